@@ -1,0 +1,37 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    errcheck:
+      exclude-functions:
+        # Messages to a terminal or a buffer have nobody to report their failure to.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+  exclusions:
+    rules:
+      # A deferred Close only releases. What was written is closed, and checked, before that.
+      - linters: [errcheck]
+        source: '^\s*defer .*\.Close\(\)$'
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/tfrepro/tfrepro]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
