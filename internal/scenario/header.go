@@ -1,0 +1,164 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// DefaultTimeout is the time limit of a step where the header sets none.
+const DefaultTimeout = 2 * time.Minute
+
+// MaxRepeat is the most runs per release that may be asked for.
+const MaxRepeat = 10_000
+
+// A Header holds the "# key: value" lines of a script.
+type Header struct {
+	Title, Issue       string
+	Reported           release.Release
+	Requires, Affected release.Set
+	Symptoms           []symptom.Symptom
+	Providers          []Pin
+	// OnlyPins turns off the search for providers in the configuration.
+	OnlyPins bool
+	Timeout  time.Duration
+	Repeat   int
+	// Faithful turns off every shortcut that makes a run faster.
+	Faithful bool
+}
+
+// A Pin names a provider, as "null" or "namespace/name", and perhaps its version.
+type Pin struct{ Source, Version string }
+
+// HeaderKeys returns the keys that a header can have.
+func HeaderKeys() []string {
+	return []string{"title", "issue", "reported", "requires", "affected", "symptom", "providers", "timeout", "repeat", "faithful"}
+}
+
+var (
+	headerRE = regexp.MustCompile(`^\s*#+\s*([A-Za-z][A-Za-z_-]*)\s*([:=])(.*)$`)
+	// noColonRE matches a header that lacks its colon, where the value shows that it is no prose.
+	noColonRE  = regexp.MustCompile(`(?i)^\s*#\s*(?:(reported|requires|affected|timeout|repeat)\s+[<>=~v ]*\d[\w.<>=~, |@-]{0,24}?[\dsm]?|(symptom)\s+\S.*)$`)
+	providerRE = regexp.MustCompile(`^(?:[A-Za-z0-9.-]+/){0,2}[A-Za-z][A-Za-z0-9-]*$`)
+	versionRE  = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)$`)
+)
+
+// HeaderLine returns the key, in lower case, and the value of a line that is a header.
+func HeaderLine(line string) (key, value string, ok bool) {
+	m := headerRE.FindStringSubmatch(strings.TrimRight(line, "\r\n"))
+	if m == nil || m[2] != ":" || !slices.Contains(HeaderKeys(), strings.ToLower(m[1])) {
+		return "", "", false
+	}
+	return strings.ToLower(m[1]), strings.TrimSpace(m[3]), true
+}
+
+// NearHeader returns the key that a comment misses being, or "".
+func NearHeader(line string) string {
+	if m := headerRE.FindStringSubmatch(line); m != nil {
+		return text.Nearest(strings.ToLower(m[1]), HeaderKeys())
+	}
+	if m := noColonRE.FindStringSubmatch(line); m != nil {
+		fields := strings.Fields(strings.TrimLeft(line, "# \t"))
+		if _, err := release.ParseSet(strings.Join(fields[1:], " ")); err == nil || len(fields) == 2 || fields[0] == "symptom" {
+			return strings.ToLower(m[1] + m[2])
+		}
+	}
+	return ""
+}
+
+// comment reads one comment line. seen maps the keys read so far to their lines.
+func (s *Scenario) comment(number int, line string, seen map[string]int) error {
+	key, value, ok := HeaderLine(line)
+	if !ok {
+		if near := NearHeader(line); near != "" {
+			return s.Errorf(number, "%q is not a header; write \"# %s: ...\", or reword the comment", strings.TrimSpace(line), near)
+		}
+		return nil
+	}
+	if first, dup := seen[key]; dup && key != "symptom" && key != "providers" {
+		if key == "issue" { // further links are for people
+			return nil
+		}
+		return s.Errorf(number, "the %s header is given twice; it is on line %d too", key, first)
+	}
+	seen[key] = number
+	if err := s.set(key, value); err != nil {
+		return s.Errorf(number, "%s: %w", key, err)
+	}
+	return nil
+}
+
+func (h *Header) set(key, value string) (err error) {
+	switch key {
+	case "title":
+		h.Title = value
+	case "issue":
+		h.Issue = value
+	case "reported":
+		h.Reported, err = release.Parse(value)
+	case "requires":
+		h.Requires, err = ParseSet(value)
+	case "affected":
+		if value != "" && !strings.EqualFold(value, "none") {
+			h.Affected, err = ParseSet(value)
+		}
+	case "symptom":
+		var s symptom.Symptom
+		s, err = symptom.Parse(value)
+		h.Symptoms = append(h.Symptoms, s)
+	case "providers":
+		err = h.addPins(value)
+	case "timeout":
+		if h.Timeout, err = time.ParseDuration(value); err != nil || h.Timeout <= 0 {
+			err = fmt.Errorf("%q is not a time limit; write one like 30s or 5m", value)
+		}
+	case "repeat":
+		if h.Repeat, err = strconv.Atoi(value); err != nil || h.Repeat < 1 || h.Repeat > MaxRepeat {
+			err = fmt.Errorf("%q is not a number from 1 to %d", value, MaxRepeat)
+		}
+	case "faithful":
+		if h.Faithful, err = strconv.ParseBool(value); err != nil {
+			err = fmt.Errorf("%q is neither true nor false", value)
+		}
+	}
+	return err
+}
+
+// ParseSet reads a release set inside a scenario, where it cannot name a binary.
+func ParseSet(value string) (release.Set, error) {
+	set, err := release.ParseSet(value)
+	if err == nil && len(set.Binaries()) > 0 {
+		err = fmt.Errorf("%q names a path; a scenario can only name releases", value)
+	}
+	return set, err
+}
+
+func (h *Header) addPins(value string) error {
+	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t,@=", r) })
+	if len(words) == 0 {
+		return errors.New("name a provider, such as null 3.2.1")
+	}
+	first := len(h.Providers)
+	for _, word := range words {
+		last := len(h.Providers) - 1
+		switch m := versionRE.FindStringSubmatch(word); {
+		case m != nil && last >= first && h.Providers[last].Version == "":
+			h.Providers[last].Version = m[1]
+		case word == "none":
+			h.OnlyPins = true
+		case m == nil && providerRE.MatchString(word):
+			h.Providers = append(h.Providers, Pin{Source: strings.ToLower(word)})
+		default:
+			return fmt.Errorf("cannot read %q; write pins like null 3.2.1, local 2.5.3", word)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package scenario reads and writes scenario files: headers, script lines and files.
+// What the script's commands mean is the business of package script.
+package scenario
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// The limits of a scenario.
+const (
+	MaxSize  = 64 << 20
+	MaxFiles = 10_000
+)
+
+// A File is one file of the work folder. Its name is clean, relative and uses slashes.
+type File struct {
+	Name string
+	Data []byte
+	// Line is the line of the file's marker in the scenario, or 0 for a file made by a program.
+	Line int
+}
+
+// A Scenario is a parsed scenario. It is not changed once made; Build makes another.
+type Scenario struct {
+	// Name is the file's name without its extension, and Path what messages call the file.
+	Name, Path string
+	Header
+	// Script is the text before the first file, headers included.
+	Script string
+	// Lines are the script's commands.
+	Lines []Line
+	Files []File
+}
+
+// An Error is a mistake in a scenario.
+type Error struct {
+	Path string
+	Line int // 0 if the mistake has no line
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.Path, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %v", e.Path, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf returns an Error at a line of s.
+func (s *Scenario) Errorf(line int, format string, args ...any) error {
+	return &Error{Path: s.Path, Line: line, Err: fmt.Errorf(format, args...)}
+}
+
+// Load reads the scenario at path.
+func Load(path string) (*Scenario, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := text.ReadLimited(f, MaxSize, "a scenario")
+	if err != nil {
+		return nil, &Error{Path: path, Err: err}
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a scenario as people save one: in UTF-8 or UTF-16, with LF or CRLF, and perhaps
+// still inside the Markdown fence that it was copied with.
+func Parse(path string, data []byte) (*Scenario, error) {
+	s := newScenario(path)
+	if len(data) > MaxSize {
+		return nil, s.Errorf(0, "larger than %d MiB, the limit for a scenario", MaxSize>>20)
+	}
+	content, err := text.Decode(data)
+	if err != nil {
+		return nil, s.Errorf(0, "%w", err)
+	}
+	if err := s.split(unfence(content)); err != nil {
+		return nil, err
+	}
+	if err := s.parseScript(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Build makes a scenario from a script and files, with the checks of Parse. A file that lacks a
+// final newline gets one, as the format demands.
+func Build(path, script string, files []File) (*Scenario, error) {
+	s := newScenario(path)
+	for _, f := range files {
+		if strings.ContainsAny(f.Name, "\r\n") || strings.TrimSpace(f.Name) != f.Name {
+			return nil, s.Errorf(0, "the file name %q cannot be written in a scenario", f.Name)
+		}
+	}
+	data := format(script, files)
+	if len(data) > MaxSize {
+		return nil, s.Errorf(0, "larger than %d MiB, the limit for a scenario", MaxSize>>20)
+	}
+	if err := s.split(string(data)); err != nil {
+		return nil, err
+	}
+	if len(s.Files) != len(files) {
+		return nil, s.Errorf(0, "a file holds a line like \"-- name --\", which would start another file")
+	}
+	if err := s.parseScript(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newScenario(path string) *Scenario {
+	base := filepath.Base(path)
+	return &Scenario{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: path}
+}
+
+// Format returns the scenario as a txtar file.
+func (s *Scenario) Format() []byte { return format(s.Script, s.Files) }
+
+func format(script string, files []File) []byte {
+	a := &txtar.Archive{Comment: []byte(script)}
+	for _, f := range files {
+		a.Files = append(a.Files, txtar.File{Name: f.Name, Data: f.Data})
+	}
+	return txtar.Format(a)
+}
+
+// File returns the file with this name.
+func (s *Scenario) File(name string) (File, bool) {
+	i := slices.IndexFunc(s.Files, func(f File) bool { return f.Name == name })
+	if i < 0 {
+		return File{}, false
+	}
+	return s.Files[i], true
+}
+
+// HasSymptom reports whether the scenario says what its bug looks like, in a header or with [symptom].
+func (s *Scenario) HasSymptom() bool {
+	return len(s.Symptoms) > 0 || slices.ContainsFunc(s.Lines, Line.Marked)
+}
+
+// Find returns the scenario files that paths name: each file, and the .txtar and .txt files in
+// and below each folder. Below a folder it leaves out testdata and names that start with a dot
+// or an underscore.
+func Find(paths ...string) ([]string, error) {
+	var found []string
+	for _, root := range paths {
+		info, err := os.Stat(root)
+		if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() {
+			found = append(found, filepath.Clean(root))
+			continue
+		}
+		before := len(found)
+		err = filepath.WalkDir(root+string(filepath.Separator), func(path string, d os.DirEntry, err error) error {
+			if err != nil || filepath.Clean(path) == filepath.Clean(root) {
+				return err
+			}
+			hidden := strings.HasPrefix(d.Name(), ".") || strings.HasPrefix(d.Name(), "_") || d.Name() == "testdata"
+			switch ext := strings.ToLower(filepath.Ext(path)); {
+			case d.IsDir() && hidden:
+				return filepath.SkipDir
+			case !d.IsDir() && !hidden && (ext == ".txtar" || ext == ".txt"):
+				found = append(found, path)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == before {
+			return nil, fmt.Errorf("%s holds no .txtar or .txt file", root)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found), nil
+}

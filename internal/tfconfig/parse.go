@@ -1,0 +1,88 @@
+// Package tfconfig reads Terraform configuration without evaluating it.
+package tfconfig
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+)
+
+// MaxDepth is the deepest nesting that is parsed. The HCL parsers recurse, and deeper input
+// could exhaust the stack.
+const MaxDepth = 200
+
+// CheckDepth returns the line at which src nests deeper than MaxDepth, and an error that says so.
+// It reads bytes, not tokens, so that it costs no memory; brackets in strings and comments do not
+// count, those in their interpolations do.
+func CheckDepth(src []byte) (line int, err error) {
+	var open []byte // brackets, and '"' for a string
+	line, unary := 1, 0
+	for i := 0; i < len(src); i++ {
+		c, next := src[i], byte(0)
+		if i+1 < len(src) {
+			next = src[i+1]
+		}
+		inString := len(open) > 0 && open[len(open)-1] == '"'
+		switch {
+		case c == '\n':
+			line++
+			if inString {
+				open = open[:len(open)-1]
+			}
+		case inString && c == '\\' && next != '\n':
+			i++
+		case inString && c == '"':
+			open = open[:len(open)-1]
+		case inString && (c == '$' || c == '%') && next == '{':
+			open = append(open, '{')
+			i++
+		case inString, c == ' ', c == '\t':
+		case c == '#', c == '/' && next == '/':
+			for i+1 < len(src) && src[i+1] != '\n' {
+				i++
+			}
+		case c == '"', c == '(', c == '[', c == '{':
+			open = append(open, c)
+		case (c == ')' || c == ']' || c == '}') && len(open) > 0:
+			open = open[:len(open)-1]
+		case c == '!': // a chain of these recurses too
+			unary++
+		default:
+			unary = 0
+		}
+		if len(open) > MaxDepth && open[len(open)-1] != '"' || unary > MaxDepth {
+			return line, fmt.Errorf("nested more than %d levels deep, which is the limit", MaxDepth)
+		}
+	}
+	return 0, nil
+}
+
+// Parse parses HCL, or its JSON form if the name ends in .json. As in hclsyntax, the file holds
+// what could be read even when there are errors. Lines are counted from firstLine.
+func Parse(name string, src []byte, firstLine int) (*hcl.File, hcl.Diagnostics) {
+	if line, err := CheckDepth(src); err != nil {
+		at := hcl.Pos{Line: firstLine + line - 1, Column: 1}
+		return &hcl.File{Body: &hclsyntax.Body{}, Bytes: src}, hcl.Diagnostics{{
+			Severity: hcl.DiagError, Summary: err.Error(), Subject: &hcl.Range{Filename: name, Start: at, End: at},
+		}}
+	}
+	start := hcl.Pos{Line: firstLine, Column: 1}
+	if strings.HasSuffix(name, ".json") {
+		return hcljson.ParseWithStartPos(src, name, start)
+	}
+	return hclsyntax.ParseConfig(src, name, start)
+}
+
+// IsConfig reports whether a file's name makes it part of a module or of its tests.
+func IsConfig(name string) bool {
+	name = strings.TrimSuffix(name, ".json")
+	for _, suffix := range []string{".tf", ".tofu", ".tftest.hcl", ".tofutest.hcl", ".tfquery.hcl", ".tftest"} {
+		if strings.HasSuffix(name, suffix) {
+			return true
+		}
+	}
+	return false
+}
