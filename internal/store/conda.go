@@ -1,0 +1,166 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tfrepro/tfrepro/internal/proc"
+)
+
+// conda is a conda channel, reached through micromamba, mamba or conda with the user's settings.
+type conda struct {
+	session  *proc.Session
+	channel  string
+	patience time.Duration
+
+	mu   sync.Mutex
+	down error
+}
+
+func (c *conda) identity() string { return c.channel }
+
+func condaPackage(p product) string {
+	if p.tofu {
+		return "opentofu"
+	}
+	return p.program()
+}
+
+// run runs the client and returns its standard output.
+func (c *conda) run(ctx context.Context, env []string, args ...string) (stdout string, err error) {
+	var client string
+	for _, name := range []string{"conda", "mamba", "micromamba"} {
+		if path, err := exec.LookPath(name); err == nil {
+			client = path
+		}
+	}
+	if client == "" {
+		return "", fmt.Errorf("%w: none of micromamba, mamba and conda is on PATH", errAbsent)
+	}
+	err = scratch(c.session, func(g *proc.Group, dir string) error {
+		out, err := g.Run(ctx, proc.Spec{
+			Path: client, Args: args, Dir: dir, Timeout: 15 * time.Minute,
+			Env: slices.Concat(os.Environ(), []string{"TMPDIR=" + dir}, env),
+		})
+		if stdout = out.Stdout; err == nil && out.Exit != 0 {
+			err = fmt.Errorf("%s %s failed: %s", filepath.Base(client), args[0], complaint(out))
+		}
+		return err
+	})
+	return stdout, err
+}
+
+// complaint finds the cause of a failure in the client's output.
+func complaint(out proc.Outcome) string {
+	var report struct {
+		Message string
+		Log     []struct{ Level, Message string } `json:"log_history"`
+	}
+	_ = json.Unmarshal([]byte(out.Stdout), &report)
+	for _, entry := range report.Log {
+		if entry.Level == "error" || entry.Level == "critical" {
+			report.Message += " " + entry.Message
+		}
+	}
+	message := strings.Join(strings.Fields(cmp.Or(report.Message, out.Stderr, fmt.Sprint("exit status ", out.Exit))), " ")
+	return fmt.Sprintf("%.400s", message)
+}
+
+type condaRecord struct {
+	Name, Version, URL, SHA256, MD5 string
+	BuildNumber                     int `json:"build_number"`
+}
+
+func (c *conda) list(ctx context.Context, p product) ([]offer, error) {
+	name := condaPackage(p)
+	stdout, err := c.guarded(ctx, "", nil, "search", "--override-channels", "-c", c.channel, "--json", name)
+	if err != nil && !strings.Contains(stdout, "PackagesNotFoundError") {
+		return nil, err
+	}
+	// micromamba and mamba answer under "result", conda under the package's name.
+	var answer map[string]json.RawMessage
+	var result struct{ Pkgs []condaRecord }
+	if err = json.Unmarshal([]byte(stdout), &answer); answer["result"] != nil {
+		err = json.Unmarshal(answer["result"], &result)
+	} else if answer[name] != nil {
+		err = json.Unmarshal(answer[name], &result.Pkgs)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the client's search result: %w", err)
+	}
+	records := slices.DeleteFunc(result.Pkgs, func(r condaRecord) bool { return r.Name != name || r.SHA256+r.MD5 == "" })
+	slices.SortStableFunc(records, func(a, b condaRecord) int {
+		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(b.BuildNumber, a.BuildNumber))
+	})
+	var offers []offer
+	for _, r := range slices.CompactFunc(records, func(a, b condaRecord) bool { return a.Version == b.Version }) {
+		version := condaPreRE.ReplaceAllString(r.Version, "$1-$2")
+		offers = append(offers, offer{Version: version, Where: []string{r.URL + "#" + cmp.Or(r.SHA256, r.MD5)}})
+	}
+	return offers, nil
+}
+
+var (
+	condaPreRE      = regexp.MustCompile(`^(\d+\.\d+\.\d+)[._]?([a-z].*)$`)
+	condaChecksumRE = regexp.MustCompile(`(?i)sha-?256|md5|checksum|not valid`)
+)
+
+// fetch installs from an explicit list. That takes no dependencies, skips the solver, and has the
+// client verify the checksum.
+func (c *conda) fetch(ctx context.Context, p product, o offer, dir string, _ func(done, total int64)) (string, error) {
+	explicit := filepath.Join(dir, "explicit.txt")
+	if err := os.WriteFile(explicit, []byte("@EXPLICIT\n"+o.Where[0]+"\n"), 0o600); err != nil {
+		return "", stopError{err}
+	}
+	// The clients leave a prefix with "skeleton_" in its name out of the user's list of environments.
+	// A package cache of its own means that no file is shared with the user's, and no lock either.
+	prefix := filepath.Join(dir, "skeleton_env")
+	env := []string{"CONDA_PKGS_DIRS=" + filepath.Join(dir, "pkgs")}
+	if _, err := c.guarded(ctx, o.Where[0], env, "create", "-y", "--json", "-p", prefix, "--file", explicit); err != nil {
+		if message := err.Error(); strings.Contains(message, "No space left") {
+			return "", stopError{err}
+		} else if condaChecksumRE.MatchString(message) {
+			return "", stopError{fmt.Errorf("verification failed: %w", err)}
+		}
+		return "", err
+	}
+	return findProgram(prefix, p)
+}
+
+// findProgram returns the largest file named after the product, since packages differ in where
+// they put it, and some add a wrapper.
+func findProgram(prefix string, p product) (string, error) {
+	var best string
+	var bestSize int64
+	err := filepath.WalkDir(prefix, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || !d.Type().IsRegular() || !strings.HasPrefix(d.Name(), p.program()) || filepath.Ext(path) == ".json" {
+			return err
+		}
+		if info, err := d.Info(); err == nil && info.Size() > bestSize {
+			best, bestSize = path, info.Size()
+		}
+		return nil
+	})
+	if err != nil || best == "" {
+		return "", errors.Join(fmt.Errorf("its package holds no %s", p.program()), err)
+	}
+	// A package has only the provider's name. Under plugins/HOST/NAMESPACE it says whose it is.
+	rel, _ := filepath.Rel(prefix, best)
+	if parts := strings.Split(filepath.ToSlash(rel), "/"); p.isProvider() && len(parts) == 7 && parts[0] == "plugins" &&
+		!strings.EqualFold(parts[2], p.provider.Namespace) {
+		return "", fmt.Errorf("its package is %s/%s", parts[2], parts[3])
+	}
+	return best, nil
+}

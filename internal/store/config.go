@@ -1,0 +1,99 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// A Config says where the cache is and where binaries come from.
+type Config struct {
+	Dir string
+	// Sources are tried in order: installed, official, conda.
+	Sources []string
+	// The mirrors stand in for the makers' sites, and the keys, which are armoured, for theirs.
+	TerraformMirror, TerraformKey string
+	TofuMirror, TofuKey           string
+	// CondaChannel defaults to conda-forge.
+	CondaChannel string
+	// Patience is how long a source may take to answer for the first time; the default is 1.7 s.
+	Patience time.Duration
+	// Observer may be nil.
+	Observer Observer
+}
+
+// An Observer is told what the store is doing, from any goroutine.
+type Observer interface {
+	// Download announces a download. progress may never be called; total is -1 if unknown.
+	Download(name, source string) (progress func(done, total int64), finish func(error))
+	Warn(message string)
+}
+
+func sourceNames() []string { return []string{"installed", "official", "conda"} }
+
+// ConfigFromEnv reads the TFREPRO_ variables.
+func ConfigFromEnv() (Config, error) {
+	c := Config{Dir: os.Getenv("TFREPRO_CACHE"), CondaChannel: os.Getenv("TFREPRO_CONDA_CHANNEL")}
+	var err error
+	if c.Dir == "" {
+		if c.Dir, err = os.UserCacheDir(); err != nil {
+			return Config{}, fmt.Errorf("no folder for the cache (%w); set TFREPRO_CACHE", err)
+		}
+		c.Dir = filepath.Join(c.Dir, "tfrepro")
+	}
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+		return Config{}, fmt.Errorf("TFREPRO_CACHE: %w", err)
+	}
+	names := cmp.Or(strings.TrimSpace(os.Getenv("TFREPRO_SOURCES")), strings.Join(sourceNames(), ","))
+	for _, name := range strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !slices.Contains(sourceNames(), name) {
+			return Config{}, fmt.Errorf("TFREPRO_SOURCES: %q is not installed, official or conda%s", name, text.Suggest(name, sourceNames()))
+		}
+		if !slices.Contains(c.Sources, name) {
+			c.Sources = append(c.Sources, name)
+		}
+	}
+	if value := os.Getenv("TFREPRO_CONNECT_TIMEOUT"); value != "" {
+		if c.Patience, err = time.ParseDuration(value); err != nil || c.Patience <= 0 {
+			return Config{}, fmt.Errorf("TFREPRO_CONNECT_TIMEOUT: %q is not a time like 10s", value)
+		}
+	}
+	if c.TerraformMirror, c.TerraformKey, err = mirrorFromEnv("TFREPRO_TERRAFORM"); err != nil {
+		return Config{}, err
+	}
+	if c.TofuMirror, c.TofuKey, err = mirrorFromEnv("TFREPRO_TOFU"); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+func mirrorFromEnv(prefix string) (mirror, key string, err error) {
+	if mirror = strings.TrimRight(os.Getenv(prefix+"_MIRROR"), "/"); mirror != "" {
+		if u, err := url.Parse(mirror); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+			return "", "", fmt.Errorf("%s_MIRROR is not an http or https URL", prefix)
+		}
+	}
+	if path := os.Getenv(prefix + "_KEY"); path != "" {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return "", "", fmt.Errorf("%s_KEY: %w", prefix, err)
+		}
+		key = string(data)
+	}
+	return mirror, key, nil
+}
+
+type silent struct{}
+
+func (silent) Download(string, string) (func(int64, int64), func(error)) {
+	return func(int64, int64) {}, func(error) {}
+}
+
+func (silent) Warn(string) {}

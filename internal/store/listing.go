@@ -1,0 +1,220 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/fsx"
+)
+
+// listingLife is how long a source's list of versions is used before the source is asked again.
+const listingLife = 6 * time.Hour
+
+// errAbsent marks a source that this machine is not set up for, which deserves no warning.
+var errAbsent = errors.New("not set up")
+
+type listing struct {
+	Fetched time.Time `json:"fetched"`
+	Offers  []offer   `json:"offers"`
+	err     error
+	// asked says that the source was asked by this process, which never asks twice.
+	asked bool
+}
+
+// list returns what a source offers, from a list no older than maxAge if the source can be
+// reached, and else from the last one.
+func (s *Store) list(ctx context.Context, name string, p product, maxAge time.Duration) ([]offer, error) {
+	src := s.sources[name]
+	if src.identity() == "" {
+		return s.ask(ctx, src, p)
+	}
+	path := filepath.Join(s.config.Dir, "listings", fmt.Sprintf("%s-%s-%.12s.json", name, p.key(), fsx.Hash(Platform, src.identity())))
+	done, err := s.turn(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	s.mu.Lock()
+	l := s.listings[path]
+	s.mu.Unlock()
+	if !l.asked && time.Since(l.Fetched) > maxAge {
+		if l = s.refresh(ctx, name, p, path, maxAge); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		s.mu.Lock()
+		s.listings[path] = l
+		s.mu.Unlock()
+	}
+	return l.Offers, l.err
+}
+
+func readListing(path string) listing {
+	var l listing
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &l) != nil || time.Until(l.Fetched) > time.Minute {
+		return listing{}
+	}
+	return l
+}
+
+func (s *Store) refresh(ctx context.Context, name string, p product, path string, maxAge time.Duration) listing {
+	if l := readListing(path); time.Since(l.Fetched) <= maxAge {
+		return l
+	}
+	// The lock spares a source eight equal questions from eight processes. Nothing depends on it.
+	_ = os.MkdirAll(filepath.Dir(path), 0o755)
+	lock := flock.New(path+".lock", flock.SetPermissions(0o644))
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
+	_, _ = lock.TryLockContext(waiting, lockPoll)
+	cancel()
+	defer lock.Close()
+	old := readListing(path)
+	if time.Since(old.Fetched) <= maxAge {
+		return old
+	}
+	offers, err := s.ask(ctx, s.sources[name], p)
+	if err != nil {
+		if ctx.Err() == nil && !errors.Is(err, errAbsent) {
+			s.Warn(fmt.Sprintf("source %s: %v", name, err))
+		}
+		if old.asked = true; old.Fetched.IsZero() {
+			old.err = err
+		}
+		return old
+	}
+	l := listing{Fetched: time.Now(), Offers: offers, asked: true}
+	if data, err := json.Marshal(l); err == nil {
+		_ = fsx.WriteAtomic(path, data, 0o644) // a read-only cache asks again next time
+	}
+	return l
+}
+
+// ask leaves out versions that are malformed or unsupported.
+func (s *Store) ask(ctx context.Context, src source, p product) ([]offer, error) {
+	offers, err := src.list(ctx, p)
+	return slices.DeleteFunc(offers, func(o offer) bool {
+		if p.isProvider() {
+			v, err := version.NewSemver(o.Version)
+			return err != nil || v.String() != o.Version
+		}
+		r, err := p.release(o.Version)
+		return err != nil || r.Version() != o.Version
+	}), err
+}
+
+// versions maps each version of a product that is cached or offered to the sources that offer it.
+// It fails only if there is none, and a source could not be asked.
+func (s *Store) versions(ctx context.Context, p product, maxAge time.Duration) (map[string][]string, error) {
+	lists := make([][]offer, len(s.config.Sources))
+	errs := make([]error, len(s.config.Sources))
+	var wg sync.WaitGroup
+	for i, name := range s.config.Sources {
+		wg.Go(func() { lists[i], errs[i] = s.list(ctx, name, p, maxAge) })
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	all := map[string][]string{}
+	for _, v := range s.cachedVersions(p) {
+		all[v] = nil
+	}
+	var failed []string
+	for i, name := range s.config.Sources {
+		for _, o := range lists[i] {
+			all[o.Version] = append(all[o.Version], name)
+		}
+		if errs[i] != nil {
+			failed = append(failed, fmt.Sprintf("%s (%v)", name, errs[i]))
+		}
+	}
+	if len(all) == 0 && len(failed) > 0 {
+		return nil, fmt.Errorf("the list of versions of %s is %w: tried %s", p.label(""), ErrUnavailable, strings.Join(failed, ", "))
+	}
+	return all, nil
+}
+
+func (s *Store) cachedVersions(p product) []string {
+	var versions []string
+	entries, _ := os.ReadDir(filepath.Join(s.binariesDir(), p.key()))
+	for _, e := range entries {
+		if _, staging := stagingOf(e.Name()); e.IsDir() && !staging {
+			versions = append(versions, e.Name())
+		}
+	}
+	return versions
+}
+
+// An Offer is a release that can be had.
+type Offer struct {
+	Release release.Release
+	Sources []string
+	Cached  bool
+}
+
+// Offers returns the releases of one product that the cache or any source has, in order.
+// With refresh, the sources are asked even if their lists are recent.
+func (s *Store) Offers(ctx context.Context, tofu, refresh bool) ([]Offer, error) {
+	p, maxAge := product{tofu: tofu}, listingLife
+	if refresh {
+		maxAge = 0
+	}
+	versions, err := s.versions(ctx, p, maxAge)
+	if err != nil {
+		return nil, err
+	}
+	cached := s.cachedVersions(p)
+	var offers []Offer
+	for _, v := range slices.SortedFunc(maps.Keys(versions), compareVersions) {
+		if r, err := p.release(v); err == nil {
+			offers = append(offers, Offer{Release: r, Sources: versions[v], Cached: slices.Contains(cached, v)})
+		}
+	}
+	return offers, nil
+}
+
+// Available returns the releases that set needs to know of. For a set of exact releases it asks nobody.
+func (s *Store) Available(ctx context.Context, set release.Set) ([]release.Release, error) {
+	var available []release.Release
+	terraform, tofu := set.Needs()
+	for i, needed := range []bool{terraform, tofu} {
+		if !needed {
+			continue
+		}
+		offers, err := s.Offers(ctx, i == 1, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range offers {
+			available = append(available, o.Release)
+		}
+	}
+	return available, nil
+}
+
+// compareVersions orders as package release does where it can, since go-version puts beta10 before beta2.
+func compareVersions(a, b string) int {
+	if x, err := release.Parse(a); err == nil {
+		if y, err := release.Parse(b); err == nil {
+			return release.Compare(x, y)
+		}
+	}
+	x, errX := version.NewVersion(a)
+	y, errY := version.NewVersion(b)
+	if errX != nil || errY != nil {
+		return strings.Compare(a, b)
+	}
+	return x.Compare(y)
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/proc"
+)
+
+const probeTimeout = time.Minute
+
+// scratch calls f with an empty folder and a group for programs, and removes both.
+func scratch(session *proc.Session, f func(g *proc.Group, dir string) error) error {
+	g, dir, err := session.NewGroup()
+	if err != nil {
+		return stopError{err}
+	}
+	defer func() { _ = fsx.RemoveAll(dir) }()
+	defer g.Close()
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return stopError{err}
+	}
+	return f(g, dir)
+}
+
+func probeEnv(dir string) map[string]string {
+	return map[string]string{
+		"CHECKPOINT_DISABLE": "1", "HOME": dir, "TMPDIR": dir, "PATH": os.Getenv("PATH"), "SYSTEMROOT": os.Getenv("SYSTEMROOT"),
+	}
+}
+
+// probeVersion asks a binary for its version number.
+func (s *Store) probeVersion(ctx context.Context, path string) (said string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err = scratch(s.session, func(_ *proc.Group, dir string) error {
+		tf, err := tfexec.NewTerraform(dir, path)
+		if err != nil {
+			return err
+		}
+		if err := tf.SetEnv(probeEnv(dir)); err != nil {
+			return err
+		}
+		for {
+			v, _, err := tf.Version(ctx, true)
+			if errors.Is(err, syscall.ETXTBSY) { // a concurrent fork still holds the file that a library wrote
+				time.Sleep(lockPoll)
+				continue
+			}
+			if err == nil {
+				said = v.String()
+			}
+			return err
+		}
+	})
+	return said, err
+}
+
+// Identify asks a binary which release it is.
+func (s *Store) Identify(ctx context.Context, path string) (release.Release, error) {
+	said, err := s.probeVersion(ctx, path)
+	if err != nil {
+		return release.Release{}, err
+	}
+	// Only the output for people names the product.
+	var p product
+	err = scratch(s.session, func(g *proc.Group, dir string) error {
+		spec := proc.Spec{Path: path, Args: []string{"version"}, Dir: dir, Timeout: probeTimeout}
+		for name, value := range probeEnv(dir) {
+			spec.Env = append(spec.Env, name+"="+value)
+		}
+		out, err := g.Run(ctx, spec)
+		p.tofu = strings.Contains(out.Stdout, "OpenTofu v")
+		return err
+	})
+	if err != nil {
+		return release.Release{}, err
+	}
+	said, _, _ = strings.Cut(said, "+")
+	return p.release(said)
+}
+
+// Local returns a program of the user's, which stays where it is.
+func Local(path string) (Binary, error) {
+	abs, err := filepath.Abs(path)
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	if err != nil {
+		return Binary{}, fmt.Errorf("the binary %s: %w", path, err)
+	}
+	if info, err := os.Stat(abs); err != nil || !info.Mode().IsRegular() || (fsx.Exe == "" && info.Mode()&0o111 == 0) {
+		return Binary{}, fmt.Errorf("%s is not an executable file", path)
+	}
+	b := Binary{Path: abs}
+	if b.stamp, err = fsx.Stamp(abs); err == nil {
+		b.SHA256, err = fsx.HashFile(abs)
+	}
+	return b, err
+}
