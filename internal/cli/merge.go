@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+func mergeCommand() *cobra.Command {
+	var outputs outputFlags
+	cmd := &cobra.Command{
+		Use:   "merge RESULTS.json...",
+		Short: "Join the results of shards, and write them in any format",
+		Long: `Merge joins what run --json wrote. It names the cells that are missing or doubled,
+and then exits with 1. A missing cell is in the result as an error.`,
+		Example: `  tfrepro merge shard-*.json --html results.html --junit results.xml
+  tfrepro merge shard-*.json --json > all.json`,
+		Args: arguments(1, -1, "files that run --json wrote"),
+		RunE: func(cmd *cobra.Command, paths []string) error { return merge(cmd, paths, &outputs) },
+	}
+	outputs.register(cmd)
+	return cmd
+}
+
+func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
+	if err := outputs.check(paths); err != nil {
+		return err
+	}
+	var documents []result.Document
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		d, err := result.ParseDocument(data)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		documents = append(documents, d)
+	}
+	merged, missing, doubled := result.Merge(documents)
+	for _, c := range missing {
+		merged = append(merged, result.Result{
+			Scenario: c.Scenario, Release: c.Release, Verdict: result.Error, Cause: result.Unavailable,
+			Message: "missing: none of the merged files has a result for it",
+		})
+	}
+	result.Sort(merged)
+	var incomplete error
+	for _, problem := range []struct {
+		what  string
+		cells []result.Cell
+	}{{"missing", missing}, {"doubled", doubled}} {
+		if len(problem.cells) == 0 {
+			continue
+		}
+		var list strings.Builder
+		for _, c := range problem.cells {
+			fmt.Fprintf(&list, "  %s\n", c)
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s %s:\n%s", text.Count(len(problem.cells), "cell"), problem.what, render.Plain(list.String()))
+		incomplete = noAnswer{}
+	}
+	return cmp.Or(outputs.write(cmd.OutOrStdout(), result.Document{Results: merged}), incomplete)
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
+)
+
+// outputFlags say how run and merge write a matrix of results.
+type outputFlags struct {
+	json, verbose         bool
+	junit, markdown, html string
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.json, "json", false, "write JSON to standard output, in place of the grid")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every step's output, also for ok")
+	flags.StringVar(&f.junit, "junit", "", "also write JUnit XML to `FILE`")
+	flags.StringVar(&f.markdown, "markdown", "", "also write a Markdown table to `FILE`")
+	flags.StringVar(&f.html, "html", "", "also write a self-contained HTML page to `FILE`")
+}
+
+type outputFile struct {
+	path  string
+	write func(io.Writer, []result.Result) error
+}
+
+func (f *outputFlags) files() []outputFile {
+	var files []outputFile
+	for _, file := range []outputFile{{f.junit, render.JUnit}, {f.markdown, render.Markdown}, {f.html, render.HTML}} {
+		if file.path != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func (f *outputFlags) check(inputs []string) error {
+	for _, file := range f.files() {
+		if err := checkOutput(file.path, inputs...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// write writes all that was asked for, and returns a noAnswer if there is a surprise.
+func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
+	var errs []error
+	if f.json {
+		buffered := bufio.NewWriter(stdout)
+		errs = append(errs, d.Write(buffered), buffered.Flush())
+	} else {
+		render.NewTerminal(stdout).Report(d.Results, f.verbose)
+	}
+	for _, file := range f.files() {
+		errs = append(errs, fsx.StreamAtomic(file.path, 0o644, func(w io.Writer) error { return file.write(w, d.Results) }))
+	}
+	if err := errors.Join(errs...); err != nil || render.Surprises(d.Results) > 0 {
+		return noAnswer{err}
+	}
+	return nil
+}

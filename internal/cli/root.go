@@ -1,0 +1,130 @@
+// Package cli is the command line. Each subcommand has a file: flags in, one call, rendering out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/store"
+)
+
+// The exit statuses besides 0.
+const (
+	exitNoAnswer    = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+// A noAnswer ends a command with status 1: a surprise, or no answer. Any other error means bad
+// usage or input. The error in it may be nil, if all has been said.
+type noAnswer struct{ err error }
+
+func (e noAnswer) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
+func (e noAnswer) Unwrap() error { return e.err }
+
+// Main runs tfrepro with the process's arguments and returns the exit status. version may be empty.
+func Main(version string) int { return execute(rootCommand(), version) }
+
+// BisectMain is Main for the bisect command on its own.
+func BisectMain(version string) int { return execute(bisectCommand(), version) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tfrepro",
+		Short: "Reproduce Terraform core bugs on real releases, with no cloud account",
+		Long: `tfrepro makes a Terraform bug one file, runs it on real Terraform and OpenTofu
+releases, bisects to the first failing one, and reduces it to a minimal repro.
+
+Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
+2 bad usage or input; 130 interrupted.`,
+		Example: `  tfrepro import issue.md -o bug.txtar
+  tfrepro bisect bug.txtar
+  tfrepro reduce bug.txtar --bad 1.10.0 --anonymize -o small.txtar
+  tfrepro report small.txtar -o report.md`,
+	}
+	root.AddCommand(
+		bisectCommand(),
+		mergeCommand(),
+		newCommand(),
+		releasesCommand(),
+		runCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Example = "  source <(tfrepro completion bash)\n  tfrepro completion fish | source"
+		}
+	}
+	return root
+}
+
+func execute(cmd *cobra.Command, version string) int {
+	// A program may print 16 MiB on each stream, in each job. This has the collector keep up.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(128 << 20)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	cmd.Version, cmd.SilenceErrors, cmd.SilenceUsage = buildVersion(version), true, true
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	err := cmd.ExecuteContext(ctx)
+	return exitStatus(ctx, os.Stderr, cmd.Name(), err)
+}
+
+func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) int {
+	switch {
+	case ctx.Err() != nil:
+		fmt.Fprintf(stderr, "%s: interrupted\n", name)
+		return exitInterrupted
+	case err == nil:
+		return 0
+	case err.Error() != "":
+		fmt.Fprintf(stderr, "%s: %s\n", name, render.Plain(err.Error()))
+	}
+	if errors.As(err, new(noAnswer)) || errors.Is(err, store.ErrUnavailable) {
+		return exitNoAnswer
+	}
+	return exitBadInput
+}
+
+func buildVersion(version string) string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" {
+		return info.Main.Version
+	} else if version == "" {
+		return "(devel)"
+	}
+	return version
+}
+
+// arguments returns a check for the number of arguments, which says what they should be.
+// A most of -1 sets no limit.
+func arguments(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || (most >= 0 && len(args) > most) {
+			return fmt.Errorf("%s takes %s; see %s --help", cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func completeScenarios(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return []string{"txtar", "txt"}, cobra.ShellCompDirectiveFilterFileExt
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+type runOptions struct {
+	runFlags
+	outputFlags
+	versions, shard  string
+	pre, fresh, keep bool
+}
+
+func runCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run SCENARIO|DIR...",
+		Short: "Run scenarios on a matrix of releases",
+		Long: `Run runs each scenario on each release, and compares the verdicts with its affected
+header. Without --versions or TFREPRO_VERSIONS the releases are
+` + runner.DefaultMatrix + `
+and each scenario's reported one. Results are cached; --fresh, --repeat, --keep
+and -v always run.`,
+		Example: `  tfrepro run bug.txtar --versions 1.9.8,1.10.0
+  tfrepro run scenarios --versions minors,tofu --html results.html
+  tfrepro run bug.txtar --versions ./bin/terraform -v --keep`,
+		Args: arguments(1, -1, "scenario files or folders"),
+		RunE: o.run,
+	}
+	o.runFlags.register(cmd)
+	o.outputFlags.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.versions, "versions", "", "the release `SET`, such as 1.5.7,1.9 or '>= 1.4, < 1.6' or minors,tofu")
+	flags.BoolVar(&o.pre, "pre", false, "let ranges and words include prereleases")
+	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
+	flags.BoolVar(&o.keep, "keep", false, "keep each run's folder, and print how to get a shell in it")
+	flags.StringVar(&o.shard, "shard", "", "run only part `I/N` of the releases; merge joins the parts")
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
+	programs, err := script.LoadAll(paths...)
+	if err != nil {
+		return err
+	}
+	set, pinned, err := runner.Matrix(o.versions)
+	if err != nil {
+		return err
+	}
+	var shard runner.Shard
+	if o.shard != "" {
+		if shard, err = runner.ParseShard(o.shard); err != nil {
+			return err
+		}
+	}
+	if err := o.check(paths); err != nil {
+		return err
+	}
+	s, err := o.open(cmd)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	targets, err := s.Targets(cmd.Context(), set, o.pre)
+	if err != nil {
+		return err
+	}
+	jobs := runner.Jobs(programs, targets, pinned)
+	document := result.Document{Shard: o.shard}
+	if o.shard != "" {
+		jobs, document.Plan = shard.Split(jobs)
+	} else if pinned { // so that merge does not miss the reported releases of the other scenarios
+		_, document.Plan = runner.Shard{Index: 1, Count: 1}.Split(jobs)
+	}
+	mode := runner.Mode{Cache: runner.UseCache, Repeat: o.repeat, Keep: o.keep}
+	if o.fresh || o.keep || o.verbose || o.repeat > 0 {
+		mode.Cache = runner.RefreshCache
+	}
+	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode); err == nil {
+		err = o.write(cmd.OutOrStdout(), document)
+	}
+	for _, r := range document.Results {
+		if r.Kept != "" {
+			s.progress.printf("kept %s; for a shell with its environment: sh %s", r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
+		}
+		if r.Kept != "" && o.sandbox {
+			s.progress.Warn("that shell is not in the sandbox, and the scenario may have left programs in the folder")
+		}
+	}
+	return err
+}
+
+// runAll runs jobs with a display of their progress, and returns the results in order.
+func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode) ([]result.Result, error) {
+	// Past this much, the steps of results that are as expected keep only the ends of their output.
+	const evidenceBudget = 32 << 20
+	lines := render.NewTerminal(cmd.ErrOrStderr())
+	bar := s.progress.bar("running")
+	bar.set(0, int64(len(jobs)), "")
+	finished, evidence := 0, 0
+	results, err := s.RunAll(cmd.Context(), jobs, parallel, mode, func(r *result.Result) {
+		finished++
+		bar.set(int64(finished), int64(len(jobs)), fmt.Sprintf("%d/%d", finished, len(jobs)))
+		if !s.progress.terminal || r.Surprise() {
+			s.progress.printf("[%d/%d] %s", finished, len(jobs), lines.Line(*r))
+		}
+		for i := range r.Steps {
+			step := &r.Steps[i]
+			if evidence > evidenceBudget && (!r.Surprise() || evidence > 2*evidenceBudget) {
+				step.Stdout, step.Stderr = text.Clip(step.Stdout, 1<<10), text.Clip(step.Stderr, 2<<10)
+			}
+			evidence += len(step.Stdout) + len(step.Stderr)
+		}
+	})
+	s.progress.stop()
+	results = slices.DeleteFunc(results, func(r result.Result) bool { return r.Verdict == "" })
+	result.Sort(results)
+	return results, err
+}

@@ -1,0 +1,149 @@
+// Package render turns results into text for a terminal, JUnit XML, Markdown and HTML.
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// A matrix is results laid out as scenarios by releases.
+type matrix struct {
+	Releases []string
+	Rows     []row
+}
+
+type row struct {
+	Name, Title, Issue string
+	// Cells is nil where the scenario was not run on a release.
+	Cells []*result.Result
+}
+
+func newMatrix(results []result.Result) matrix {
+	columns, rows := map[string]int{}, map[string]int{}
+	for _, r := range results {
+		columns[r.Release], rows[r.Scenario] = 0, 0
+	}
+	m := matrix{Releases: slices.SortedFunc(maps.Keys(columns), result.CompareReleases)}
+	for i, name := range m.Releases {
+		columns[name] = i
+	}
+	for i, name := range slices.Sorted(maps.Keys(rows)) {
+		rows[name] = i
+		m.Rows = append(m.Rows, row{Name: name, Cells: make([]*result.Result, len(m.Releases))})
+	}
+	for i, r := range results {
+		row := &m.Rows[rows[r.Scenario]]
+		row.Title, row.Issue, row.Cells[columns[r.Release]] = r.Title, r.Issue, &results[i]
+	}
+	return m
+}
+
+// Ranges collapses the releases on which one scenario's results, which are in order, have a
+// verdict, as in "0.12.31..0.13.7, 1.10.0". Any other verdict between them ends a range.
+func Ranges(results []result.Result, verdict result.Verdict) string {
+	var ranges []string
+	for i := 0; i < len(results); i++ {
+		if results[i].Verdict != verdict {
+			continue
+		}
+		first := results[i].Release
+		tofu := result.ReleaseOf(first).IsTofu()
+		for i+1 < len(results) && results[i+1].Verdict == verdict && result.ReleaseOf(results[i+1].Release).IsTofu() == tofu {
+			i++
+		}
+		if last := results[i].Release; last != first {
+			first += ".." + strings.TrimPrefix(last, "tofu@")
+		}
+		ranges = append(ranges, first)
+	}
+	return strings.Join(ranges, ", ")
+}
+
+// BugRanges returns the releases on which the row's scenario showed the bug.
+func (r row) BugRanges() string {
+	var results []result.Result
+	for _, cell := range r.Cells {
+		// A release that could not be had says nothing, and was not asked of the other scenarios.
+		if cell != nil && (cell.Verdict != result.Skip || !strings.HasPrefix(cell.Message, "the reported release")) {
+			results = append(results, *cell)
+		}
+	}
+	return Ranges(results, result.Bug)
+}
+
+// Surprises counts the results that are not as expected.
+func Surprises(results []result.Result) (n int) {
+	for _, r := range results {
+		if r.Surprise() {
+			n++
+		}
+	}
+	return n
+}
+
+// Tally sums results up in one sentence.
+func Tally(results []result.Result) string {
+	counts, cached := map[result.Verdict]int{}, 0
+	for _, r := range results {
+		counts[r.Verdict]++
+		if r.Cached {
+			cached++
+		}
+	}
+	var parts []string
+	for _, v := range []result.Verdict{result.OK, result.Bug, result.Skip, result.Error} {
+		if counts[v] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v))
+		}
+	}
+	tally := text.Count(len(results), "result")
+	if len(parts) > 0 {
+		tally += ": " + strings.Join(parts, ", ")
+	}
+	if cached > 0 {
+		tally += fmt.Sprintf(" (%d cached)", cached)
+	}
+	if n := Surprises(results); n > 0 {
+		return tally + ". " + text.Count(n, "surprise") + "."
+	}
+	return tally + ". All as expected."
+}
+
+// headline says what a result is, and for a surprise what was expected.
+func headline(r result.Result) string {
+	line := r.Label()
+	if r.Surprise() && r.Decided() {
+		expected := result.OK
+		if r.Verdict == result.OK {
+			expected = result.Bug
+		}
+		line += ", expected " + string(expected)
+	}
+	if r.Verdict == result.OK && r.Runs > 1 {
+		line += fmt.Sprintf(" (%d runs)", r.Runs)
+	}
+	if r.Cached {
+		line += " (cached)"
+	}
+	return line
+}
+
+// glyph is a verdict in one character.
+func glyph(r result.Result) string {
+	switch {
+	case r.Flaky():
+		return "b"
+	case r.Verdict == result.Bug:
+		return "B"
+	case r.Verdict == result.OK:
+		return "."
+	case r.Verdict == result.Skip:
+		return "-"
+	}
+	return "E"
+}

@@ -1,0 +1,211 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// ShellScript is the file in a kept folder that starts a shell with the run's environment.
+const ShellScript = "shell.sh"
+
+// A folder is the layout of one run.
+type folder struct{ dir, work, home, tmp, mirror, standins, cliConfig string }
+
+// layOut fills dir with all that a run needs, and returns the run's world.
+func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
+	in := func(name string) string { return filepath.Join(dir, name) }
+	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc")}
+	env := script.Env{
+		Work: f.work, Scratch: dir, Vars: c.environment(f), Available: c.available,
+		Timeout: cmp.Or(c.mode.Timeout, c.program.Timeout), Writable: []string{f.work, f.home, f.tmp, f.mirror},
+	}
+	for _, path := range env.Writable {
+		if err := os.Mkdir(path, 0o755); err != nil {
+			return env, err
+		}
+	}
+	// With no "direct" method, nothing but the mirror is asked for providers.
+	settings := fmt.Sprintf("disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(f.mirror))
+	if err := errors.Join(os.WriteFile(f.cliConfig, []byte(settings), 0o644), c.writeFiles(f.work)); err != nil {
+		return env, err
+	}
+	readOnly := []string{f.cliConfig}
+	for i, core := range c.cores {
+		tool := script.Tool{Release: core.release, Dir: in("bin" + strconv.Itoa(i))}
+		if err := linkCore(tool.Dir, core.binary.Path); err != nil {
+			return env, err
+		}
+		env.Tools, readOnly = append(env.Tools, tool), append(readOnly, tool.Dir, core.binary.Path)
+	}
+	programs, err := c.fillMirror(f)
+	if err != nil {
+		return env, err
+	}
+	writable := slices.Clone(env.Writable)
+	if len(c.program.Standins.Providers) > 0 {
+		if env.Remote, err = c.program.Standins.Install(f.standins); err != nil {
+			return env, err
+		}
+		writable = append(writable, f.standins)
+	}
+	if r.jail != nil {
+		env.Jail = r.jail.Show(append(readOnly, programs...), writable)
+	}
+	return env, nil
+}
+
+// environment is built from nothing but an allow-list, so that no TF_ variable and no credential gets in.
+func (c *cell) environment(f folder) []string {
+	vars := []string{
+		"WORK=" + f.work, "HOME=" + f.home, "TMPDIR=" + f.tmp, "PATH=" + os.Getenv("PATH"),
+		"TF_CLI_CONFIG_FILE=" + f.cliConfig, "TF_CLI_ARGS=-no-color", "CHECKPOINT_DISABLE=1",
+		// Without credentials, cloud providers and backends would ask the machine for its own.
+		"AWS_EC2_METADATA_DISABLED=true",
+	}
+	if runtime.GOOS == "windows" {
+		vars = append(vars, "USERPROFILE="+f.home, "APPDATA="+f.home, "TMP="+f.tmp, "TEMP="+f.tmp)
+		for _, name := range []string{"SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR"} {
+			vars = append(vars, name+"="+os.Getenv(name))
+		}
+	}
+	if len(c.program.Standins.Providers) > 0 {
+		vars = append(vars, standin.DirVariable+"="+f.standins)
+	}
+	if !c.mode.Faithful {
+		vars = append(vars, "TF_DISABLE_PLUGIN_TLS=1")
+		if c.mode.Fast {
+			vars = append(vars, "GOGC=400")
+		}
+	}
+	for _, entry := range c.mode.Vars {
+		vars = append(vars, strings.ReplaceAll(entry, "$WORK", f.work))
+	}
+	return vars
+}
+
+// writeFiles does not leave this to testscript, which would write outside the folder if a name said so.
+func (c *cell) writeFiles(work string) error {
+	for _, file := range c.program.Files {
+		path := filepath.Join(work, filepath.FromSlash(file.Name))
+		if strings.Contains(file.Name, "/") {
+			if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+				return err
+			}
+		}
+		if err := os.WriteFile(path, file.Data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// linkCore makes both names lead to the binary, so that no other on PATH is run by mistake.
+func linkCore(dir, binary string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	for _, name := range []string{"terraform", "tofu"} {
+		if err := link(filepath.Join(dir, name+fsx.Exe), binary); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// link falls back on a copy, since Windows lets few users make links.
+func link(path, target string) error {
+	if os.Symlink(target, path) == nil {
+		return nil
+	}
+	return fsx.CopyProgram(path, target)
+}
+
+// fillMirror gives the run providers of its own: launchers, or copies. Terraform links
+// .terraform/providers to them, so a scenario that writes there never reaches the cache.
+// It returns the programs that the launchers start.
+func (c *cell) fillMirror(f folder) (programs []string, err error) {
+	realFiles := runtime.GOOS == "windows" || (len(c.providers) > 0 && c.wantsRealFiles())
+	for _, p := range c.providers {
+		program, launcher := p.binary.Path, "#!/bin/sh\nexec "+text.ShellQuote(p.binary.Path)+" \"$@\"\n"
+		if p.standin != nil {
+			if program, err = c.self(f); err != nil {
+				return nil, err
+			}
+			launcher = p.standin.Launcher(program)
+		}
+		programs = append(programs, program)
+		for _, dir := range c.providerDirs(f, p) {
+			path := filepath.Join(dir, fmt.Sprintf("terraform-provider-%s_v%s%s", p.source.Name, p.version, fsx.Exe))
+			if err = os.MkdirAll(dir, 0o755); err != nil {
+				return nil, err
+			}
+			if realFiles && (p.standin == nil || runtime.GOOS == "windows") {
+				err = fsx.CopyProgram(path, program)
+			} else {
+				err = fsx.WriteProgram(path, strings.NewReader(launcher))
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return programs, nil
+}
+
+// self returns this program, which serves the stand-ins. A kept folder gets a copy, since go run
+// and go test delete theirs.
+func (c *cell) self(f folder) (string, error) {
+	self, err := os.Executable()
+	if err != nil || !c.mode.Keep {
+		return self, err
+	}
+	kept := filepath.Join(f.dir, "stand-in"+fsx.Exe)
+	return kept, fsx.CopyProgram(kept, self)
+}
+
+// providerDirs returns the folders in which the cell's releases look for a provider.
+func (c *cell) providerDirs(f folder, p *provider) []string {
+	var dirs []string
+	unpacked := func(host, namespace string) {
+		dirs = append(dirs, filepath.Join(f.mirror, cmp.Or(p.source.Host, host), namespace, p.source.Name, p.version, store.Platform))
+	}
+	// State and configuration may name Terraform's registry outright, also for OpenTofu.
+	for _, core := range c.cores {
+		switch {
+		case script.IsLegacy(core.release) && runtime.GOOS == "windows":
+			dirs = append(dirs, filepath.Join(f.home, "terraform.d", "plugins"))
+		case script.IsLegacy(core.release):
+			dirs = append(dirs, filepath.Join(f.home, ".terraform.d", "plugins"))
+		case core.release.IsTofu():
+			unpacked("registry.opentofu.org", p.source.Namespace)
+			unpacked("registry.terraform.io", p.source.Namespace)
+		default:
+			unpacked("registry.terraform.io", p.source.Namespace)
+			// 0.13 looks under "-" for the providers of a state that 0.12 wrote.
+			if major, minor, _ := core.release.Numbers(); major == 0 && minor == 13 && p.source.Host == "" {
+				unpacked("registry.terraform.io", "-")
+			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+func writeShell(dir string, environ []string, cwd string) error {
+	content := fmt.Sprintf("#!/bin/sh\n# A shell, or the given command, with the environment that the scenario had at its end.\n"+
+		"cd %s || exit\n[ $# -gt 0 ] || set -- /bin/sh\nexec env -i \"TERM=$TERM\" %s \"$@\"\n", text.ShellQuote(cwd), text.ShellJoin(environ...))
+	return fsx.WriteProgram(filepath.Join(dir, ShellScript), strings.NewReader(content))
+}

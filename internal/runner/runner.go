@@ -1,0 +1,212 @@
+// Package runner runs a scenario on a release and gives the verdict. It is the one runner that
+// go test, run, bisect and reduce all call.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
+)
+
+// Options hold for all runs of a Runner.
+type Options struct {
+	Store store.Config
+	// Sandbox confines every program with bubblewrap.
+	Sandbox bool
+	// Faithful turns off every shortcut, as the faithful header does for one scenario.
+	Faithful bool
+}
+
+// A Runner is safe for concurrent use. It must be closed.
+type Runner struct {
+	Store   *store.Store
+	Session *proc.Session
+
+	options Options
+	jail    *proc.Jail
+	// version identifies this program's code.
+	version func() string
+}
+
+// New returns a runner. It fails if a sandbox is asked for and cannot be had.
+func New(ctx context.Context, options Options) (*Runner, error) {
+	r := &Runner{Session: &proc.Session{}, options: options, version: sync.OnceValue(buildID)}
+	r.Store = store.Open(options.Store, r.Session)
+	if options.Sandbox {
+		var err error
+		if r.jail, err = proc.NewJail(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// Close removes the runner's temporary files.
+func (r *Runner) Close() error { return errors.Join(r.Store.Close(), r.Session.Close()) }
+
+// A Cache says what a run does with stored results.
+type Cache int
+
+// The ways to use the cache of results.
+const (
+	NoCache      Cache = iota // always run, and store nothing
+	UseCache                  // run only if no result is stored
+	RefreshCache              // always run, and store the result
+)
+
+// A Mode says how to run one cell. The zero Mode runs it as its header says, with no cache.
+type Mode struct {
+	Cache Cache
+	// Repeat replaces the repeat header.
+	Repeat int
+	// UntilBug ends the repeats at the first bug, for callers that do not need the rate.
+	UntilBug bool
+	// Keep leaves the folder of the run whose evidence is returned.
+	Keep bool
+	// Fast adds shortcuts that change memory use and timing, so a result needs confirming without
+	// it. Faithful does the opposite, and wins.
+	Fast, Faithful bool
+	// Timeout replaces the timeout header.
+	Timeout time.Duration
+	// Vars are added to the environment. $WORK in a value is the work folder.
+	Vars []string
+	// Inspect, if set, is called with the work folder at the end of each run.
+	Inspect func(work string)
+}
+
+// Run runs a scenario on a target. Whatever goes wrong is in the result; the error is that of ctx.
+func (r *Runner) Run(ctx context.Context, p *script.Program, t Target, mode Mode) (result.Result, error) {
+	res, err := r.run(ctx, p, t, mode)
+	if ctx.Err() != nil {
+		return result.Result{}, ctx.Err()
+	}
+	if err != nil {
+		res = result.Result{Verdict: result.Error, Cause: result.Setup, Message: err.Error()}
+		if errors.Is(err, store.ErrUnavailable) {
+			res.Cause = result.Unavailable
+		}
+	}
+	res.Scenario, res.Release, res.Title, res.Issue = p.Name, t.Name, p.Title, p.Issue
+	return res, nil
+}
+
+// bind gives "latest" and "minors" their meaning.
+func (r *Runner) bind(ctx context.Context, set release.Set) (release.Set, error) {
+	if !set.IsRelative() {
+		return set, nil
+	}
+	available, err := r.Store.Available(ctx, set)
+	return set.Bind(available), err
+}
+
+// Admits reports whether a target meets the scenario's requires header.
+func (r *Runner) Admits(ctx context.Context, p *script.Program, t Target) (bool, error) {
+	requires, err := r.bind(ctx, p.Requires)
+	return t.AnyRelease || requires.IsZero() || requires.Admits(t.Release), err
+}
+
+func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode) (result.Result, error) {
+	if admitted, err := r.Admits(ctx, p, t); err != nil || !admitted {
+		return result.Result{Verdict: result.Skip, Message: "requires " + p.Requires.String()}, err
+	}
+	affected, err := r.bind(ctx, p.Affected)
+	if err != nil {
+		return result.Result{}, err
+	}
+	c, err := r.prepare(ctx, p, t, mode)
+	if err != nil {
+		return result.Result{}, err
+	}
+	res, found := result.Result{}, false
+	if mode.Cache == UseCache {
+		res, found = r.lookUp(c)
+	}
+	if !found {
+		if res = r.repeat(ctx, c); mode.Cache != NoCache && ctx.Err() == nil {
+			r.save(c, res)
+		}
+	}
+	if res.Expected = result.OK; affected.Contains(t.Release) {
+		res.Expected = result.Bug
+	}
+	return res, nil
+}
+
+func (r *Runner) repeat(ctx context.Context, c *cell) (sum result.Result) {
+	for range cmp.Or(c.mode.Repeat, c.program.Repeat) {
+		started := time.Now()
+		one, err := r.once(ctx, c)
+		if err != nil {
+			one = result.Result{Verdict: result.Error, Cause: result.Setup, Message: err.Error(), Kept: one.Kept}
+		}
+		one.Seconds = time.Since(started).Seconds()
+		before := sum.Kept
+		sum = sum.Add(one)
+		for _, kept := range []string{before, one.Kept} {
+			if kept != "" && (kept != sum.Kept || ctx.Err() != nil) {
+				_ = fsx.RemoveAll(kept)
+			}
+		}
+		// A flaky bug may still show after some other failure, but not after these.
+		hopeless := sum.Verdict == result.Skip || (sum.Runs == 0 && sum.Cause != result.OtherFailure)
+		if hopeless || ctx.Err() != nil || (c.mode.UntilBug && sum.Verdict == result.Bug) {
+			break
+		}
+	}
+	return sum
+}
+
+// once runs the script one time, in a folder of its own.
+func (r *Runner) once(ctx context.Context, c *cell) (res result.Result, err error) {
+	group, dir, err := r.Session.NewGroup()
+	if err != nil {
+		return res, err
+	}
+	if c.mode.Keep {
+		dir, err = os.MkdirTemp(proc.TempBase(), "tfrepro-kept")
+	} else {
+		err = os.Mkdir(dir, 0o700)
+		defer func() { _ = fsx.RemoveAll(dir) }()
+	}
+	if err != nil {
+		return res, fmt.Errorf("making the run's folder: %w", err)
+	}
+	if c.mode.Keep {
+		defer func() { res.Kept = dir }()
+	}
+	env, err := r.layOut(c, dir)
+	if env.Remote != nil {
+		defer env.Remote.Close()
+	}
+	if err != nil {
+		return res, fmt.Errorf("setting up the run's folder: %w", err)
+	}
+	env.Group = group
+	outcome, err := c.program.Run(ctx, env)
+	group.Close()
+	if err != nil {
+		return res, err
+	}
+	res = judge(c.program, outcome)
+	if c.mode.Inspect != nil {
+		c.mode.Inspect(env.Work)
+	}
+	if fault := c.fault(env, outcome); fault != "" {
+		res = result.Result{Verdict: result.Error, Cause: result.Setup, Message: fault, Line: res.Line, Text: res.Text, Steps: res.Steps}
+	}
+	if c.mode.Keep {
+		err = writeShell(dir, env.Tools[0].Environ(outcome.Environ), outcome.Dir)
+	}
+	return res, err
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/store"
+)
+
+// DefaultMatrix is where scenarios run when nothing else is said: the oldest and the newest
+// release, the last under the MPL, some between, and OpenTofu.
+const DefaultMatrix = "0.12.31,0.13.7,1.3.9,1.5.7,1.9.8,1.10.0,1.15.5,tofu@1.11.5"
+
+// Matrix returns the release set for a --versions value, which may be empty. pinned says that it
+// is the default, to which callers add each scenario's reported release.
+func Matrix(versions string) (set release.Set, pinned bool, err error) {
+	if versions != "" {
+		set, err = release.ParseSet(versions)
+		return set, false, err
+	}
+	if versions = os.Getenv("TFREPRO_VERSIONS"); strings.TrimSpace(versions) != "" {
+		if set, err = release.ParseSet(versions); err != nil {
+			err = fmt.Errorf("TFREPRO_VERSIONS: %w", err)
+		}
+		return set, false, err
+	}
+	set, err = release.ParseSet(DefaultMatrix)
+	return set, true, err
+}
+
+// A Target is something to run scenarios on.
+type Target struct {
+	// Name is what results call it.
+	Name    string
+	Release release.Release
+	// Binary is set for a program that is not the store's to fetch, and Path is how the user named it.
+	Binary *store.Binary
+	Path   string
+	// AnyRelease makes the requires header count for nothing, as it must for the build of a commit.
+	AnyRelease bool
+}
+
+// TargetOf returns the target for a published release.
+func TargetOf(r release.Release) Target { return Target{Name: r.String(), Release: r} }
+
+// Spec returns the target as a release set names it.
+func (t Target) Spec() string {
+	if t.Path != "" {
+		return t.Release.String() + "=" + t.Path
+	}
+	return t.Release.String()
+}
+
+// Targets returns what a set names, in order of release. It fetches no binary.
+func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Target, error) {
+	var own []Target
+	for _, b := range set.Binaries() {
+		t, err := r.own(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		own = append(own, t)
+	}
+	available, err := r.Store.Available(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	var targets []Target
+	for _, rel := range set.Select(available, pre) {
+		targets = append(targets, TargetOf(rel))
+	}
+	for _, t := range own {
+		if slices.ContainsFunc(targets, func(other Target) bool { return other.Spec() == t.Spec() }) {
+			continue
+		}
+		if slices.ContainsFunc(targets, func(other Target) bool { return other.Name == t.Name }) {
+			t.Name = t.Spec()
+		}
+		targets = append(targets, t)
+	}
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("no release of the sources (%s) is in the set %q; tfrepro releases lists them",
+			strings.Join(r.options.Store.Sources, ", "), set)
+	}
+	slices.SortStableFunc(targets, func(a, b Target) int { return release.Compare(a.Release, b.Release) })
+	return targets, nil
+}
+
+// Target returns the one target that text names, such as "1.5.7", "latest" or "./terraform".
+func (r *Runner) Target(ctx context.Context, text string) (Target, error) {
+	set, err := release.ParseSet(text)
+	if err != nil {
+		return Target{}, err
+	}
+	if terraform, tofu := set.Needs(); (terraform || tofu) && !set.IsRelative() {
+		return Target{}, fmt.Errorf("%q is not one release; write one like 1.5.7", text)
+	}
+	targets, err := r.Targets(ctx, set, false)
+	if err != nil {
+		return Target{}, err
+	}
+	if len(targets) > 1 {
+		return Target{}, fmt.Errorf("%q names %d releases, not one", text, len(targets))
+	}
+	return targets[0], nil
+}
+
+func (r *Runner) own(ctx context.Context, b release.Binary) (Target, error) {
+	binary, err := store.Local(b.Path)
+	if err != nil {
+		return Target{}, err
+	}
+	if b.Release.IsZero() {
+		if b.Release, err = r.Store.Identify(ctx, binary.Path); err != nil {
+			return Target{}, fmt.Errorf("%s does not say which release it is; name it as in 1.5.7=%[1]s (%w)", b.Path, err)
+		}
+	}
+	return Target{Name: b.Release.String(), Release: b.Release, Binary: &binary, Path: b.Path}, nil
+}

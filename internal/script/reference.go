@@ -1,0 +1,52 @@
+package script
+
+import (
+	"fmt"
+	"strings"
+)
+
+const referenceHead = `# Script reference
+
+<!-- Generated from the commands in internal/script by "make docs". Do not edit. -->
+
+A script is [testscript](https://pkg.go.dev/github.com/rogpeppe/go-internal/testscript) with more
+commands. [Writing scenarios](scenarios.md) has the headers and the verdicts. Each line is
+
+    [CONDITION]... [! or ?] COMMAND [ARGUMENT]...
+
+Spaces separate words, and ´#´ starts a comment. Single quotes keep text as it is; inside them,
+´''´ is one quote. Double quotes are ordinary characters. Outside quotes, ´$NAME´ and ´${NAME}´ are
+variables, and ´${NAME@R}´ is one quoted for a regular expression. ´$WORK´ is the work folder.
+The script stops at the first line that fails.
+
+## Conditions
+
+A line runs only if all its conditions hold. ´[!NAME]´ turns one round.
+
+| Condition | Holds |
+|---|---|
+| ´[symptom]´ | always; it marks a line whose failure is the bug |
+| ´[release:SET]´ | if the release under test is in the [set](releases.md#release-sets), as in ´[release:>= 1.4, < 1.6]´. Like ´requires´, it applies to OpenTofu by number unless it names ´tofu´ |
+| ´[tofu]´, ´[terraform]´ | if the release under test is that product |
+| ´[linux]´, ´[darwin]´, ´[windows]´, ´[unix]´, ´[amd64]´ and so on | on that platform |
+| ´[exec:PROGRAM]´, ´[symlink]´, ´[link]´ | if the machine has it |
+| ´[net]´ | outside the sandbox |
+| ´[short]´ | never |
+`
+
+// Reference returns the reference page of the script language, in Markdown.
+func Reference() string {
+	var b strings.Builder
+	b.WriteString(strings.ReplaceAll(referenceHead, "´", "`"))
+	for _, g := range groups() {
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n", g.title, g.intro)
+		for _, cmd := range g.commands {
+			prefixes := ""
+			if cmd.prefixes != "" {
+				prefixes = "[" + strings.Join(strings.Split(cmd.prefixes, ""), "|") + "] "
+			}
+			fmt.Fprintf(&b, "\n### %s\n\n    %s%s %s\n\n%s\n", cmd.name, prefixes, cmd.name, cmd.usage, cmd.doc)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,130 @@
+package script
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/itchyny/gojq"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A jsonValue is decoded JSON, as terraform-json and gojq hand it over.
+type jsonValue = any
+
+func newDecoder(content string) *json.Decoder {
+	d := json.NewDecoder(strings.NewReader(content))
+	d.UseNumber()
+	return d
+}
+
+func show(v jsonValue) string {
+	data, _ := gojq.Marshal(v)
+	if len(data) > 400 {
+		return strings.ToValidUTF8(string(data[:400]), "") + "..."
+	}
+	return string(data)
+}
+
+// equals compares a value with a VALUE of the script, which is JSON or a bare string.
+func equals(v jsonValue, want string) bool {
+	var parsed jsonValue
+	if !json.Valid([]byte(want)) || newDecoder(want).Decode(&parsed) != nil {
+		parsed = want
+	}
+	return same(v, parsed)
+}
+
+func same(a, b jsonValue) bool { return gojq.Compare(a, b) == 0 }
+
+// parsePath reads a PATH such as rule[0].name or tags["a b"]. "." is the whole value.
+func parsePath(path string) ([]string, error) {
+	rest := strings.TrimPrefix(path, ".")
+	if rest == "" {
+		return nil, nil
+	}
+	if rest[0] != '[' {
+		rest = "." + rest
+	}
+	expr, diags := hclsyntax.ParseExpression([]byte("x"+rest), "", hcl.InitialPos)
+	var traversal hcl.Traversal
+	if !diags.HasErrors() {
+		traversal, diags = hcl.AbsTraversalForExpr(expr)
+	}
+	if diags.HasErrors() {
+		return nil, fmt.Errorf(`%q is not a path like name, rule[0].port or tags["a b"]`, path)
+	}
+	var keys []string
+	for _, step := range traversal[1:] {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			keys = append(keys, step.Name)
+		case hcl.TraverseIndex:
+			switch {
+			case step.Key.Type() == cty.Number:
+				keys = append(keys, step.Key.AsBigFloat().Text('f', -1))
+			case step.Key.Type() == cty.String:
+				keys = append(keys, step.Key.AsString())
+			default:
+				return nil, fmt.Errorf("an index in %q is neither a number nor a string", path)
+			}
+		}
+	}
+	return keys, nil
+}
+
+// descend returns the part of v at a path.
+func descend(v jsonValue, keys []string) (part jsonValue, ok bool) {
+	for _, key := range keys {
+		switch container := v.(type) {
+		case map[string]jsonValue:
+			if v, ok = container[key]; !ok {
+				return nil, false
+			}
+		case []jsonValue:
+			i, err := strconv.Atoi(key)
+			if err != nil || i < 0 || i >= len(container) {
+				return nil, false
+			}
+			v = container[i]
+		default:
+			return nil, false
+		}
+	}
+	return v, true
+}
+
+// flagged reads a tree such as after_unknown, in which true stands for all that is below it.
+func flagged(tree jsonValue, keys []string) bool {
+	for i := range len(keys) + 1 {
+		if part, _ := descend(tree, keys[:i]); part == true {
+			return true
+		}
+	}
+	return false
+}
+
+func anyFlagged(tree jsonValue) bool {
+	switch tree := tree.(type) {
+	case map[string]jsonValue:
+		return slices.ContainsFunc(slices.Collect(maps.Values(tree)), anyFlagged)
+	case []jsonValue:
+		return slices.ContainsFunc(tree, anyFlagged)
+	}
+	return tree == true
+}
+
+// checkPathAt returns a check that the argument at index i, if there is one, is a path.
+func checkPathAt(i int) func(*checker, call) error {
+	return func(_ *checker, c call) (err error) {
+		if i < len(c.args) {
+			_, err = parsePath(c.args[i])
+		}
+		return err
+	}
+}

@@ -1,0 +1,59 @@
+// Package testenv holds what the tests of several packages share.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tfrepro/tfrepro/internal/store"
+)
+
+// Binaries returns the settings of the shared cache, for a test that runs real releases.
+// It skips the test under -short.
+func Binaries(t testing.TB) store.Config {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs real binaries")
+	}
+	config, err := store.ConfigFromEnv()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+// Program returns the path of the first of these programs that is installed. If none is, it skips
+// the test; in CI, which installs them all, it fails it.
+func Program(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("TFREPRO_TEST_ALL_TOOLS") != "" {
+		t.Fatalf("%s is not installed", names[0])
+	}
+	t.Skipf("needs %s", names[0])
+	return ""
+}
+
+// Generated fails the test if a generated file is stale. Under "make docs" it rewrites the file.
+func Generated(t testing.TB, path, want string) {
+	t.Helper()
+	if os.Getenv("TFREPRO_TEST_UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(got), want); diff != "" {
+		t.Errorf("%s is stale; run make docs (-file +generated):\n%s", path, diff)
+	}
+}
