@@ -10,9 +10,11 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// notFetchedRE matches an init that could not get something. That says nothing about the release.
-var notFetchedRE = regexp.MustCompile(`Error: (Failed to (query available provider packages|install providers?|resolve provider packages|` +
-	`download module|retrieve available versions for module)|Error accessing remote module registry)|missing provider "`)
+// NotFetched matches an init that could not get something. That says nothing about the release.
+const NotFetched = `Error: (Failed to (query available provider packages|install providers?|resolve provider packages|` +
+	`download module|retrieve available versions for module)|Error accessing remote module registry)|missing provider "`
+
+var notFetchedRE = regexp.MustCompile(NotFetched)
 
 // judge turns the end of a script into a verdict.
 func judge(p *script.Program, o script.Outcome) result.Result {
@@ -68,13 +70,17 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	return res
 }
 
-// machineFault finds the signs of a machine that ran out of something. They can make a step fail,
-// and so also make one under "!" pass. A scenario that mentions a sign is taken to be about it.
-func machineFault(p *script.Program, o script.Outcome) string {
-	signs := []string{
+// MachineFaults returns the signs, in lower case, of a machine that ran out of something.
+func MachineFaults() []string {
+	return []string{
 		"no space left on device", "disk quota exceeded", "too many open files", "cannot allocate memory",
 		"text file busy", "failed to create new os thread",
 	}
+}
+
+// machineFault finds one of MachineFaults. They can make a step fail, and so also make one
+// under "!" pass. A scenario that mentions a sign is taken to be about it.
+func machineFault(p *script.Program, o script.Outcome) string {
 	var said strings.Builder
 	if o.Failure != nil {
 		said.WriteString(o.Failure.Message + " ")
@@ -85,7 +91,7 @@ func machineFault(p *script.Program, o script.Outcome) string {
 		}
 	}
 	output := strings.ToLower(said.String())
-	for _, sign := range signs {
+	for _, sign := range MachineFaults() {
 		if strings.Contains(output, sign) && !strings.Contains(strings.ToLower(p.Script), sign) {
 			return "the machine got in the way: " + sign
 		}
