@@ -48,6 +48,12 @@ func NewTerminal(w io.Writer) *Terminal {
 // Bold returns s in bold.
 func (t *Terminal) Bold(s string) string { return t.bold.Render(s) }
 
+// Verdict returns a result's verdict, without regard to what was expected.
+func (t *Terminal) Verdict(r result.Result) string {
+	r.Expected = r.Verdict
+	return t.verdicts[r.Verdict].Render(headline(r))
+}
+
 // Line returns one result on one line.
 func (t *Terminal) Line(r result.Result) string {
 	return fmt.Sprintf("%s on %s: %s", Plain(r.Scenario), Plain(r.Release), t.verdicts[r.Verdict].Render(headline(r)))

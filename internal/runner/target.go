@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -55,6 +56,9 @@ func (t Target) Spec() string {
 	return t.Release.String()
 }
 
+// ErrNoRelease is wrapped by the error for a set that holds nothing.
+var ErrNoRelease = errors.New("no release")
+
 // Targets returns what a set names, in order of release. It fetches no binary.
 func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Target, error) {
 	var own []Target
@@ -83,8 +87,8 @@ func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Targ
 		targets = append(targets, t)
 	}
 	if len(targets) == 0 {
-		return nil, fmt.Errorf("no release of the sources (%s) is in the set %q; tfrepro releases lists them",
-			strings.Join(r.options.Store.Sources, ", "), set)
+		return nil, fmt.Errorf("%w of the sources (%s) is in the set %q; tfrepro releases lists them",
+			ErrNoRelease, strings.Join(r.options.Store.Sources, ", "), set)
 	}
 	slices.SortStableFunc(targets, func(a, b Target) int { return release.Compare(a.Release, b.Release) })
 	return targets, nil
