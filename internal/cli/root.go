@@ -59,9 +59,11 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 	}
 	root.AddCommand(
 		bisectCommand(),
+		exportCommand(),
 		mergeCommand(),
 		newCommand(),
 		releasesCommand(),
+		reportCommand(),
 		runCommand(),
 	)
 	root.InitDefaultCompletionCmd()

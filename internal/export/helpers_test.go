@@ -1,0 +1,80 @@
+package export
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	goruntime "runtime"
+	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/testenv"
+)
+
+func needShell(t *testing.T) {
+	t.Helper()
+	if goruntime.GOOS == "windows" {
+		t.Skip("needs a POSIX system")
+	}
+}
+
+func parse(t *testing.T, content string) *script.Program {
+	t.Helper()
+	s, err := scenario.Parse("case.txtar", []byte(content))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := script.Check(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func newRunner(t *testing.T, config store.Config) *runner.Runner {
+	t.Helper()
+	r, err := runner.New(t.Context(), runner.Options{Store: config})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = r.Close() })
+	return r
+}
+
+// write exports to a folder whose name would trip a script that quotes badly.
+func write(t *testing.T, b Bundle) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "it's a $folder")
+	if err := b.Write(dir); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// repro runs an export's script from another folder.
+func repro(t *testing.T, dir string, env ...string) (status int, output string) {
+	t.Helper()
+	needShell(t)
+	cmd := exec.Command(testenv.Program(t, "dash", "sh"), filepath.Join(dir, Script))
+	cmd.Dir = t.TempDir()
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, env...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return cmd.ProcessState.ExitCode(), string(out)
+}
+
+func statusOf(v result.Verdict) int {
+	switch v {
+	case result.OK:
+		return 0
+	case result.Bug:
+		return 1
+	}
+	return 125
+}

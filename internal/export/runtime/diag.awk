@@ -1,0 +1,59 @@
+function renamed(s, from, to, lower_from, lower_to) {
+  gsub(from, to, s)
+  gsub(lower_from " ", lower_to " ", s)
+  gsub("\"" lower_from "\"", "\"" lower_to "\"", s)
+  return s
+}
+function consider(level, message,   s) {
+  seen++
+  s = flatten(level ": " message)
+  if ((severity == "any" || severity == tolower(level)) && (s ~ re ||
+    renamed(s, "OpenTofu", "Terraform", "tofu", "terraform") ~ re || renamed(s, "Terraform", "OpenTofu", "terraform", "tofu") ~ re)) matching++
+}
+function consider_json(d) {
+  if (!is_null(d)) consider(field(d, "severity") == "warning" ? "Warning" : "Error", field(d, "summary") " " field(d, "detail"))
+}
+function read_json(s,   root, list, i) {
+  root = parse(s)
+  list = get(root, "diagnostics")
+  for (i = 0; i < size[list]; i++) consider_json(nth(list, i))
+  consider_json(get(root, "diagnostic"))
+}
+function finish() {
+  if (reading) consider(level, summary " " detail)
+  reading = in_snippet = 0
+  detail = ""
+}
+function read_stream(s,   lines, n, i, raw, line, in_box, boxed, blanks) {
+  seen = 0
+  n = split(s = plain(s), lines, "\n")
+  for (i = 1; i <= n; i++) {
+    raw = lines[i]
+    sub(/[ \t\r]+$/, "", raw)
+    line = raw
+    in_box = sub("^ *\342\224\202 ?", "", line)
+    if (reading && !boxed) { line = raw; in_box = 0 }
+    if (!in_snippet && match(line, /^[ \t]?[ \t]?[ \t]?[ \t]?(Error|Warning): /)) {
+      raw = RLENGTH
+      finish()
+      level = (line ~ /^[ \t]*W/) ? "Warning" : "Error"
+      summary = substr(line, raw + 1)
+      reading = 1; boxed = in_box; blanks = 0
+    } else if (index(line, "{\"@level\"") == 1) { finish(); read_json(line) }
+    else if (!reading) continue
+    else if (line == "") {
+      # Without a box, only a second blank line shows that a diagnostic has ended.
+      if (++blanks > 1 && !boxed) finish()
+      in_snippet = 0
+    } else if (index(line, "\342\225\265") == 1 || (boxed && !in_box)) finish()
+    else if (in_snippet || (detail == "" && line ~ /^[ \t]+(on .* line [0-9].*|with [^ \t]+,|[(]source code not available[)])$/)) { in_snippet = 1; blanks = 0 }
+    else { detail = detail " " line; blanks = 0 }
+  }
+  finish()
+  if (!seen && substr(s, 1, 1) == "{") read_json(s)
+}
+END {
+  streams = split(text, stream, "\002")
+  for (each = 1; each <= streams; each++) read_stream(stream[each])
+  answer(count + 0 ? matching == count + 0 : matching > 0)
+}

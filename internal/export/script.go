@@ -1,0 +1,206 @@
+package export
+
+import (
+	"embed"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+//go:embed runtime
+var runtimeFiles embed.FS
+
+const usage = `#
+# Run it from any folder: sh repro.sh. It works on a temporary copy of the files.
+# Exit status, as git bisect run reads it: 0 ok, 1 the bug, 125 cannot tell.
+#
+#   TERRAFORM            the binary to test; by default terraform, or else tofu, on PATH
+#   TF_CLI_CONFIG_FILE   settings that name a provider mirror; by default ~/.terraformrc
+#   REPRO_PLUGIN_DIR     a folder of providers, for 0.12; by default ~/.terraform.d/plugins
+#   REPRO_ANY_RELEASE=1  run also on a release outside those that the scenario requires
+#
+# Written by tfrepro export. Patterns are POSIX regular expressions, as awk -v reads them.
+# shellcheck disable=SC1003,SC2015,SC2016,SC2034,SC2317,SC2329 # text is quoted on purpose; functions are called by name
+`
+
+func heading(p *script.Program) string {
+	s := "#!/bin/sh\n"
+	for _, line := range [][2]string{{"Reproduces", p.Name}, {"Title", p.Title}, {"Issue", p.Issue}} {
+		if line[1] != "" {
+			s += "# " + line[0] + ": " + strings.Join(strings.Fields(render.Plain(line[1])), " ") + "\n"
+		}
+	}
+	return s
+}
+
+// reproScript returns repro.sh for files that lie in folder, or else what stands in its way.
+func reproScript(p *script.Program, folder string) (content string, obstacles []string) {
+	if len(p.Standins.Providers) > 0 {
+		obstacles = append(obstacles, "the scenario declares a stand-in provider, which only tfrepro can serve")
+	}
+	required := "true"
+	if !p.Requires.IsZero() {
+		var err error
+		if required, err = releaseTest(p.Requires); err != nil {
+			obstacles = append(obstacles, "requires: "+err.Error())
+		}
+	}
+	symptomTest, err := symptomTest(p.Symptoms)
+	if err != nil {
+		obstacles = append(obstacles, err.Error())
+	}
+	notFetched, err := toERE(runner.NotFetched)
+	if err != nil {
+		obstacles = append(obstacles, "the signs of a failed init: "+err.Error())
+	}
+	t := newTranslator(p)
+	steps, more := t.steps()
+	if obstacles = append(obstacles, more...); len(obstacles) > 0 {
+		return "", obstacles
+	}
+
+	var b strings.Builder
+	b.WriteString(heading(p) + usage)
+	function := func(name, body string) { fmt.Fprintf(&b, "\n%s() {\n%s}\n", name, body) }
+	function("steps", steps)
+	function("symptom", "  "+symptomTest+"\n")
+	function("required", "  "+required+"\n")
+	function("files", copyCommands(p))
+	function("check_pins", pinCommands(p))
+	b.WriteString("\n")
+	for _, setting := range [][2]string{
+		{"files_folder", folder},
+		{"requires", p.Requires.String()},
+		{"timeout", fmt.Sprint(int64(math.Ceil(p.Timeout.Seconds())))},
+		{"repeat", fmt.Sprint(p.Repeat)},
+		{"faithful", flag(p.Faithful)},
+		{"has_symptom", flag(p.HasSymptom())},
+		{"symptom_is_positive", flag(symptom.AnyPositive(p.Symptoms))},
+		{"not_fetched", notFetched},
+		{"machine_faults", strings.Join(machineFaults(p), "|")},
+	} {
+		fmt.Fprintf(&b, "%s=%s\n", setting[0], text.ShellQuote(setting[1]))
+	}
+	b.WriteString(runtime(t.uses) + "\nmain \"$@\"\n")
+	return b.String(), nil
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}
+
+// symptomTest returns the shell's form of symptom.Holds.
+func symptomTest(symptoms []symptom.Symptom) (string, error) {
+	if len(symptoms) == 0 {
+		return "false", nil
+	}
+	var tests []string
+	hangDeclared := false
+	for _, s := range symptoms {
+		negated, body := s.Parts()
+		test := `[ -n "$crashed" ]`
+		if body == symptom.Hang {
+			test, hangDeclared = `[ -n "$hung" ]`, true
+		} else if body != symptom.Crash {
+			ere, err := toERE(body)
+			if err != nil {
+				return "", fmt.Errorf("the symptom %.80q has no POSIX form: %w", s, err)
+			}
+			test = text.ShellJoin("printed", ere)
+		}
+		if negated {
+			test = "! " + test
+		}
+		tests = append(tests, test)
+	}
+	if !hangDeclared {
+		tests = append(tests, `[ -z "$hung" ]`)
+	}
+	return strings.Join(tests, " &&\n    "), nil
+}
+
+// machineFaults adds to the runner's signs those of a registry that is out of reach, which the
+// runner never meets.
+func machineFaults(p *script.Program) []string {
+	signs := append(runner.MachineFaults(),
+		"could not connect to registry", "registry service unreachable", "failed to request discovery document", "error installing provider")
+	lower := strings.ToLower(p.Script)
+	return slices.DeleteFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
+}
+
+func copyCommands(p *script.Program) string {
+	var b strings.Builder
+	for _, f := range p.Files {
+		b.WriteString("  " + text.ShellJoin("copy", f.Name) + "\n")
+	}
+	return orNothing(b.String())
+}
+
+// pins returns the versions that the providers header demands, by the provider's name.
+func pins(p *script.Program) map[string][]string {
+	versions := map[string][]string{}
+	for _, pin := range p.Providers {
+		if name := path.Base(pin.Source); pin.Version != "" {
+			versions[name] = append(versions[name], pin.Version)
+		}
+	}
+	return versions
+}
+
+func pinCommands(p *script.Program) string {
+	var b strings.Builder
+	versions := pins(p)
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		b.WriteString("  pinned " + text.ShellJoin(append([]string{name}, versions[name]...)...) + "\n")
+	}
+	return orNothing(b.String())
+}
+
+func orNothing(body string) string {
+	if body == "" {
+		return "  :\n"
+	}
+	return body
+}
+
+// runtime returns the shell functions and awk programs that the steps need. NAME.awk becomes $NAME_awk.
+func runtime(uses map[string]bool) string {
+	names := []string{"main.sh", "process.sh", "files.sh", "text.awk", "release.awk"}
+	if uses["diag.sh"] || uses["documents.sh"] {
+		names = append(names, "json.awk")
+	}
+	for _, name := range slices.Sorted(maps.Keys(uses)) {
+		names = append(names, name, strings.TrimSuffix(name, ".sh")+".awk")
+	}
+	var b strings.Builder
+	for _, name := range names {
+		data, err := runtimeFiles.ReadFile("runtime/" + name)
+		if err != nil { // not every shell file has an awk program
+			continue
+		}
+		content := strings.ReplaceAll(string(data), "\r\n", "\n") // as a checkout on Windows may have it
+		if variable, ok := strings.CutSuffix(name, ".awk"); ok {
+			content = variable + "_awk=" + text.ShellQuote("\n"+content) + "\n"
+		}
+		b.WriteString("\n" + content)
+	}
+	return b.String()
+}
+
+// refusingScript returns the repro.sh of a scenario that only tfrepro can run.
+func refusingScript(p *script.Program, explanation string) string {
+	return heading(p) + "# shellcheck disable=SC1003,SC2016 # text is quoted on purpose\n" +
+		"printf '%s' " + text.ShellQuote("cannot tell: "+explanation) + "\nexit 125\n"
+}

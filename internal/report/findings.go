@@ -1,0 +1,285 @@
+// Package report runs a scenario and writes what it found as Markdown for the bug form of
+// Terraform or OpenTofu. It posts nothing.
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// A Form is the product whose bug form a report fills in.
+type Form string
+
+// The forms. With AnyForm it is Terraform's, unless only OpenTofu shows the bug.
+const (
+	AnyForm   Form = ""
+	Terraform Form = "Terraform"
+	OpenTofu  Form = "OpenTofu"
+)
+
+// ParseForm reads the name of a form, which may be empty.
+func ParseForm(name string) (Form, error) {
+	switch strings.ToLower(name) {
+	case "":
+		return AnyForm, nil
+	case "terraform":
+		return Terraform, nil
+	case "opentofu", "tofu":
+		return OpenTofu, nil
+	}
+	return AnyForm, fmt.Errorf("%q is not a bug form; write terraform or opentofu", name)
+}
+
+func formOf(r result.Result) Form {
+	if result.ReleaseOf(r.Release).IsTofu() {
+		return OpenTofu
+	}
+	return Terraform
+}
+
+// Options say what to run for a report.
+type Options struct {
+	Targets []runner.Target
+	// Reported adds the scenario's reported release, if that can be had.
+	Reported bool
+	Form     Form
+	// Repeat replaces the repeat header.
+	Repeat int
+	// WithTrace runs the release that the report is about once more, with TF_LOG=trace.
+	WithTrace bool
+	// Local is what must not appear in the report.
+	Local Local
+	// RunAll runs jobs and returns their results.
+	RunAll func([]runner.Job, runner.Mode) ([]result.Result, error)
+}
+
+// Findings are all that a report says. Nothing in them is local.
+type Findings struct {
+	// Program is the scenario as it was run, and Rewritten says that local names were taken out of it first.
+	Program   *script.Program
+	Rewritten bool
+	// Results are in order of release.
+	Results []result.Result
+	// Subject is the result that the report is about: the newest of those asked for that shows the bug.
+	Subject result.Result
+	// Newest is the newest release of the subject's product that the sources have. If it is empty,
+	// NewestUnknown says why.
+	Newest, NewestUnknown string
+	// Own holds the names in Results that are binaries of the user's.
+	Own []string
+	// Trace is nil if none was asked for.
+	Trace *Trace
+}
+
+// A Trace is a run with TF_LOG=trace.
+type Trace struct {
+	Result result.Result
+	Log    string
+	// Missing says why there is no log.
+	Missing string
+}
+
+// ErrNoBug is wrapped by the error for a scenario that shows the bug on no release.
+var ErrNoBug = errors.New("there is nothing to report")
+
+// An inquiry is the state of Gather.
+type inquiry struct {
+	Options
+	Findings
+	runner *runner.Runner
+	mu     sync.Mutex
+}
+
+// Gather runs the scenario. With ErrNoBug, the findings still hold the results.
+//
+// It never takes a result from the cache: a report quotes real output, and only for a run of
+// its own does it know which paths to take out of that.
+func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options) (Findings, error) {
+	q := &inquiry{Options: o, runner: r}
+	q.Local.Paths = slices.Clone(o.Local.Paths)
+	q.Local.add(r.Store.Dir(), "/path/to/cache")
+	for _, t := range o.Targets {
+		if t.Binary != nil {
+			q.Local.add(t.Binary.Path, "/path/to/terraform")
+		}
+	}
+	err := q.adopt(p)
+	if err == nil {
+		q.Results, err = o.RunAll(q.jobs(), q.mode(nil))
+	}
+	if err != nil {
+		return Findings{}, err
+	}
+	result.Sort(q.Results)
+	if err := q.chooseSubject(); err != nil {
+		return q.Findings, err
+	}
+	if err := q.runNewest(ctx); err != nil {
+		return Findings{}, err
+	}
+	if o.WithTrace {
+		if err := q.trace(); err != nil {
+			return Findings{}, err
+		}
+	}
+	q.scrub()
+	return q.Findings, nil
+}
+
+// adopt takes local names out of the scenario before it runs, so that the report shows what was run.
+func (q *inquiry) adopt(p *script.Program) error {
+	clean := q.Local.scrubber()
+	content := clean(string(p.Format()))
+	name := clean(p.Name)
+	if q.Program, q.Rewritten = p, content != string(p.Format()); !q.Rewritten && name == p.Name {
+		return nil
+	}
+	s, err := scenario.Parse(name+".txtar", []byte(content))
+	if err == nil {
+		q.Program, err = script.Check(s)
+	}
+	if err != nil {
+		return fmt.Errorf("the scenario holds a local path or your user name, and is not valid with those replaced: %w", err)
+	}
+	return nil
+}
+
+// jobs renames a binary that the runner would call by its path.
+func (q *inquiry) jobs() []runner.Job {
+	q.Targets = slices.Clone(q.Targets)
+	for i, t := range q.Targets {
+		if t.Binary == nil {
+			continue
+		}
+		if t.Name != t.Release.String() {
+			q.Targets[i].Name = fmt.Sprintf("%s=./build%d", t.Release, len(q.Own)+1)
+		}
+		q.Own = append(q.Own, q.Targets[i].Name)
+	}
+	return runner.Jobs([]*script.Program{q.Program}, q.Targets, q.Reported)
+}
+
+// mode notes the folder of each run, and then calls inspect if that is not nil.
+func (q *inquiry) mode(inspect func(work string)) runner.Mode {
+	return runner.Mode{Repeat: q.Repeat, Inspect: func(work string) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.Local.add(filepath.Dir(work), "/tmp/repro"); inspect != nil {
+			inspect(work)
+		}
+	}}
+}
+
+func (q *inquiry) chooseSubject() error {
+	forms, which := []Form{Terraform, OpenTofu}, "release"
+	if q.Form != AnyForm {
+		forms, which = []Form{q.Form}, "release of "+string(q.Form)
+	}
+	for _, form := range forms {
+		for _, r := range slices.Backward(q.Results) {
+			if r.Verdict == result.Bug && formOf(r) == form {
+				q.Subject = r
+				return nil
+			}
+		}
+	}
+	if q.Rewritten {
+		return fmt.Errorf("with local paths and your user name replaced, the scenario shows the bug on no %s that was run, so %w", which, ErrNoBug)
+	}
+	return fmt.Errorf("the scenario shows the bug on no %s that was run, so %w", which, ErrNoBug)
+}
+
+func (q *inquiry) runNewest(ctx context.Context) error {
+	word := map[Form]string{Terraform: "latest", OpenTofu: "tofu@latest"}[formOf(q.Subject)]
+	target, err := q.runner.Target(ctx, word)
+	if err != nil {
+		q.NewestUnknown = err.Error()
+		return ctx.Err()
+	}
+	if slices.Contains(q.Own, target.Name) { // a build of the user's is not the release
+		target.Name += "=published"
+	}
+	if q.Newest = target.Name; slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Release == q.Newest }) {
+		return nil
+	}
+	more, err := q.RunAll([]runner.Job{{Program: q.Program, Target: target}}, q.mode(nil))
+	q.Results = append(q.Results, more...)
+	result.Sort(q.Results)
+	return err
+}
+
+func (q *inquiry) trace() error {
+	const name, mostMiB = "tmp/trace.log", 24 // GitHub takes 25 MB
+	target := runner.TargetOf(q.subjectRelease())
+	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Name == q.Subject.Release }); i >= 0 {
+		target = q.Targets[i]
+	}
+	q.Trace = &Trace{Missing: "the run did not start"}
+	trace := q.Trace
+	mode := q.mode(func(work string) {
+		log, err := readLog(filepath.Dir(work), name, mostMiB*1_000_000)
+		if trace.Log, trace.Missing = log, ""; err != nil {
+			trace.Missing = err.Error()
+		}
+	})
+	// The log lies outside the work folder, where the scenario would see it.
+	mode.UntilBug, mode.Vars = true, []string{"TF_LOG=trace", "TF_LOG_PATH=$WORK/../" + name}
+	results, err := q.RunAll([]runner.Job{{Program: q.Program, Target: target}}, mode)
+	if err == nil {
+		trace.Result = results[0]
+	}
+	return err
+}
+
+// readLog follows no link out of the run's folder, since the scenario could have made one.
+func readLog(folder, name string, limit int) (string, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return "", errors.New("no step wrote one")
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := text.ReadLimited(f, 8*limit, "a log")
+	return text.Clip(string(data), limit), err
+}
+
+func (f Findings) subjectRelease() release.Release { return result.ReleaseOf(f.Subject.Release) }
+
+func (q *inquiry) scrub() {
+	scrubber := q.Local.scrubber()
+	clean := func(s string) string { return scrubber(symptom.StripColour(s)) }
+	scrub := func(r *result.Result) {
+		r.Message, r.Steps = clean(r.Message), slices.Clone(r.Steps)
+		for i, s := range r.Steps {
+			r.Steps[i].Command, r.Steps[i].Stdout, r.Steps[i].Stderr = clean(s.Command), clean(s.Stdout), clean(s.Stderr)
+		}
+	}
+	for i := range q.Results {
+		scrub(&q.Results[i])
+	}
+	scrub(&q.Subject)
+	if q.NewestUnknown = clean(q.NewestUnknown); q.Trace != nil {
+		q.Trace.Log, q.Trace.Missing = clean(q.Trace.Log), clean(q.Trace.Missing)
+	}
+}

@@ -1,0 +1,231 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+var (
+	mentionRE  = regexp.MustCompile(`(^|\W)@`)
+	providerRE = regexp.MustCompile(`(?m)^- Installed (\S+) (v\S+)`)
+)
+
+// prose returns a user's text as Markdown that shows it and notifies nobody.
+func prose(s string) string {
+	return mentionRE.ReplaceAllString(render.Escape(fmt.Sprintf("%.500s", s)), "$1@&#8203;")
+}
+
+// code returns a user's text as inline code.
+func code(s string) string {
+	s = strings.Join(strings.Fields(render.Plain(fmt.Sprintf("%.500s", s))), " ")
+	if !strings.Contains(s, "`") {
+		return "`" + s + "`"
+	}
+	ticks, _, _ := strings.Cut(text.Fence("", s), "\n")
+	return ticks + " " + s + " " + ticks
+}
+
+func fence(language, content string) string { return text.Fence(language, render.Plain(content)) }
+
+func (w *writer) markdown() string {
+	form := string(formOf(w.Subject))
+	var b strings.Builder
+	for _, section := range [][2]string{
+		{form + " Version", w.version()},
+		{form + " Configuration Files", w.files()},
+		{"Debug Output", w.debug()},
+		{"Expected Behavior", w.expected()},
+		{"Actual Behavior", w.actual()},
+		{"Steps to Reproduce", w.steps()},
+		{"Additional Context", w.context()},
+		{"References", w.references()},
+	} {
+		fmt.Fprintf(&b, "### %s\n\n%s\n\n", section[0], strings.TrimSpace(section[1]))
+	}
+	if w.attachScenario {
+		fmt.Fprintf(&b, "The tfrepro scenario is attached as %s.\n", code(w.names.Scenario))
+	} else {
+		fmt.Fprintf(&b, "<details><summary>The tfrepro scenario</summary>\n\n%s\n</details>\n", text.Fence("txtar", string(w.Program.Format())))
+	}
+	return b.String()
+}
+
+func (w *writer) version() string {
+	lines := []string{productName(w.subjectRelease()), "on " + store.Platform}
+	for _, step := range w.Subject.Steps {
+		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
+			if line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2]); !slices.Contains(lines, line) && len(lines) < 20 {
+				lines = append(lines, line)
+			}
+		}
+	}
+	s := fence("shell", strings.Join(lines, "\n"))
+	if slices.Contains(w.Own, w.Subject.Release) {
+		s += "\nThis is a local build."
+	}
+	return s
+}
+
+func language(name string) string {
+	return cmp.Or(map[string]string{
+		".tf": "terraform", ".tofu": "terraform", ".tfvars": "terraform", ".hcl": "hcl", ".json": "json", ".tfstate": "json", ".sh": "shell",
+	}[path.Ext(name)], "text")
+}
+
+func fileBlock(f scenario.File) string {
+	return code(f.Name) + "\n\n" + fence(language(f.Name), string(f.Data)) + "\n"
+}
+
+func (w *writer) files() string {
+	var b strings.Builder
+	var left []string
+	for _, f := range w.Program.Files {
+		if w.omitted[f.Name] {
+			left = append(left, code(f.Name))
+		} else {
+			b.WriteString(fileBlock(f))
+		}
+	}
+	if most := 5; len(left) > most {
+		left = append(left[:most], fmt.Sprintf("%d more", len(left)-most))
+	}
+	if len(left) > 0 {
+		fmt.Fprintf(&b, "Left out here for size, and whole in the attached %s: %s.\n\n", code(w.names.Scenario), text.List(left, "and"))
+	}
+	if len(w.Program.Standins.Providers) > 0 {
+		fmt.Fprintf(&b, "%s is no part of the configuration. It declares a stand-in provider, which tfrepro serves, so that no cloud account is needed.\n", code(standin.FileName))
+	}
+	return cmp.Or(b.String(), "None are needed.")
+}
+
+func (w *writer) debug() string {
+	switch {
+	case w.Trace == nil:
+		return "No trace log was taken. The steps below give one with `TF_LOG=trace` set."
+	case w.Trace.Missing != "":
+		return "There is no trace log: " + prose(w.Trace.Missing) + "."
+	case w.Trace.Result.Verdict != result.Bug:
+		return fmt.Sprintf("The `TF_LOG=trace` log is attached as %s. With logging on the verdict was %s, so the log may not show the bug.",
+			code(w.names.Trace), render.Escape(w.Trace.Result.Label()))
+	}
+	return fmt.Sprintf("The `TF_LOG=trace` log of a run that shows the bug is attached as %s.", code(w.names.Trace))
+}
+
+func (w *writer) failedLine() scenario.Line {
+	return w.Program.Lines[max(0, slices.IndexFunc(w.Program.Lines, func(l scenario.Line) bool { return l.Number == w.Subject.Line }))]
+}
+
+func (w *writer) expected() string {
+	l, last := w.failedLine(), lastStep(w.Subject)
+	var s string
+	switch {
+	case l.Program() == nil && last.Command != "":
+		s = fmt.Sprintf("After %s: %s.", code(w.command(last)), prose(expectation(l)))
+	case l.Program() == nil:
+		s = fmt.Sprintf("This holds: %s.", prose(expectation(l)))
+	case l.Prefix == "!":
+		s = code(w.command(last)) + " fails with an ordinary error."
+	case l.Prefix == "?":
+		s = code(w.command(last)) + " ends, without a crash."
+	default:
+		s = code(w.command(last)) + " succeeds."
+	}
+	if good, ok := w.good(); ok {
+		s += fmt.Sprintf(" That is so with %s.", w.name(good))
+		if i := slices.IndexFunc(good.Steps, func(s result.Step) bool { return s.Line == last.Line && !s.Implied }); i >= 0 {
+			s += "\n\n" + fence("console", w.shown(good.Steps[i], w.outputSize/4))
+		}
+	}
+	return s
+}
+
+func lastStep(r result.Result) result.Step {
+	step, _ := r.LastStep()
+	return step
+}
+
+// command returns a step's command as a user of the subject's product types it.
+func (w *writer) command(s result.Step) string {
+	if rest, ok := strings.CutPrefix(s.Command, "terraform "); ok && formOf(w.Subject) == OpenTofu && !strings.Contains(rest, " # on ") {
+		return "tofu " + rest
+	}
+	return s.Command
+}
+
+func (w *writer) shown(s result.Step, limit int) string {
+	return text.Clip("$ "+w.command(s)+"\n"+strings.Trim(s.Output(), "\n"), limit)
+}
+
+func (w *writer) actual() string {
+	var b strings.Builder
+	if w.Program.Title != "" {
+		fmt.Fprintf(&b, "In short: %s\n\n", prose(w.Program.Title))
+	}
+	first, _, _ := strings.Cut(w.Subject.Message, "\n")
+	fmt.Fprintf(&b, "With %s, %s.", w.name(w.Subject), prose(strings.TrimRight(first, ".:")))
+	if w.Subject.Flaky() {
+		fmt.Fprintf(&b, " It happened in %d of %d runs.", w.Subject.Bugs, w.Subject.Runs)
+	}
+	if _, rest, more := strings.Cut(w.Subject.Message, "\n"); more {
+		b.WriteString("\n\n" + fence("text", text.Clip(rest, w.outputSize/4)))
+	}
+	if step, ok := w.Subject.LastStep(); ok {
+		b.WriteString("\n\n" + fence("console", w.shown(step, w.outputSize)))
+	}
+	if w.attachOutput() {
+		fmt.Fprintf(&b, "\nThe output of all steps is attached as %s.\n", code(w.names.Output))
+	}
+	return b.String()
+}
+
+func (w *writer) steps() string {
+	s := "In an empty folder with the files above:\n\n" + fence("shell", w.shellSteps())
+	if w.omitSteps {
+		s = fmt.Sprintf("The steps are too many for this page; they are the script in %s.\n", code(w.names.Scenario))
+	}
+	name, how := w.Program.Name+".txtar", "save the scenario at the end as %s, and run:"
+	if w.attachScenario {
+		name, how = w.names.Scenario, "download %s, and run:"
+	}
+	intro := "\nOr, with tfrepro, "
+	if len(w.Program.Standins.Providers) > 0 {
+		intro = "\nThese steps need the stand-in provider, so run them with tfrepro: "
+	}
+	if strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	return s + intro + fmt.Sprintf(how, code(name)) + "\n\n" + fence("shell", text.ShellJoin("tfrepro", "run", name, "--versions", w.subjectRelease().String()))
+}
+
+func (w *writer) context() string {
+	s := w.newest() + "\n\n"
+	if w.omitTable {
+		return s + fmt.Sprintf("The verdicts of %s are attached in %s.", text.Count(len(w.Results), "release"), code(w.names.Output))
+	}
+	return s + w.verdicts()
+}
+
+func (f Findings) verdicts() string {
+	return "- " + strings.Join(f.edges(), "\n- ") + "\n\nOnly the releases in this table were run; nothing is claimed of others.\n\n" + f.table()
+}
+
+func (w *writer) references() string {
+	if link := render.Link(w.Program.Issue); link != "" && len(link) < 2000 {
+		return "- <" + link + ">"
+	}
+	if w.Program.Issue != "" {
+		return "- " + prose(w.Program.Issue)
+	}
+	return "_No response_"
+}

@@ -1,0 +1,188 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/export"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+var (
+	nameRE       = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	backgroundRE = regexp.MustCompile(`^&(?:\w+&)?$`)
+)
+
+// A transcriber writes the script, as the subject's release ran it, as commands to type.
+// What has no such form becomes a comment.
+type transcriber struct {
+	Findings
+	lines []string
+	// stdin is the redirection for the next program, and odd the variables that only env can set.
+	stdin string
+	odd   []string
+	// program is the index in lines of the last program.
+	program  int
+	usesWork bool
+}
+
+// shellSteps returns the steps up to the line that failed.
+func (f Findings) shellSteps() string {
+	t := &transcriber{Findings: f, program: -1}
+	for _, l := range f.Program.Lines {
+		if l.Number > f.Subject.Line {
+			break
+		}
+		applies, unsure := t.applies(l)
+		if !applies {
+			continue
+		}
+		if len(unsure) > 0 {
+			t.lines = append(t.lines, "# the next step only where ["+strings.Join(unsure, "] [")+"] holds")
+		}
+		if t.add(l); l.Number == f.Subject.Line {
+			t.lines = append(t.lines, "# ^ the bug shows here")
+		}
+	}
+	if t.usesWork {
+		t.lines = slices.Insert(t.lines, 0, `WORK=$PWD`)
+	}
+	return strings.Join(t.lines, "\n")
+}
+
+// applies reports whether the line ran on the subject, and returns the conditions that it cannot settle.
+func (t *transcriber) applies(l scenario.Line) (applies bool, unsure []string) {
+	if l.Number == t.Subject.Line {
+		return true, nil
+	}
+	if l.Program() != nil && !t.inBackground(l) {
+		return slices.ContainsFunc(t.Subject.Steps, func(s result.Step) bool { return s.Line == l.Number }), nil
+	}
+	if l.Command == "skip" || l.Command == "stop" { // the run went past it
+		return false, nil
+	}
+	for _, c := range l.Conditions {
+		holds, known := t.holds(c.Name, t.subjectRelease())
+		switch {
+		case known && holds == c.Negated:
+			return false, nil
+		case !known && c.Negated:
+			unsure = append(unsure, "!"+c.Name)
+		case !known:
+			unsure = append(unsure, c.Name)
+		}
+	}
+	return true, unsure
+}
+
+func (t *transcriber) holds(condition string, r release.Release) (holds, known bool) {
+	if name, ok := strings.CutPrefix(condition, "release:"); ok {
+		set := t.Program.Sets[name]
+		return set.Admits(r), !set.IsRelative()
+	}
+	holds, known = map[string]bool{"symptom": true, "short": false, "tofu": r.IsTofu(), "terraform": !r.IsTofu()}[condition]
+	return holds, known
+}
+
+func (*transcriber) inBackground(l scenario.Line) bool {
+	return len(l.Args) > 0 && backgroundRE.MatchString(l.Args[len(l.Args)-1].Literal())
+}
+
+func (t *transcriber) words(words []scenario.Word) []string {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = export.ShellWord(w, func(name string) string {
+			if t.usesWork = t.usesWork || name == "WORK"; nameRE.MatchString(name) {
+				return `"${` + name + `}"`
+			}
+			return `"$(printenv ` + text.ShellQuote(name) + `)"`
+		})
+	}
+	return quoted
+}
+
+func (t *transcriber) add(l scenario.Line) {
+	if l.Program() != nil {
+		t.addProgram(l)
+		return
+	}
+	write := func(words ...string) { t.lines = append(t.lines, strings.Join(words, " ")) }
+	switch l.Command {
+	case "env":
+		for i, entry := range t.words(l.Args) {
+			if name, _, ok := strings.Cut(l.Args[i].Literal(), "="); ok && nameRE.MatchString(name) {
+				write("export", entry)
+			} else if ok {
+				t.odd = append(t.odd, entry)
+			}
+		}
+	case "stdin":
+		t.stdin = "<" + t.files(l.Args)[0]
+	case "cp", "mv", "cd", "chmod":
+		write(append([]string{l.Command}, t.files(l.Args)...)...)
+	case "rm":
+		write(append([]string{"rm -rf"}, t.files(l.Args)...)...)
+	case "mkdir":
+		write(append([]string{"mkdir -p"}, t.files(l.Args)...)...)
+	case "symlink":
+		words := t.words(l.Args)
+		write("ln -s", words[2], words[0])
+	case "unquote", "unix2dos":
+		filter := map[string]string{"unquote": `sed 's/^>//'`, "unix2dos": `awk '{ printf "%s\r\n", $0 }'`}[l.Command]
+		for _, file := range t.words(l.Args) {
+			write(filter, "<"+file, ">"+file+".new", "&& mv", file+".new", file)
+		}
+	case "wait":
+		write("wait")
+	case "kill":
+		write("kill", map[bool]string{true: "-INT", false: "-KILL"}[slices.Contains(l.Args, "-INT")], "$!")
+	case "remote-set", "remote-delete":
+		write("# outside Terraform:", bare(l))
+	case "ttyin":
+		write("# type into the next program:", string(l.Args[len(l.Args)-1]))
+	default:
+		write("# expected:", expectation(l))
+	}
+}
+
+// files has the last program write the streams that stand among the sources to files of their names.
+func (t *transcriber) files(args []scenario.Word) []string {
+	for _, arg := range args {
+		redirection, isStream := map[scenario.Word]string{"stdout": " >stdout", "stderr": " 2>stderr"}[arg]
+		if isStream && t.program >= 0 && !strings.Contains(t.lines[t.program], redirection) {
+			command, background := strings.CutSuffix(t.lines[t.program], " &")
+			t.lines[t.program] = command + redirection + map[bool]string{true: " &"}[background]
+		}
+	}
+	return t.words(args)
+}
+
+func (t *transcriber) addProgram(l scenario.Line) {
+	program, suffix := l.Program(), ""
+	if t.inBackground(l) {
+		program, suffix = program[:len(program)-1], " &"
+	}
+	words, on := t.words(program), t.subjectRelease()
+	if l.Command == "on" {
+		on = release.MustParse(l.Args[0].Literal())
+		t.lines = append(t.lines, "# the next step with "+productName(on))
+	}
+	if _, ok := l.Terraform(); ok {
+		words[0] = map[bool]string{true: "tofu", false: "terraform"}[on.IsTofu()]
+	}
+	if len(t.odd) > 0 {
+		words = slices.Concat([]string{"env"}, t.odd, words)
+	}
+	if t.stdin != "" {
+		words, t.stdin = append(words, t.stdin), ""
+	}
+	t.program = len(t.lines)
+	t.lines = append(t.lines, strings.Join(words, " ")+suffix)
+	if l.Prefix == "!" {
+		t.lines = append(t.lines, "# expected: that fails")
+	}
+}
