@@ -62,6 +62,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 		exportCommand(),
 		mergeCommand(),
 		newCommand(),
+		reduceCommand(),
 		releasesCommand(),
 		reportCommand(),
 		runCommand(),

@@ -1,0 +1,138 @@
+package reduce
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/script"
+)
+
+// A search tries groups of changes, and remembers every answer of the predicate.
+type search struct {
+	Options
+	answers map[string]bool // by digest
+}
+
+func newSearch(options Options) *search {
+	options.Jobs = max(1, options.Jobs)
+	return &search{Options: options, answers: map[string]bool{}}
+}
+
+// A sieve turns keys into candidates, and hears what became of them.
+type sieve struct {
+	// offered, if set, says whether a key still means something.
+	offered func(key string) bool
+	// build makes the changes on top of all that were accepted. An error refuses them without a run.
+	build  func(keys []string) (*draft.Draft, error)
+	accept func(keys []string, d *draft.Draft) error
+	// refuse, if set, is told of a change that failed on its own.
+	refuse func(key string)
+}
+
+type candidate struct {
+	keys    []string
+	draft   *draft.Draft
+	program *script.Program // nil if it is not valid
+}
+
+// sift accepts as many changes as it can. A group that fails is halved, down to single changes.
+func (s *search) sift(ctx context.Context, queue [][]string, sv sieve) error {
+	for len(queue) > 0 {
+		var batch []candidate
+		batch, queue = s.take(ctx, queue, sv)
+		if err := s.ask(ctx, batch); err != nil {
+			return err
+		}
+		var winner *candidate
+		var promising []string
+		var halves [][]string
+		for _, c := range batch {
+			switch holds := c.program != nil && s.answers[c.program.Digest]; {
+			case holds && winner == nil:
+				winner = &c
+			case holds: // on its own, which does not show that it does beside the winner
+				promising = append(promising, c.keys...)
+			case len(c.keys) > 1:
+				halves = append(halves, split(c.keys)...)
+			case sv.refuse != nil:
+				sv.refuse(c.keys[0])
+			}
+		}
+		if winner != nil {
+			if err := sv.accept(winner.keys, winner.draft); err != nil {
+				return err
+			}
+		}
+		queue = slices.Concat([][]string{promising}, halves, queue)
+	}
+	return nil
+}
+
+// split halves a group. A small one falls apart, which takes fewer runs when most of it is needed.
+func split(keys []string) [][]string {
+	size := (len(keys) + 1) / 2
+	if len(keys) <= 3 {
+		size = 1
+	}
+	return slices.Collect(slices.Chunk(keys, size))
+}
+
+// take builds candidates from the front of the queue, until each job has one to run or an answer
+// that is known already settles the matter.
+func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []candidate, rest [][]string) {
+	for runs := 0; len(queue) > 0 && runs < s.Jobs && ctx.Err() == nil; {
+		c := candidate{keys: slices.DeleteFunc(slices.Clone(queue[0]), func(key string) bool { return sv.offered != nil && !sv.offered(key) })}
+		if queue = queue[1:]; len(c.keys) == 0 {
+			continue
+		}
+		var err error
+		if c.draft, err = sv.build(c.keys); err == nil {
+			c.program, _ = script.Check(c.draft.Scenario)
+		}
+		holds, known := false, true
+		if c.program != nil {
+			holds, known = s.answers[c.program.Digest]
+		}
+		if known && !holds && len(c.keys) > 1 {
+			queue = append(split(c.keys), queue...)
+			continue
+		}
+		if batch = append(batch, c); holds {
+			break
+		}
+		if !known {
+			runs++
+		}
+	}
+	return batch, queue
+}
+
+// ask gets the answers that a batch lacks.
+func (s *search) ask(ctx context.Context, batch []candidate) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	fresh := map[string]*bool{}
+	for _, c := range batch {
+		if c.program == nil {
+			continue
+		}
+		if _, known := s.answers[c.program.Digest]; known || fresh[c.program.Digest] != nil {
+			continue
+		}
+		holds := new(bool)
+		fresh[c.program.Digest] = holds
+		group.Go(func() (err error) {
+			*holds, err = s.Holds(groupCtx, c.program)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for digest, holds := range fresh {
+		s.answers[digest] = *holds
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,108 @@
+package shrink
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+)
+
+// A Guard holds back changes that would make a check fail for a trivial reason, where no run can
+// tell that from the bug. The zero Guard allows everything.
+type Guard struct {
+	// Steps keeps the script and the files that it reads, and rules out changes that by themselves
+	// make one step differ from the next.
+	Steps bool
+	// Subjects are the arguments of the failed check. The declarations that they name or that hold
+	// them stay as they are, with all that those need.
+	Subjects []string
+	// Everything keeps all files as they are.
+	Everything bool
+}
+
+// Protected returns the declarations that the subjects name.
+func (g Guard) Protected(d *draft.Draft) []draft.ID {
+	var ids []draft.ID
+	for _, c := range d.Decls {
+		if g.Everything || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(c, subject) }) {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
+var (
+	escapeRE = regexp.MustCompile(`\\[bBsSdDwWn]|\(\?\w+\)`)
+	phraseRE = regexp.MustCompile(`[\pL\pN][\pL\pN_./ -]+[\pL\pN]`)
+)
+
+// about reports whether a check's argument, which may be a pattern, names a declaration or quotes
+// text in it.
+func about(c *draft.Decl, subject string) bool {
+	subject = strings.ReplaceAll(escapeRE.ReplaceAllString(subject, "|"), `\`, "")
+	switch {
+	case c.IsResource() && strings.Contains(subject, c.Block.Labels[0]+"."):
+		return draft.Mentions(subject, c.Addr)
+	case c.Block.Type != "module" && draft.Mentions(subject, c.Name()):
+		return true
+	}
+	found, phrases := false, phraseRE.FindAllString(subject, -1)
+	c.EachAttribute(func(a *hclsyntax.Attribute) {
+		source := c.Doc.Text(a.Expr.Range())
+		found = found || (a.Name != "description" && slices.ContainsFunc(phrases, func(p string) bool { return draft.Mentions(source, p) }))
+	})
+	return found
+}
+
+// A view is a draft under a guard.
+type view struct {
+	*draft.Draft
+	guard  Guard
+	needs  map[draft.ID][]draft.ID
+	pinned map[draft.ID]bool
+	fixed  map[string][]hcl.Range // by file
+}
+
+func (g Guard) view(d *draft.Draft) *view {
+	v := &view{Draft: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}}
+	v.pinned = draft.Reach(v.needs, g.Protected(d))
+	for _, c := range d.Decls {
+		if v.pinned[c.ID] {
+			v.fixed[c.Doc.Name] = append(v.fixed[c.Doc.Name], c.Range())
+			for _, a := range d.Assignments(c) {
+				v.fixed[a.Doc.Name] = append(v.fixed[a.Doc.Name], a.Attr.Range())
+			}
+		}
+	}
+	return v
+}
+
+func (v *view) forbids(p draft.Patch) bool {
+	return v.guard.Everything || slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.isRead(name) }) ||
+		slices.ContainsFunc(p.Edits, func(e draft.Edit) bool {
+			if e.File == "" {
+				return v.guard.Steps
+			}
+			return (v.Doc(e.File) == nil && v.isRead(e.File)) ||
+				slices.ContainsFunc(v.fixed[e.File], func(r hcl.Range) bool { return e.Start < r.End.Byte && r.Start.Byte < e.End })
+		})
+}
+
+// isRead reports whether the steps or the pinned declarations may depend on a file's content.
+func (v *view) isRead(name string) bool {
+	if !v.guard.Steps {
+		return false
+	}
+	base := path.Base(name)
+	if v.InScript(name) || strings.Contains(base, ".tfstate") || (len(v.pinned) > 0 && strings.HasSuffix(base, ".tfvars.json")) {
+		return true
+	}
+	f, _ := v.File(name)
+	return v.Doc(name) == nil && (slices.ContainsFunc(v.guard.Subjects, func(s string) bool { return draft.Mentions(string(f.Data), s) }) ||
+		slices.ContainsFunc(v.Decls, func(c *draft.Decl) bool { return v.pinned[c.ID] && draft.Mentions(c.Doc.Text(c.Range()), base) }))
+}

@@ -1,0 +1,155 @@
+// Package shrink lists the ways to make a draft smaller. It runs nothing: whether a change keeps
+// the bug is for its caller to find out.
+package shrink
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+)
+
+// An Offer is the changes of one kind that a draft allows. Each has a key, which stays the same
+// while other parts of the draft change.
+type Offer struct {
+	// Groups holds the keys, in sets that are likely to succeed together. The boldest come first.
+	Groups [][]string
+	// Apply makes any of the changes at once.
+	Apply func(keys []string) (*draft.Draft, error)
+}
+
+// A Pass makes one kind of change.
+type Pass struct {
+	Name  string
+	Offer func(*draft.Draft) Offer
+}
+
+// Passes returns all passes, in the order that takes the fewest runs. clues is the text of the
+// failure; what it names is tried last.
+func Passes(guard Guard, clues string) []Pass {
+	pass := func(name string, offer func(*view) Offer) Pass {
+		return Pass{name, func(d *draft.Draft) Offer { return offer(guard.view(d)) }}
+	}
+	return []Pass{
+		pass("branches", func(v *view) Offer { return branches(v, clues) }),
+		pass("blocks", func(v *view) Offer { return blocks(v, clues) }),
+		pass("files", together(files)),
+		pass("steps", together(steps)),
+		pass("unused stand-ins", together(unusedStandins)),
+		pass("arguments", together(parts)),
+		pass("modules", inTurn(hoists)),
+		pass("locals and variables", inTurn(inlines)),
+		pass("stand-in resources", inTurn(swaps)),
+		pass("stand-in declarations", together(standinParts)),
+		pass("options", options),
+		pass("expressions", together(expressions)),
+		pass("versions of a file", together(versions)),
+		pass("JSON", jsonMembers),
+		pass("lines", together(lines)),
+		pass("layout", inTurn(merges)),
+	}
+}
+
+// A change is a patch with a key. Changes of one level form a group.
+type change struct {
+	key   string
+	level int
+	patch draft.Patch
+}
+
+func edit(key string, level int, edits ...draft.Edit) change {
+	return change{key, level, draft.Patch{Edits: edits}}
+}
+
+// collect joins the changes that have one key, and leaves out what the guard forbids.
+func (v *view) collect(changes []change) (groups [][]string, patches map[string]draft.Patch) {
+	patches = map[string]draft.Patch{}
+	levels := map[int][]string{}
+	for _, c := range changes {
+		p, seen := patches[c.key]
+		if !seen {
+			levels[c.level] = append(levels[c.level], c.key)
+		}
+		p.Join(c.patch)
+		patches[c.key] = p
+	}
+	for _, level := range slices.Sorted(maps.Keys(levels)) {
+		groups = append(groups, slices.DeleteFunc(levels[level], func(key string) bool { return v.forbids(patches[key]) }))
+	}
+	return groups, patches
+}
+
+// together is for changes whose patches can be joined.
+func together(list func(*view) []change) func(*view) Offer {
+	return func(v *view) Offer {
+		groups, patches := v.collect(list(v))
+		return Offer{groups, func(keys []string) (*draft.Draft, error) {
+			var p draft.Patch
+			for _, key := range keys {
+				p.Join(patches[key])
+			}
+			return v.apply(p)
+		}}
+	}
+}
+
+// inTurn is for changes that move text, so that each must see the result of the one before.
+func inTurn(list func(*view) []change) func(*view) Offer {
+	return func(first *view) Offer {
+		groups, _ := first.collect(list(first))
+		return Offer{groups, func(keys []string) (*draft.Draft, error) {
+			v := first
+			for _, key := range keys {
+				_, patches := v.collect(list(v))
+				next, err := v.apply(patches[key])
+				if err != nil {
+					return nil, err
+				}
+				v = first.guard.view(next)
+			}
+			return v.Draft, nil
+		}}
+	}
+}
+
+// numbered gives a key that is taken already a number. Each file counts on its own, so that the
+// same part of two versions of a file has the same key.
+type numbered map[string]int
+
+func (n numbered) key(file string, parts ...string) string {
+	key := strings.Join(parts, " ")
+	n[file+key]++
+	return fmt.Sprintf("%s #%d", key, n[file+key])
+}
+
+// Improves returns why a candidate is not worth a run, or nil. Since each accepted candidate must
+// cost less than the one before, a reduction ends.
+func Improves(before, after *draft.Draft) error {
+	if slices.Compare(cost(after), cost(before)) >= 0 {
+		return errors.New("it is no simpler")
+	}
+	dangling := before.Dangling()
+	for addr := range after.Dangling() {
+		if !dangling[addr] {
+			return fmt.Errorf("%s is no longer declared", addr)
+		}
+	}
+	// Without its "DIR=tmp", a step's "rm -r $DIR/x" would mean another folder.
+	now := string(after.Format())
+	for _, m := range shellAssignmentRE.FindAllStringSubmatch(string(before.Format()), -1) {
+		if name := m[1]; !strings.Contains(now, name+"=") && (draft.Mentions(now, "$"+name) || strings.Contains(now, "${"+name+"}")) {
+			return fmt.Errorf("$%s is no longer set", name)
+		}
+	}
+	return nil
+}
+
+var shellAssignmentRE = regexp.MustCompile(`\b([A-Za-z_]\w*)=`)
+
+func cost(d *draft.Draft) []int {
+	return []int{len(standinResources(d)), len(d.Decls) + len(d.Files), len(d.Refs), len(strings.Join(strings.Fields(string(d.Format())), " "))}
+}

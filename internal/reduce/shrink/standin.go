@@ -1,0 +1,163 @@
+package shrink
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/standin"
+)
+
+func standinProviders(d *draft.Draft) hclsyntax.Blocks {
+	doc := d.Doc(standin.FileName)
+	if doc == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(doc.Body.Blocks), func(b *hclsyntax.Block) bool { return len(b.Labels) != 1 })
+}
+
+// standinType returns the block that declares a resource's type, or nil.
+func standinType(d *draft.Draft, c *draft.Decl) *hclsyntax.Block {
+	for _, provider := range standinProviders(d) {
+		for _, b := range provider.Body.Blocks {
+			if c.IsResource() && b.Type == c.Block.Type && slices.Equal(b.Labels, c.Block.Labels[:1]) {
+				return b
+			}
+		}
+	}
+	return nil
+}
+
+// standinResources returns the resources that only a stand-in can serve.
+func standinResources(d *draft.Draft) []*draft.Decl {
+	providers := standinProviders(d)
+	return slices.DeleteFunc(slices.Clone(d.Decls), func(c *draft.Decl) bool {
+		return !slices.ContainsFunc(providers, func(b *hclsyntax.Block) bool { return b.Labels[0] == c.Provider() }) && standinType(d, c) == nil
+	})
+}
+
+var requiredRE = regexp.MustCompile(`\brequired\s*=\s*true\b`)
+
+func (v *view) standinRequires(c *draft.Decl, name string) bool {
+	b := standinType(v.Draft, c)
+	return b != nil && b.Body.Attributes[name] != nil && requiredRE.MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
+}
+
+// unusedStandins offers the providers and types that the rest of the scenario never names.
+func unusedStandins(v *view) []change {
+	doc := v.Doc(standin.FileName)
+	named := func(name string) bool {
+		return v.InScript(name) || slices.ContainsFunc(v.Files, func(f scenario.File) bool {
+			return f.Name != standin.FileName && !draft.Mentions(string(doc.Src), f.Name) && draft.Mentions(string(f.Data), name)
+		})
+	}
+	var changes []change
+	for _, provider := range standinProviders(v.Draft) {
+		name := provider.Labels[0]
+		if !slices.ContainsFunc(v.Decls, func(c *draft.Decl) bool { return c.Provider() == name }) {
+			changes = append(changes, change{key: name, patch: v.dropProvider(provider)})
+		}
+		for _, b := range provider.Body.Blocks {
+			if b.Type != "fault" && len(b.Labels) == 1 && !named(b.Labels[0]) {
+				changes = append(changes, edit(b.Type+" "+b.Labels[0], 1, doc.Delete(b.Range())))
+			}
+		}
+	}
+	return changes
+}
+
+// dropProvider removes a stand-in with its configurations and requirements.
+func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
+	p.Add(v.Doc(standin.FileName).Delete(provider.Range()))
+	for _, c := range v.Decls {
+		if c.Block.Type == "provider" && c.Name() == provider.Labels[0] {
+			p.Add(c.Doc.Delete(c.Range()))
+		}
+		for _, b := range c.Block.Body.Blocks {
+			if a := b.Body.Attributes[provider.Labels[0]]; a != nil && b.Type == "required_providers" {
+				p.Add(c.Doc.Delete(a.Range()))
+			}
+		}
+	}
+	return p
+}
+
+// standinParts offers what is inside a stand-in. An attribute or a nested block goes together with
+// the arguments that set it.
+func standinParts(v *view) []change {
+	if len(v.pinned) > 0 {
+		return nil
+	}
+	var changes []change
+	doc, keys := v.Doc(standin.FileName), numbered{}
+	var walk func(path string, b *hclsyntax.Block, uses []use)
+	walk = func(path string, b *hclsyntax.Block, uses []use) {
+		for _, a := range draft.Attributes(b.Body) {
+			edits, _ := within(uses, a.Name)
+			changes = append(changes, edit(keys.key("", path, a.Name), min(len(edits), 1), append(edits, doc.Delete(a.Range()))...))
+			if object, ok := a.Expr.(*hclsyntax.ObjectConsExpr); ok {
+				for _, r := range elements(object) {
+					changes = append(changes, edit(keys.key("", path, a.Name, doc.Text(r)), 2, doc.Delete(r)))
+				}
+			}
+		}
+		for _, inner := range b.Body.Blocks {
+			name := strings.Join(inner.Labels, ".")
+			edits, innerUses := within(uses, name)
+			if b.Type == "provider" && inner.Type != "fault" {
+				innerUses = v.usesOf(b, inner)
+			}
+			if b.Type != "provider" || len(innerUses) == 0 {
+				changes = append(changes, edit(keys.key("", path, inner.Type, name), min(len(edits), 1), append(edits, doc.Delete(inner.Range()))...))
+			}
+			walk(path+" "+inner.Type+" "+name, inner, innerUses)
+		}
+	}
+	for _, provider := range standinProviders(v.Draft) {
+		walk(provider.Labels[0], provider, nil)
+	}
+	return changes
+}
+
+// A use is a body of the configuration whose schema the stand-in declares.
+type use struct {
+	doc  *draft.Doc
+	body *hclsyntax.Body
+}
+
+func (v *view) usesOf(provider, schema *hclsyntax.Block) []use {
+	var uses []use
+	for _, c := range v.Decls {
+		if standinType(v.Draft, c) == schema || (schema.Type == "arguments" && c.Block.Type == "provider" && c.Name() == provider.Labels[0]) {
+			uses = append(uses, use{c.Doc, c.Block.Body})
+		}
+	}
+	return uses
+}
+
+// within returns the edits that take an argument or a nested block out of uses, and that block's bodies.
+func within(uses []use, name string) (edits []draft.Edit, inner []use) {
+	for _, u := range uses {
+		if a := u.body.Attributes[name]; a != nil {
+			edits = append(edits, u.doc.Delete(a.Range()))
+		}
+		for _, b := range u.body.Blocks {
+			switch {
+			case b.Type == name:
+				inner = append(inner, use{u.doc, b.Body})
+			case b.Type == "dynamic" && slices.Equal(b.Labels, []string{name}):
+				for _, content := range b.Body.Blocks {
+					inner = append(inner, use{u.doc, content.Body})
+				}
+			default:
+				continue
+			}
+			edits = append(edits, u.doc.Delete(b.Range()))
+		}
+	}
+	return edits, inner
+}
