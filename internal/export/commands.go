@@ -21,6 +21,8 @@ type call struct {
 	conditional bool
 }
 
+var errNoTerminal = errors.New("the step needs a terminal, which no POSIX utility makes")
+
 var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
 
 // command returns the words of the shell command that does what the call does.
@@ -55,9 +57,10 @@ func (t *translator) command(c call) ([]string, error) {
 	case "on":
 		return nil, errors.New("on runs a second release, and the script has only one")
 	case "jq":
-		return nil, errors.New("jq is not a POSIX utility")
+		t.uses["documents.sh"], t.uses["query.sh"] = true, true
+		return jq(c)
 	case "ttyin", "ttyout":
-		return nil, fmt.Errorf("%s needs a terminal, which no POSIX utility makes", c.name)
+		return nil, errNoTerminal
 	case "remote-set", "remote-delete":
 		return nil, fmt.Errorf("%s changes an object of the stand-in", c.name)
 	}
@@ -74,7 +77,7 @@ func (t *translator) command(c call) ([]string, error) {
 func fileCommand(c call) ([]string, error) {
 	with := func(words ...string) ([]string, error) { return append(words, c.args...), nil }
 	if slices.Contains(c.args, "ttyout") {
-		return nil, errors.New("ttyout needs a terminal, which no POSIX utility makes")
+		return nil, errNoTerminal
 	}
 	switch last := len(c.args) - 1; c.name {
 	case "exists":
@@ -166,10 +169,8 @@ func document(c call) ([]string, error) {
 		c.args = []string{c.args[0], ".", c.args[1]}
 	}
 	words := []string{"in_state"}
-	if file := c.options["-plan="]; file != "" {
-		words = []string{"in_plan_file", file}
-	} else if strings.HasPrefix(c.name, "plan-") {
-		words = []string{"in_plan"}
+	if strings.HasPrefix(c.name, "plan-") {
+		words = planSource(c)
 	}
 	words = append(append(words, c.name), c.args[:min(1, len(c.args))]...)
 	if len(c.args) < 2 {
@@ -187,12 +188,24 @@ func document(c call) ([]string, error) {
 	}
 	words = append(words, "["+strings.Join(keys, ",")+"]")
 	for _, value := range c.args[2:] {
-		if !json.Valid([]byte(value)) {
-			value = jsonString(value)
-		}
-		words = append(words, value)
+		words = append(words, jsonOrString(value))
 	}
 	return words, nil
+}
+
+func planSource(c call) []string {
+	if file := c.options["-plan="]; file != "" {
+		return []string{"in_plan_file", file}
+	}
+	return []string{"in_plan"}
+}
+
+// jsonOrString returns a VALUE of the script as JSON.
+func jsonOrString(value string) string {
+	if json.Valid([]byte(value)) {
+		return value
+	}
+	return jsonString(value)
 }
 
 func jsonString(s string) string {

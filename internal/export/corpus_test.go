@@ -38,20 +38,28 @@ func agree(t *testing.T, r *runner.Runner, p *script.Program, rel release.Releas
 	return res.Verdict
 }
 
-// badAndGood returns a release of each kind, where the default matrix or the reported header has one.
-func badAndGood(t *testing.T, p *script.Program) map[result.Verdict]release.Release {
+// badAndGood returns a release of each kind, from the default matrix if that has one, or else from the sources.
+func badAndGood(t *testing.T, r *runner.Runner, p *script.Program) map[result.Verdict]release.Release {
 	t.Helper()
 	matrix, err := release.ParseSet(runner.DefaultMatrix)
 	if err != nil {
 		t.Fatal(err)
 	}
+	candidates := matrix.Select(nil, false)
+	if !slices.ContainsFunc(candidates, p.Affected.Contains) {
+		available, err := r.Store.Available(t.Context(), p.Affected)
+		if err != nil {
+			t.Fatal(err)
+		}
+		candidates = append(candidates, p.Affected.Select(available, false)...)
+	}
 	chosen := map[result.Verdict]release.Release{}
-	for _, rel := range append(matrix.Select(nil, false), p.Reported) {
+	for _, rel := range candidates {
 		verdict := result.OK
 		if p.Affected.Contains(rel) {
 			verdict = result.Bug
 		}
-		if _, taken := chosen[verdict]; !taken && !rel.IsZero() && (p.Requires.IsZero() || p.Requires.Admits(rel)) {
+		if _, taken := chosen[verdict]; !taken && (p.Requires.IsZero() || p.Requires.Admits(rel)) {
 			chosen[verdict] = rel
 		}
 	}
@@ -81,7 +89,7 @@ func TestCorpusAgrees(t *testing.T) {
 		if !all && (i%6 != 0 || p.Repeat > 1 || strings.Contains(p.Script, "<hang>")) {
 			continue
 		}
-		for want, rel := range badAndGood(t, p) {
+		for want, rel := range badAndGood(t, r, p) {
 			t.Run(p.Name+"/"+rel.String(), func(t *testing.T) {
 				t.Parallel()
 				if got := agree(t, r, p, rel); got != want {

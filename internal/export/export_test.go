@@ -13,7 +13,7 @@ import (
 func TestRefusals(t *testing.T) {
 	for content, want := range map[string]string{
 		"on 0.13.7 terraform init\n":                    "line 1: on runs a second release",
-		"terraform plan\njq .a stdout\n":                "line 2: jq",
+		"terraform plan\njq .a|keys stdout\n":           `"keys" is beyond`,
 		"terraform plan\nstdout 'a\\Bb'\n":              `POSIX has no \B`,
 		"terraform plan\nstdout ${WORK@R}\n":            "quote a variable",
 		"terraform plan\nstdout $HOME\n":                "not known until",

@@ -56,11 +56,11 @@ func Write(f Findings) Document {
 	// What is least missed goes first.
 	for _, makeRoom := range []func(){
 		func() { w.outputSize = 6 << 10 },
+		func() { w.omitTable = size(w.verdicts()) > MaxSize/4 },
 		func() { w.attachScenario = true },
+		func() { w.omitSteps = size(fence("shell", w.shellSteps())) > MaxSize/4 },
 		w.omitLargestFiles,
-		func() { w.omitSteps = true },
-		func() { w.omitTable = true },
-		func() { w.outputSize = 1 << 10 },
+		func() { w.omitTable, w.omitSteps, w.outputSize = true, true, 1<<10 },
 	} {
 		if size(w.markdown()) > MaxSize {
 			makeRoom()

@@ -217,7 +217,11 @@ func (w *writer) context() string {
 }
 
 func (f Findings) verdicts() string {
-	return "- " + strings.Join(f.edges(), "\n- ") + "\n\nOnly the releases in this table were run; nothing is claimed of others.\n\n" + f.table()
+	caveat := "Nothing is claimed of releases that are not in this table."
+	if slices.ContainsFunc(f.Results, result.Result.Flaky) {
+		caveat += " The bug shows only sometimes, so an `ok` may be luck."
+	}
+	return "Among the releases that were run:\n\n- " + strings.Join(f.edges(), "\n- ") + "\n\n" + caveat + "\n\n" + f.table()
 }
 
 func (w *writer) references() string {

@@ -1,11 +1,3 @@
-function same(a, b,   i) {
-  if (is_null(a) || is_null(b)) return is_null(a) && is_null(b)
-  if (kind[a] != kind[b] || size[a] + 0 != size[b] + 0) return 0
-  # Long whole numbers would be rounded.
-  if (kind[a] == "number" && (scalar[a] scalar[b]) ~ /[.eE]|-0/) return scalar[a] + 0 == scalar[b] + 0
-  for (i = 0; i < size[a]; i++) if (!get(b, key_at[a, i]) || !same(nth(a, i), get(b, key_at[a, i]))) return 0
-  return scalar[a] "" == scalar[b] ""
-}
 function descend(node,   i) {
   for (i = 0; i < size[keys]; i++) node = get(node, field(keys, i))
   return node

@@ -18,8 +18,9 @@ show() {
 
 # examine CHECK ADDRESS KEYS VALUE, where KEYS and VALUE are JSON.
 examine() {
-  export REPRO_ADDRESS="${2-}" REPRO_KEYS="${3:-[]}" REPRO_VALUE="${4:-null}"
-  ask_awk "$top/document" -v "check=$1" "$text_awk$json_awk$documents_awk"
+  export REPRO_ADDRESS="${2-}" REPRO_KEYS="${3:-[]}" REPRO_VALUE="${4-}"
+  if [ "$1" = query ]; then checks=${query_awk-}; else checks=$documents_awk; fi
+  ask_awk "$top/document" -v "check=$1" "$text_awk$json_awk$checks"
   expect $? 'the assertion holds'
 }
 

@@ -1,6 +1,10 @@
 # A JSON value is a number from 1 up, and 0 is none. It has a kind, which is its first token or
 # "string" or "number", and a scalar, or else size children, found by their keys.
-function parse(s,   parts, words, n, m, i, j, node) {
+function parse(s,   node) {
+  node = tokenize(s) ? read_value() : 0
+  return (cursor == tokens) ? node : 0
+}
+function tokenize(s,   parts, words, n, m, i, j) {
   gsub(/\\\\/, "\003", s)
   gsub(/\\"/, "\004", s)
   n = split(s, parts, "\"")
@@ -12,25 +16,24 @@ function parse(s,   parts, words, n, m, i, j, node) {
     m = split(parts[i], words, " ")
     for (j = 1; j <= m; j++) token[++tokens] = words[j] ""
   }
-  node = (n % 2) ? read_value() : 0
-  return (cursor == tokens) ? node : 0
+  return n == 0 || n % 2
 }
 function next_token() { return (++cursor <= tokens) ? token[cursor] : "" }
 function read_value(   t, node, closer, key, value) {
   t = next_token()
   node = ++nodes
   if (t ~ /^"/) { kind[node] = "string"; scalar[node] = unescape(substr(t, 2)); return node }
-  if (t ~ /^-?[0-9]/) { kind[node] = "number"; scalar[node] = t; return node }
+  if (t ~ /^-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][-+]?[0-9]+)?$/) { kind[node] = "number"; scalar[node] = t; return node }
   kind[node] = t
   if (t != "{" && t != "[") return (t == "true" || t == "false" || t == "null") ? node : 0
   closer = (t == "{") ? "}" : "]"
   size[node] = 0
-  if (token[cursor + 1] == closer) { cursor++; return node }
+  if (cursor < tokens && token[cursor + 1] == closer) { cursor++; return node }
   do {
     key = size[node]
     if (closer == "}") {
-      key = unescape(substr(next_token(), 2))
-      if (next_token() != ":") return 0
+      if ((key = next_token()) !~ /^"/ || next_token() != ":") return 0
+      key = unescape(substr(key, 2))
     }
     if (!(value = read_value())) return 0
     if (!((node, key) in child)) key_at[node, size[node]++] = key
@@ -68,3 +71,11 @@ function get(node, key) { return ((node, key) in child) ? child[node, key] : 0 }
 function nth(node, i) { return child[node, key_at[node, i]] }
 function field(node, key) { return scalar[get(node, key)] "" }
 function is_null(node) { return !node || kind[node] == "null" }
+function same(a, b,   i) {
+  if (is_null(a) || is_null(b)) return is_null(a) && is_null(b)
+  if (kind[a] != kind[b] || size[a] + 0 != size[b] + 0) return 0
+  # Long whole numbers would be rounded.
+  if (kind[a] == "number" && (scalar[a] scalar[b]) ~ /[.eE]|-0/) return scalar[a] + 0 == scalar[b] + 0
+  for (i = 0; i < size[a]; i++) if (!get(b, key_at[a, i]) || !same(nth(a, i), get(b, key_at[a, i]))) return 0
+  return scalar[a] "" == scalar[b] ""
+}

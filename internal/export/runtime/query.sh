@@ -1,0 +1,7 @@
+# Queries. examine takes them as: query each|slurp TREE [VALUE].
+
+in_file() {
+  cat "$(source_of "$1")" >"$top/document" || fail file "cannot read $1"
+  shift
+  examine "$@"
+}
