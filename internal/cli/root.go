@@ -60,6 +60,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 	root.AddCommand(
 		bisectCommand(),
 		exportCommand(),
+		importCommand(),
 		mergeCommand(),
 		newCommand(),
 		reduceCommand(),

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// maxSchema is several times the schema of the largest providers.
+const maxSchema = 256 << 20
+
+type importOptions struct {
+	intake.Options
+	output, reported, schema string
+}
+
+func importCommand() *cobra.Command {
+	var o importOptions
+	cmd := &cobra.Command{
+		Use:   "import FILE|DIR|ZIP|URL|- -o FILE",
+		Short: "Draft a scenario from a bug report or a project folder",
+		Long: `Import drafts a scenario from a bug report (Markdown, the JSON of gh issue view, or
+the address of a GitHub issue) or from a project (a folder or a zip). Providers that
+need an account become stand-ins, and state becomes local. It runs nothing.
+
+What it had to guess or could not find is a comment in the draft and a line on
+stderr. Read the draft before you run it: a stranger's configuration is code.
+
+GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another.`,
+		Example: `  tfrepro import https://github.com/hashicorp/terraform/issues/36106 -o bug.txtar
+  gh issue view 36106 --json title,body,url | tfrepro import - -o bug.txtar
+  tfrepro import ./infra -o bug.txtar --reported 1.10.0 \
+    --step 'terraform plan -var-file=prod.tfvars' --symptom 'Invalid for_each argument'
+  tfrepro import repro.zip -o bug.txtar --schema schema.json --include-state`,
+		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.output, "output", "o", "", "write the scenario to `FILE`, or with - to standard output")
+	flags.StringArrayVar(&o.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, as typed in a shell; repeat it for each step")
+	flags.StringArrayVar(&o.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>; may be repeated")
+	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
+	flags.StringVar(&o.Title, "title", "", "the scenario's `TITLE`")
+	flags.StringVar(&o.schema, "schema", "", "give the stand-ins their real types, from a `FILE` of terraform providers schema -json")
+	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
+	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
+	flags.StringArrayVar(&o.Project.Include, "include", nil, "also take a project's files that match `GLOB`, whatever they are; may be repeated")
+	return cmd
+}
+
+func (o *importOptions) run(cmd *cobra.Command, args []string) error {
+	if err := o.complete(args[0]); err != nil {
+		return err
+	}
+	imported, err := intake.Import(cmd.Context(), args[0], cmd.InOrStdin(), o.Options)
+	if errors.Is(err, github.ErrUnreachable) {
+		return noAnswer{err}
+	} else if err != nil {
+		return err
+	}
+	if o.output == "-" {
+		_, err = cmd.OutOrStdout().Write(imported.Scenario.Format())
+	} else if err = checkOutput(o.output, imported.Read...); err == nil {
+		err = fsx.WriteAtomic(o.output, imported.Scenario.Format(), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range imported.Notes {
+		fmt.Fprintf(cmd.ErrOrStderr(), "note: %s\n", note)
+	}
+	if o.output != "-" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s with %s; read it, then: tfrepro run %s\n",
+			o.output, text.Count(len(imported.Scenario.Files), "file"), text.ShellQuote(o.output))
+	}
+	return nil
+}
+
+// complete checks the flags, and fills in the options that come from files and the environment.
+func (o *importOptions) complete(source string) (err error) {
+	if o.output == "" {
+		return errors.New("import needs -o FILE, the scenario to write; -o - prints it")
+	}
+	if o.output != "-" {
+		if err := checkOutput(o.output, source, o.schema); err != nil {
+			return err
+		}
+		if in, err := os.Stdin.Stat(); source == "-" && err == nil && in.Mode().IsRegular() {
+			if out, err := os.Stat(o.output); err == nil && os.SameFile(in, out) {
+				return fmt.Errorf("the output %s is the input; name another file", o.output)
+			}
+		}
+	}
+	if o.reported != "" {
+		if o.Reported, err = release.Parse(o.reported); err != nil {
+			return fmt.Errorf("--reported: %w", err)
+		}
+	}
+	o.API, o.Token = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN")
+	if o.schema == "" {
+		return nil
+	}
+	f, err := os.Open(o.schema)
+	if err != nil {
+		return fmt.Errorf("--schema: %w", err)
+	}
+	defer f.Close()
+	if o.Schema, err = text.ReadLimited(f, maxSchema, "a schema"); err != nil {
+		return fmt.Errorf("%s: %w", o.schema, err)
+	}
+	return nil
+}

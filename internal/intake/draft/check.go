@@ -1,0 +1,40 @@
+package draft
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+)
+
+// UnknownSymptom stands in the header until someone writes the real one. With no symptom at all,
+// any failure of an incomplete draft would be taken for the bug.
+const UnknownSymptom = "REPLACE THIS WITH WHAT THE BUG PRINTS"
+
+// Assert returns a script line: a command with its options, and one argument that is quoted.
+func Assert(command, pattern string) string { return command + " " + string(scenario.Quote(pattern)) }
+
+// Given returns the check for symptoms that the user wrote.
+func Given(symptoms []string) (Check, error) {
+	var patterns []string
+	for _, text := range symptoms {
+		s, err := symptom.Parse(text)
+		if err != nil {
+			return Check{}, fmt.Errorf("the symptom %q: %w", text, err)
+		}
+		if strings.ContainsAny(text, "\r\n") {
+			return Check{}, fmt.Errorf("the symptom %q is more than one line", text)
+		}
+		if negated, body := s.Parts(); !negated && body != symptom.Crash && body != symptom.Hang {
+			patterns = append(patterns, body)
+		}
+	}
+	check := Check{Symptoms: symptoms}
+	// The symptom may be printed by a step that succeeds, and then only an assertion can fail.
+	if len(symptoms) == 1 && len(patterns) == 1 {
+		check.Asserts = []string{Assert("! stdout", patterns[0]), Assert("! stderr", patterns[0])}
+		check.Absent = Assert("! diag", patterns[0])
+	}
+	return check, nil
+}

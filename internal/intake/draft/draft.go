@@ -1,0 +1,215 @@
+// Package draft turns files and commands, wherever they came from, into a scenario that runs
+// unattended, with no account and no access to real state.
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+// MaxSteps is the most commands that a draft may have.
+const MaxSteps = 2000
+
+// A Draft is what has been found so far.
+type Draft struct {
+	Title, Issue string
+	Reported     release.Release
+	// Versions are the reporter's provider versions.
+	Versions map[tfconfig.Source]string
+	Files    []*File
+	// Dir is the folder of the root module; "" is the top.
+	Dir string
+	// Steps may hold Write commands, whose names are relative to the top. They edit the configuration.
+	Steps []shell.Command
+	Check Check
+	// Schema is the output of "terraform providers schema -json", or nil.
+	Schema []byte
+
+	notes    []string
+	unlisted int
+	// gap is why a run in which every step passes would not show that the bug is absent, or "".
+	gap string
+}
+
+// A File is a file of the draft.
+type File struct {
+	Name string
+	Data []byte
+
+	// target is the file that a step copies this one over, if it does.
+	target string
+	parsed *hcl.File
+	diags  hcl.Diagnostics
+}
+
+// A Check says how the bug shows.
+type Check struct {
+	Symptoms []string
+	// Asserts are script lines that follow the last step, and fail where the bug is.
+	Asserts []string
+	// Absent is such a line for a failure. It follows each step that is allowed to fail.
+	Absent string
+	// MayFail says that correct behaviour includes some other error from the last step.
+	MayFail bool
+}
+
+// Notef records something that was guessed, changed or not found.
+func (d *Draft) Notef(format string, args ...any) {
+	const most = 200
+	switch note := oneLine(fmt.Sprintf(format, args...), 500); {
+	case slices.Contains(d.notes, note):
+	case len(d.notes) == most:
+		d.unlisted++
+	default:
+		d.notes = append(d.notes, note)
+	}
+}
+
+// Notes returns the notes, each on one line.
+func (d *Draft) Notes() []string {
+	if d.unlisted > 0 {
+		return append(slices.Clip(d.notes), fmt.Sprintf("%d more notes are left out", d.unlisted))
+	}
+	return d.notes
+}
+
+// oneLine makes a stranger's text safe in a comment and on a terminal.
+func oneLine(s string, most int) string {
+	if len(s) > most {
+		s = s[:most] + "..."
+	}
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, ""), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
+}
+
+// path returns where Terraform reads the file.
+func (f *File) path() string { return cmp.Or(f.target, f.Name) }
+
+func (f *File) body() hcl.Body {
+	if f.parsed == nil {
+		f.parsed, f.diags = tfconfig.Parse(f.path(), f.Data, 1)
+	}
+	return f.parsed.Body
+}
+
+func (d *Draft) configs() []*File {
+	return slices.DeleteFunc(slices.Clone(d.Files), func(f *File) bool { return !tfconfig.IsConfig(f.path()) })
+}
+
+// paths returns the set of files that exist at some time, and with a final slash the folders.
+func (d *Draft) paths() map[string]bool {
+	paths := map[string]bool{"./": true}
+	for _, f := range d.Files {
+		paths[f.path()] = true
+		for dir := path.Dir(f.path()); !paths[dir+"/"]; dir = path.Dir(dir) {
+			paths[dir+"/"] = true
+		}
+	}
+	return paths
+}
+
+// Build completes the draft, and returns a scenario that passes script.Check. It may be called once.
+func (d *Draft) Build(name string) (*scenario.Scenario, error) {
+	if len(d.Steps) > MaxSteps {
+		return nil, fmt.Errorf("more than %d commands, the limit for an import", MaxSteps)
+	}
+	d.Dir = cmp.Or(d.Dir, ".")
+	d.stageEdits()
+	for _, f := range d.configs() {
+		if line, err := tfconfig.CheckDepth(f.Data); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", f.path(), line, err)
+		}
+	}
+	d.takeLockFiles()
+	usage := d.usage()
+	d.localise(usage)
+	pins, err := d.providers(usage)
+	if err != nil {
+		return nil, err
+	}
+	d.inspect()
+	steps := d.script()
+	files, restore := d.store()
+	s, err := scenario.Build(name, d.header(pins)+restore+steps, files)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := script.Check(s); err != nil {
+		return nil, fmt.Errorf("the draft would not run: %w", err)
+	}
+	return s, nil
+}
+
+// stageEdits gives the content of each Write a file of its own, and leaves that file's name as its Value.
+func (d *Draft) stageEdits() {
+	taken, number := d.paths(), 0
+	for i := range d.Steps {
+		step := &d.Steps[i]
+		if step.Kind != shell.Write {
+			continue
+		}
+		staged := func() string { return fmt.Sprintf("edit%d/%s", number, step.Name) }
+		if i == 0 || d.Steps[i-1].Kind != shell.Write || taken[staged()] {
+			for number++; taken[fmt.Sprintf("edit%d/", number)] || taken[fmt.Sprintf("edit%d", number)]; {
+				number++
+			}
+		}
+		d.Files = append(d.Files, &File{Name: staged(), Data: []byte(step.Value), target: step.Name})
+		step.Value, taken[staged()] = staged(), true
+	}
+}
+
+// store returns the files as a scenario can hold them, and the script lines that restore them.
+func (d *Draft) store() (files []scenario.File, restore string) {
+	for _, f := range d.Files {
+		data := f.Data
+		if scenario.NeedsQuote(data) {
+			data = []byte(">" + strings.ReplaceAll(strings.TrimSuffix(string(data), "\n"), "\n", "\n>") + "\n")
+			restore += "unquote " + string(scenario.Quote(f.Name)) + "\n"
+		}
+		files = append(files, scenario.File{Name: f.Name, Data: data})
+	}
+	return files, restore
+}
+
+func (d *Draft) header(pins []string) string {
+	var b strings.Builder
+	line := func(key, value string) {
+		if value != "" {
+			fmt.Fprintf(&b, "# %s: %s\n", key, value)
+		}
+	}
+	line("title", oneLine(d.Title, 300))
+	line("issue", oneLine(d.Issue, 300))
+	if !d.Reported.IsZero() {
+		line("reported", d.Reported.String())
+	}
+	line("providers", strings.Join(pins, ", "))
+	for _, s := range d.Check.Symptoms {
+		line("symptom", s)
+	}
+	if slices.Contains(d.Check.Symptoms, symptom.Hang) {
+		line("timeout", "30s")
+	}
+	for _, note := range d.Notes() {
+		line("note", note)
+	}
+	if b.Len() > 0 {
+		b.WriteString("\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,250 @@
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+)
+
+// brokenDraft matches the errors of a configuration that is incomplete, or too new for the release.
+// They must not pass for the proper error that a step is allowed to end with.
+const brokenDraft = `Error: (Unsupported (argument|block type|Terraform Core version)|Invalid resource type|Call to unknown function|` +
+	`Reference to undeclared|No value for required variable|Module not installed|No configuration files|Failed to (load|read))`
+
+// A writer turns steps into script lines.
+type writer struct {
+	*Draft
+	lines []string
+	paths map[string]bool
+	// modules are the folders that hold configuration, and ready those in which init has run.
+	modules, ready map[string]bool
+	staged         map[string]*File
+	cwd            string
+	env            map[string]string
+	ran            bool
+	unset          map[string]bool // the folders whose required variables have been looked at
+}
+
+func (d *Draft) script() string {
+	w := &writer{
+		Draft: d, paths: d.paths(), cwd: ".", modules: map[string]bool{}, ready: map[string]bool{},
+		staged: map[string]*File{}, env: map[string]string{}, unset: map[string]bool{},
+	}
+	for _, f := range d.configs() {
+		w.modules[path.Dir(f.path())], w.staged[f.Name] = true, f
+	}
+	if !slices.ContainsFunc(d.Steps, runs) {
+		guess := shell.Run("apply")
+		if slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, "test.hcl") }) {
+			guess = shell.Run("test")
+		}
+		d.Notef("no step is given; guessed %s", guess.Text)
+		d.Steps = append(d.Steps, guess)
+	}
+	last := len(d.Steps) - 1
+	for !runs(d.Steps[last]) {
+		last--
+	}
+	for i, step := range d.Steps {
+		switch {
+		case runs(step):
+			w.terraform(step, i == last)
+		case step.Kind == shell.Assign:
+			w.assign(step)
+		case step.Kind == shell.Chdir:
+			w.chdir(step)
+		case step.Kind == shell.Write:
+			w.edit(step)
+		default:
+			w.leaveOut(step, step.Matters && i < last)
+		}
+	}
+	if slices.Contains(d.Check.Symptoms, UnknownSymptom) {
+		d.gap = "the draft has no symptom yet"
+	}
+	if d.gap != "" {
+		d.Notef("the script ends with skip, so that it cannot say ok while %s; delete that line when it is complete", d.gap)
+		w.add("skip", d.gap)
+	}
+	return strings.Join(w.lines, "\n") + "\n"
+}
+
+// runs reports whether a step becomes a terraform line.
+func runs(c shell.Command) bool {
+	return c.Kind == shell.Terraform && !slices.Contains([]string{"login", "logout", "version"}, c.Subcommand()) &&
+		!slices.ContainsFunc(c.Args, func(a string) bool { return strings.ContainsRune(a, 0) })
+}
+
+// IsRun reports whether a step runs Terraform on the configuration, and does not only prepare for that.
+func IsRun(c shell.Command) bool { return runs(c) && c.Subcommand() != "init" }
+
+func (w *writer) add(command string, args ...string) {
+	for _, a := range args {
+		command += " " + string(scenario.Quote(strings.NewReplacer("\n", " ", "\r", "").Replace(a)))
+	}
+	w.lines = append(w.lines, command)
+}
+
+// inWork returns the word for a path from the top.
+func (w *writer) inWork(name string) string {
+	if w.cwd == "." {
+		return string(scenario.Quote(name))
+	}
+	return "$WORK/" + string(scenario.Quote(name))
+}
+
+func (w *writer) leaveOut(step shell.Command, matters bool) {
+	if step.Subcommand() == "version" {
+		return
+	}
+	w.lines = append(w.lines, "# not run: "+oneLine(step.Text, 200))
+	w.Notef("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
+	if matters && w.ran {
+		w.gap = "one of the reported steps is not run"
+	}
+}
+
+// Only these variables are set. A list of harmful ones could never be complete, since Terraform,
+// the loader, git and the shell each read their own.
+var allowedVariableRE = regexp.MustCompile(`^(?:TF_VAR_[\w-]+|TF_WORKSPACE|TF_INPUT|TF_IN_AUTOMATION|TF_WARN_OUTPUT_ERRORS|TF_CLI_ARGS_[a-z]+|TZ|NO_COLOR)$`)
+
+func (w *writer) assign(step shell.Command) bool {
+	allowed := allowedVariableRE.MatchString(step.Name) && !strings.ContainsRune(step.Value, 0)
+	if strings.HasPrefix(step.Name, "TF_CLI_ARGS_") {
+		// Terraform splits this value as a shell would.
+		words := strings.Fields(step.Value)
+		_, changed := confine(words, "", ".")
+		allowed = allowed && len(changed) == 0 && !strings.ContainsAny(step.Value, "\"'\\`$")
+	}
+	if !allowed {
+		w.lines = append(w.lines, "# not set: "+step.Name)
+		w.Notef("%s is not set: only TF_VAR_ and a few other harmless variables are", step.Name)
+		return false
+	}
+	if strings.Contains(step.Value, "\n") {
+		w.Notef("the lines of %s are joined, since a step is one line", step.Name)
+	}
+	w.add("env", step.Name+"="+step.Value)
+	w.env[step.Name] = step.Value
+	return true
+}
+
+func (w *writer) chdir(step shell.Command) {
+	dir := path.Join(w.cwd, strings.ReplaceAll(step.Name, `\`, "/"))
+	if !w.paths[dir+"/"] || path.IsAbs(step.Name) {
+		w.leaveOut(step, false)
+		return
+	}
+	w.goTo(dir)
+}
+
+func (w *writer) goTo(dir string) {
+	if dir != w.cwd {
+		w.lines = append(w.lines, "cd "+w.inWork(dir))
+		w.cwd = dir
+	}
+}
+
+func (w *writer) edit(step shell.Command) {
+	if dir := path.Dir(step.Name); dir != "." && !slices.ContainsFunc(w.Files, func(f *File) bool { return path.Dir(f.Name) == dir }) {
+		w.lines = append(w.lines, "mkdir "+w.inWork(dir))
+	}
+	w.lines = append(w.lines, "cp "+w.inWork(step.Value)+" "+w.inWork(step.Name))
+	if next := w.staged[step.Value]; next != nil {
+		if old := w.staged[step.Name]; old == nil || !slices.Equal(installs(old), installs(next)) {
+			clear(w.ready)
+		}
+		w.staged[step.Name] = next
+	}
+}
+
+func (w *writer) terraform(step shell.Command, last bool) {
+	subcommand := step.Subcommand()
+	at := slices.Index(step.Args, subcommand)
+	var global []string
+	dir := w.cwd
+	for _, option := range step.Args[:at] {
+		if to, ok := strings.CutPrefix(option, "-chdir="); ok && !path.IsAbs(to) && w.modules[path.Join(w.cwd, to)] {
+			global, dir = []string{option}, path.Join(w.cwd, to)
+		} else {
+			w.Notef("%s is dropped", option)
+		}
+	}
+	if global == nil && !w.modules[w.cwd] {
+		w.goTo(w.Dir)
+		dir = w.Dir
+	}
+	args, changed := confine(step.Args[at+1:], subcommand, dir)
+	for _, change := range changed {
+		w.Notef("%s", change)
+	}
+	w.checkVarFiles(args, dir)
+	if (subcommand == "apply" || subcommand == "destroy") && !slices.ContainsFunc(args, isOption("auto-approve")) {
+		args = slices.Insert(args, 0, "-auto-approve")
+	}
+	if !w.ready[dir] && subcommand != "init" && subcommand != "fmt" {
+		w.add("terraform", append(slices.Clone(global), "init")...)
+	}
+	w.ready[dir] = w.ready[dir] || subcommand != "fmt"
+	if !w.unset[dir] && slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import"}, subcommand) {
+		w.unset[dir] = true
+		w.supplyVariables(dir)
+	}
+	var restore []string
+	for _, e := range step.Env {
+		if before := w.env[e.Name]; w.assign(e) {
+			restore, w.env[e.Name] = append(restore, e.Name+"="+before), before
+		}
+	}
+	w.input(step)
+	w.run(slices.Concat(global, []string{subcommand}, args), step.MayFail && !last, last)
+	if !last && len(restore) > 0 {
+		w.add("env", restore...)
+		w.Notef("a script cannot unset a variable, so one that was set for a single command is empty after it")
+	}
+	w.ran = w.ran || IsRun(step)
+}
+
+func (w *writer) input(step shell.Command) {
+	if step.Subcommand() != "console" {
+		return
+	}
+	if step.Stdin == "" {
+		w.Notef("what was typed into terraform console is not given; add a file with it, and a stdin line")
+		w.gap = cmp.Or(w.gap, "terraform console gets no input")
+		return
+	}
+	name := fmt.Sprintf("console-input-%d.txt", len(w.lines))
+	for w.paths[name] || w.paths[name+"/"] {
+		name = "_" + name
+	}
+	w.Files = append(w.Files, &File{Name: name, Data: []byte(step.Stdin)})
+	w.lines = append(w.lines, "stdin "+w.inWork(name))
+}
+
+// run writes a terraform line and the assertions after it.
+func (w *writer) run(args []string, mayFail, last bool) {
+	mayFail = mayFail || (last && w.Check.MayFail)
+	if detailed := slices.ContainsFunc(args, isOption("detailed-exitcode")); !mayFail && !detailed {
+		w.add("terraform", args...)
+	} else {
+		w.add("? terraform", args...)
+	}
+	if mayFail && w.Check.Absent != "" {
+		w.lines = append(w.lines, w.Check.Absent)
+	}
+	if last {
+		w.lines = append(w.lines, w.Check.Asserts...)
+	}
+	if mayFail {
+		w.add("! diag", brokenDraft)
+	} else if slices.ContainsFunc(args, isOption("detailed-exitcode")) {
+		w.add("! status 1")
+	}
+}

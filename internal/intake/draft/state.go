@@ -1,0 +1,162 @@
+package draft
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfrepro/tfrepro/internal/intake/infer"
+)
+
+// remoteStateFile is read by each terraform_remote_state that is replaced in a folder.
+const remoteStateFile = "made-up-remote-state.json"
+
+var stateWordRE = regexp.MustCompile(`\b(backend|cloud|state_store)("?\s*(?:"[^"\n]*"|\w+)?\s*[{:])|\b(terraform_remote_state)\b`)
+
+// localise cuts every way from the configuration to state outside the work folder.
+func (d *Draft) localise(usage *infer.Usage) {
+	paths := d.paths()
+	for _, f := range d.configs() {
+		if f.body(); f.diags.HasErrors() {
+			// What does not parse here may parse in some release, or after the reader's repair.
+			if disarmed := stateWordRE.ReplaceAll(f.Data, []byte("disabled_$1$3$2")); !bytes.Equal(disarmed, f.Data) {
+				d.Notef("%s does not parse, so what may be a backend or remote state in it is renamed to disabled_...", f.path())
+				f.Data, f.parsed = disarmed, nil
+			}
+			continue
+		}
+		remote := d.remoteStates(f)
+		if name := path.Join(path.Dir(f.path()), remoteStateFile); len(remote) > 0 && !paths[name] {
+			paths[name] = true
+			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(usage.RemoteOutputs())})
+		}
+		if edits := slices.Concat(remote, d.backends(f), d.versionLimits(f)); len(edits) > 0 {
+			f.Data, f.parsed = Splice(f.Data, edits), nil
+		}
+	}
+}
+
+func (d *Draft) backends(f *File) (edits []Edit) {
+	for _, outer := range append(Blocks(f.body(), "terraform", 0), Blocks(f.body(), "run", 1)...) {
+		for _, b := range slices.Concat(Blocks(outer.Body, "backend", 1), Blocks(outer.Body, "cloud", 0), Blocks(outer.Body, "state_store", 1)) {
+			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, Attribute(b.Body, "path")) && d.staysInside(f, Attribute(b.Body, "workspace_dir")) {
+				continue
+			}
+			edits = append(edits, Removal(f.path(), extent(f, b), "removed on import: the state is local"))
+			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched", f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
+		}
+	}
+	return edits
+}
+
+// extent returns the whole range of a block. In JSON that is its type's key with the value.
+func extent(f *File, b *hcl.Block) hcl.Range {
+	if body, ok := b.Body.(*hclsyntax.Body); ok {
+		return hcl.RangeBetween(b.TypeRange, body.SrcRange)
+	}
+	at := b.TypeRange
+	at.End.Byte += bytes.IndexByte(f.Data[at.End.Byte:], ':') + 1
+	decoder := json.NewDecoder(bytes.NewReader(f.Data[at.End.Byte:]))
+	if decoder.Decode(new(json.RawMessage)) == nil {
+		at.End.Byte += int(decoder.InputOffset())
+	}
+	return at
+}
+
+// staysInside reports whether a path is absent, or is sure to be in the work folder from whichever
+// folder the steps use it.
+func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
+	if a == nil {
+		return true
+	}
+	p := pathOf(a.Expr)
+	if strings.HasSuffix(f.path(), ".json") {
+		p.Pattern = strings.ReplaceAll(constant(a.Expr), "{", "*")
+	}
+	dir := path.Dir(f.path())
+	return p.Pattern != "" && !strings.Contains(p.Pattern, "*") && !Leaves(dir, p.Pattern) && (p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || !d.isCalled(dir))
+}
+
+func (d *Draft) isCalled(dir string) bool {
+	return slices.ContainsFunc(d.configs(), func(f *File) bool {
+		return slices.ContainsFunc(Calls(f.body()), func(c Call) bool { return path.Join(ModuleDir(f.path()), c.Source) == dir })
+	})
+}
+
+func (d *Draft) remoteStates(f *File) (edits []Edit) {
+	sources := Blocks(f.body(), "data", 2)
+	for _, check := range Blocks(f.body(), "check", 1) {
+		sources = append(sources, Blocks(check.Body, "data", 2)...)
+	}
+	for _, b := range sources {
+		if b.Labels[0] != "terraform_remote_state" || d.readsLocalState(f, b.Body) {
+			continue
+		}
+		// An override file may give any one of these alone, so each is replaced by itself.
+		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, remoteStateFile)
+		for name, value := range map[string]string{"backend": `"local"`, "config": config, "workspace": `"default"`} {
+			if a := Attribute(b.Body, name); a != nil {
+				edits = append(edits, Edit{a.Expr.Range(), value})
+			}
+		}
+		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up", f.path(), b.Labels[1], remoteStateFile)
+	}
+	return edits
+}
+
+func (d *Draft) readsLocalState(f *File, body hcl.Body) bool {
+	if Literal(Attribute(body, "backend")) != "local" {
+		return false
+	}
+	config := Attribute(body, "config")
+	if config == nil {
+		return true
+	}
+	pairs, diags := hcl.ExprMap(config.Expr)
+	return !diags.HasErrors() && !slices.ContainsFunc(pairs, func(pair hcl.KeyValuePair) bool {
+		return !d.staysInside(f, &hcl.Attribute{Expr: pair.Value})
+	})
+}
+
+func madeUpState(outputs map[string]cty.Type) []byte {
+	type output struct {
+		Value ctyjson.SimpleJSONValue `json:"value"`
+		Type  cty.Type                `json:"type"`
+	}
+	state := struct {
+		Version   int               `json:"version"`
+		Release   string            `json:"terraform_version"`
+		Outputs   map[string]output `json:"outputs"`
+		Resources []string          `json:"resources"`
+	}{4, "0.12.0", map[string]output{}, []string{}}
+	for name, ty := range outputs {
+		v := example(ty, name)
+		state.Outputs[name] = output{ctyjson.SimpleJSONValue{Value: v}, v.Type()}
+	}
+	data, _ := json.MarshalIndent(state, "", "  ") // known values of concrete types always marshal
+	return append(data, '\n')
+}
+
+// versionLimits removes a required_version that has an upper end, which would leave bisect nothing to try.
+func (d *Draft) versionLimits(f *File) (edits []Edit) {
+	if strings.Contains(strings.Join(d.Check.Symptoms, " "), "Core version") {
+		return nil
+	}
+	for _, b := range Blocks(f.body(), "terraform", 0) {
+		a := Attribute(b.Body, "required_version")
+		if constraint := Literal(a); constraint != "" && (!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
+			edits = append(edits, Removal(f.path(), a.Range, "required_version was removed on import"))
+			d.Notef("%s: required_version %q is removed, so that other releases can be tried", f.path(), constraint)
+		}
+	}
+	return edits
+}

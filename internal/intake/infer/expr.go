@@ -1,0 +1,222 @@
+package infer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A scope is a module, and the names that are bound around an expression in it.
+type scope struct {
+	*module
+	outer *scope
+	name  string
+	bound value
+}
+
+func (s *scope) with(name string, v value) *scope { return &scope{s.module, s, name, v} }
+
+// iterator returns what each, or the iterator of a dynamic block, stands for.
+func iterator(elem value) value {
+	return value{{kind: object, fields: map[string]value{"key": fixed(text), "value": elem}}}
+}
+
+// maxDepth bounds the recursion through operators, locals and modules together.
+const maxDepth = 2000
+
+// eval returns the shapes of an expression, and records how it uses the attributes of providers.
+func (s *scope) eval(expr hcl.Expression) value {
+	if s.depth >= maxDepth {
+		return fixed(open)
+	}
+	s.depth++
+	defer func() { s.depth-- }()
+	switch e := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		if e.Val.IsNull() {
+			return nil
+		}
+		return ofType(e.Val.Type())
+	case *hclsyntax.ParenthesesExpr:
+		return s.eval(e.Expression)
+	case *hclsyntax.TemplateWrapExpr:
+		return s.eval(e.Wrapped)
+	case *hclsyntax.TemplateJoinExpr:
+		s.eval(e.Tuple)
+		return fixed(text)
+	case *hclsyntax.TemplateExpr:
+		for _, part := range e.Parts {
+			s.eval(part)
+		}
+		return fixed(text)
+	case *hclsyntax.ScopeTraversalExpr:
+		return s.reference(e.Traversal)
+	case *hclsyntax.RelativeTraversalExpr:
+		return traverse(s.eval(e.Source), e.Traversal)
+	case *hclsyntax.IndexExpr:
+		if key := s.eval(e.Key); len(key) == 1 && key[0].kind == text {
+			return s.eval(e.Collection).element(mapping)
+		}
+		return s.eval(e.Collection).element(iterable)
+	case *hclsyntax.SplatExpr:
+		s.items[e.Item] = s.eval(e.Source).element(list)
+		return collection(list, s.eval(e.Each))
+	case *hclsyntax.AnonSymbolExpr:
+		return s.items[e]
+	case *hclsyntax.TupleConsExpr:
+		return collection(list, s.all(e.Exprs))
+	case *hclsyntax.ObjectConsExpr:
+		return s.object(e)
+	case *hclsyntax.ForExpr:
+		return s.loop(e)
+	case *hclsyntax.ConditionalExpr:
+		s.eval(e.Condition).use(boolean)
+		return s.eval(e.TrueResult).or(s.eval(e.FalseResult))
+	case *hclsyntax.UnaryOpExpr:
+		s.eval(e.Val).conform(e.Op.Type)
+		return ofType(e.Op.Type)
+	case *hclsyntax.BinaryOpExpr:
+		left, right := s.eval(e.LHS), s.eval(e.RHS)
+		left.or(right).conform(e.Op.Impl.Params()[0].Type)
+		if len(right) == 1 && (right[0].kind == number || right[0].kind == boolean) {
+			left.use(right[0].kind)
+		}
+		return ofType(e.Op.Type)
+	case *hclsyntax.FunctionCallExpr:
+		return s.call(e)
+	}
+	return fixed(open)
+}
+
+func (s *scope) all(exprs []hclsyntax.Expression) (v value) {
+	for _, e := range exprs {
+		v = v.or(s.eval(e))
+	}
+	return v
+}
+
+func (s *scope) object(e *hclsyntax.ObjectConsExpr) value {
+	fields := map[string]value{}
+	for _, item := range e.Items {
+		name := hcl.ExprAsKeyword(item.KeyExpr)
+		if key, ok := item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr); ok && name == "" {
+			s.eval(key.Wrapped)
+			name = literal(key.Wrapped)
+		}
+		fields[name] = fields[name].or(s.eval(item.ValueExpr))
+	}
+	return value{{kind: object, fields: fields}}
+}
+
+func (s *scope) loop(e *hclsyntax.ForExpr) value {
+	inner := s.with(e.KeyVar, fixed(open)).with(e.ValVar, s.eval(e.CollExpr).element(iterable))
+	if e.CondExpr != nil {
+		inner.eval(e.CondExpr).use(boolean)
+	}
+	elem := inner.eval(e.ValExpr)
+	if e.KeyExpr == nil {
+		return collection(list, elem)
+	}
+	if inner.eval(e.KeyExpr); e.Group {
+		elem = collection(list, elem)
+	}
+	return collection(mapping, elem)
+}
+
+func traverse(v value, steps hcl.Traversal) value {
+	for _, step := range steps[:min(len(steps), 32)] {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			v = v.attribute(step.Name)
+		case hcl.TraverseIndex:
+			if step.Key.Type() == cty.String && !step.Key.IsNull() {
+				v = v.attribute(step.Key.AsString())
+			} else {
+				v = v.element(list)
+			}
+		}
+	}
+	return v
+}
+
+func among(name, names string) bool { return slices.Contains(strings.Fields(names), name) }
+
+// call knows which functions take or give a collection, and which pass their elements on.
+func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
+	args := make([]value, max(len(e.Args), 3))
+	var all value
+	for i, arg := range e.Args {
+		if args[i] = s.eval(arg); e.ExpandFinal && i == len(e.Args)-1 {
+			args[i] = args[i].element(list)
+		}
+		all = all.or(args[i])
+	}
+	switch name := strings.TrimPrefix(e.Name, "core::"); {
+	case among(name, "try coalesce sensitive nonsensitive ephemeralasnull"):
+		return all
+	case among(name, "tolist sort distinct compact reverse slice"):
+		return collection(list, args[0].element(list))
+	case among(name, "concat coalescelist"):
+		return collection(list, all.element(list))
+	case among(name, "toset setunion setintersection setsubtract"):
+		return collection(set, all.element(list))
+	case name == "flatten":
+		return collection(list, args[0].element(list).each(flattened).each(flattened))
+	case among(name, "element one"):
+		return args[0].element(list)
+	case name == "values":
+		return collection(list, args[0].element(mapping))
+	case name == "keys":
+		args[0].use(mapping)
+		return collection(list, fixed(text))
+	case among(name, "merge tomap"):
+		return collection(mapping, all.element(mapping))
+	case name == "zipmap":
+		return collection(mapping, args[1].element(list))
+	case name == "lookup" && len(e.Args) > 1 && literal(e.Args[1]) != "":
+		return args[0].attribute(literal(e.Args[1])).or(args[2])
+	case name == "lookup":
+		return args[0].element(mapping).or(args[2])
+	case name == "join":
+		args[1].use(list)
+		return fixed(text)
+	case among(name, "length index sum"):
+		args[0].use(iterable)
+		return fixed(number)
+	case among(name, "contains alltrue anytrue"):
+		args[0].use(list)
+		return fixed(boolean)
+	case among(name, "min max abs ceil floor pow tonumber"):
+		all.use(number)
+		return fixed(number)
+	case among(name, "can tobool startswith endswith strcontains fileexists issensitive"):
+		return fixed(boolean)
+	case among(name, "split formatlist cidrsubnets"):
+		return collection(list, fixed(text))
+	case among(name, "format formatdate lower upper title replace substr chomp tostring file templatefile templatestring "+
+		"timestamp plantimestamp uuid md5 sha1 sha256 cidrsubnet cidrhost basename dirname"),
+		strings.HasSuffix(name, "encode"), strings.HasPrefix(name, "trim"):
+		return fixed(text)
+	}
+	return fixed(open)
+}
+
+func flattened(s *shape) value {
+	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") || (s.kind == open && !s.indexed && listNameRE.MatchString(s.name)) {
+		return value{s}.element(list)
+	}
+	return value{s}
+}
+
+// literal returns the value of a quoted string with nothing interpolated, or "".
+func literal(expr hcl.Expression) string {
+	if t, ok := expr.(*hclsyntax.TemplateExpr); ok && t.IsStringLiteral() {
+		if v, _ := t.Value(nil); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
+			return v.AsString()
+		}
+	}
+	return ""
+}

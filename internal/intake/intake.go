@@ -1,0 +1,200 @@
+// Package intake turns a bug report, a folder or a zip into a scenario. It runs nothing.
+package intake
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/harness/release"
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/intake/issue"
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/intake/project"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// MaxText is the most bytes that an issue text may have.
+const MaxText = 4 << 20
+
+// Options hold what the user says about the bug. Each one that is set wins over the report.
+type Options struct {
+	Title    string
+	Reported release.Release
+	// Steps are command lines for a shell; "apply" stands for "terraform apply".
+	Steps    []string
+	Symptoms []string
+	// Schema is the output of "terraform providers schema -json".
+	Schema  []byte
+	Project project.Options
+	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
+	API, Token string
+}
+
+// A Result is a scenario that passes script.Check.
+type Result struct {
+	Scenario *scenario.Scenario
+	// Notes say what was guessed, changed or not found. In a new draft they are comments too.
+	Notes []string
+	// Read lists the files that were read from a folder.
+	Read []string
+}
+
+// Import reads a file, a folder, a zip or the address of an issue, or stdin if source is "-".
+func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Result, error) {
+	d, err := o.draft()
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := o.read(ctx, d, source, stdin)
+	if source == "-" {
+		source = "standard input"
+	}
+	if err != nil && !errors.As(err, new(*os.PathError)) {
+		err = fmt.Errorf("%s: %w", source, err)
+	}
+	return result, err
+}
+
+// Text is Import for the bytes of a report, or of its JSON, or of a scenario.
+func Text(data []byte, o Options) (Result, error) {
+	return Import(context.Background(), "-", bytes.NewReader(data), o)
+}
+
+func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin io.Reader) (Result, error) {
+	if source == "-" {
+		buffered := bufio.NewReader(stdin)
+		if start, _ := buffered.Peek(4); isZip(start) {
+			return Result{}, errors.New("a zip cannot be read from a pipe; give its file name")
+		}
+		return o.fromText(d, buffered)
+	}
+	info, err := os.Stat(source)
+	if err != nil && github.IsURL(source) {
+		found, err := github.Client{API: o.API, Token: o.Token, Limit: MaxText}.Fetch(ctx, source)
+		if err != nil {
+			return Result{}, err
+		}
+		return o.fromIssue(d, found)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if info.IsDir() {
+		read, err := project.Folder(d, source, o.Project)
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := finishProject(d)
+		result.Read = read
+		return result, err
+	}
+	f, err := os.Open(source)
+	if err != nil {
+		return Result{}, err
+	}
+	defer f.Close()
+	start := make([]byte, 4)
+	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
+		return o.fromText(d, f)
+	}
+	if err := project.Zip(d, f, info.Size(), o.Project); err != nil {
+		return Result{}, err
+	}
+	return finishProject(d)
+}
+
+func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
+
+// draft checks the options, and returns a draft that has them.
+func (o Options) draft() (*draft.Draft, error) {
+	check, err := draft.Given(o.Symptoms)
+	if err != nil {
+		return nil, err
+	}
+	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema}
+	var reader shell.Reader
+	for _, step := range o.Steps {
+		if !shell.Starts(step) && shell.Starts("terraform "+step) {
+			step = "terraform " + step
+		}
+		commands := reader.Line(step)
+		for _, c := range commands {
+			if c.Kind != shell.Terraform && c.Kind != shell.Assign && c.Kind != shell.Chdir {
+				return nil, fmt.Errorf("the step %q is not a terraform command, an assignment or cd; add it to the draft afterwards, with exec", c.Text)
+			}
+		}
+		d.Steps = append(d.Steps, commands...)
+	}
+	return d, nil
+}
+
+func finishProject(d *draft.Draft) (Result, error) {
+	if d.Check.Symptoms == nil {
+		d.Notef("no symptom is given, so any failure counts as the bug; --symptom says what it prints")
+	}
+	return finish(d)
+}
+
+func finish(d *draft.Draft) (Result, error) {
+	s, err := d.Build("draft.txtar")
+	return Result{Scenario: s, Notes: d.Notes()}, err
+}
+
+func (o Options) fromText(d *draft.Draft, r io.Reader) (Result, error) {
+	data, err := text.ReadLimited(r, MaxText, "an issue text")
+	if err != nil {
+		return Result{}, err
+	}
+	content, err := text.Decode(data)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case strings.TrimSpace(content) == "":
+		return Result{}, errors.New("it is empty")
+	case strings.Contains(content[:min(len(content), 1<<10)], "\x00"):
+		return Result{}, errors.New("this is not text, or it is UTF-16 without a byte-order mark; save it as UTF-8")
+	}
+	if result, ok, err := o.wholeScenario(content); ok {
+		return result, err
+	}
+	content = markdown.Unwrap(content)
+	found, ok := github.Decode([]byte(content))
+	if !ok {
+		found = github.Issue{Body: content}
+	} else if found.Body == "" && found.Comments == nil {
+		return Result{}, errors.New("the JSON has no body; use gh issue view NUMBER --json title,body,url")
+	}
+	return o.fromIssue(d, found)
+}
+
+func (o Options) fromIssue(d *draft.Draft, found github.Issue) (Result, error) {
+	body, err := text.Decode([]byte(found.Body))
+	if err != nil {
+		return Result{}, err
+	}
+	if result, ok, err := o.embeddedScenario(body); ok {
+		return result, err
+	}
+	d.Title, d.Issue = cmp.Or(d.Title, found.Title), found.URL
+	fresh := *d
+	err = issue.Read(d, body)
+	if errors.Is(err, issue.ErrNoConfig) && len(found.Comments) > 0 {
+		*d = fresh
+		d.Notef("the report itself has no configuration, so the rest of the thread was read too")
+		err = issue.Read(d, body+"\n\n### Description\n\n"+strings.Join(found.Comments, "\n\n### Description\n\n"))
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return finish(d)
+}

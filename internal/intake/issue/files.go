@@ -1,0 +1,222 @@
+package issue
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+var (
+	laterRE   = regexp.MustCompile(`(?i)\b(?:then|after(?:wards)?|next|second|later|now|chang(?:e|ed|ing)|replac(?:e|ed|ing)|updat(?:e|ed|ing)|edit(?:ed)?|new version|step [2-9])\b`)
+	addRE     = regexp.MustCompile(`(?i)\b(?:add(?:ed|ing)?|append(?:ed)?)\b`)
+	replaceRE = regexp.MustCompile(`(?i)\b(?:replac|remov|delet|renam|swap|comment(?:ed)? out)`)
+)
+
+// A workspace is the reporter's files at one moment.
+type workspace struct {
+	draft *draft.Draft
+	names []string
+	texts map[string]string
+	// owners maps a folder and an address in it to the file that declares it.
+	owners map[[2]string]string
+	// edits counts the changes, each of which parses a whole file again.
+	edits int
+}
+
+func newWorkspace(d *draft.Draft) *workspace {
+	return &workspace{draft: d, texts: map[string]string{}, owners: map[[2]string]string{}}
+}
+
+// nameFor returns a piece's name, or the usual one for its kind.
+func (w *workspace) nameFor(p *piece) string {
+	usual := map[kind]string{config: "main.tf", jsonConfig: "main.tf.json", test: "main.tftest.hcl"}
+	return cmp.Or(p.name, path.Join(w.draft.Dir, usual[p.kind]))
+}
+
+// sources returns what the moved and removed blocks among blocks take away.
+func sources(blocks hclsyntax.Blocks) (addresses []string) {
+	for _, b := range blocks {
+		if from := b.Body.Attributes["from"]; from != nil && (b.Type == "moved" || b.Type == "removed") {
+			t, diags := hcl.AbsTraversalForExpr(from.Expr)
+			if diags.HasErrors() {
+				continue
+			}
+			// A move of one instance, or within a module, leaves the block in place.
+			if address := draft.Address(t); b.Type == "removed" || len(t) == 2 {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
+}
+
+// clash returns the file that cannot stand beside the piece, or "".
+func (w *workspace) clash(p *piece) string {
+	name := w.nameFor(p)
+	_, exists := w.texts[name]
+	switch {
+	case exists && (p.whole || p.before != nil || (p.kind != config && p.kind != test)):
+		return name
+	case strings.HasSuffix(name, "override.tf"), strings.HasSuffix(name, ".tofu"), p.kind == test && p.name != "" && !exists:
+		return ""
+	}
+	for _, address := range append(draft.Addresses(p.blocks), sources(p.blocks)...) {
+		if owner := w.owners[w.key(name, address)]; owner != "" {
+			return owner
+		}
+	}
+	return ""
+}
+
+// key keeps the blocks of a test file apart from those of the module beside it.
+func (w *workspace) key(name, address string) [2]string {
+	if strings.HasSuffix(name, ".hcl") {
+		return [2]string{name, address}
+	}
+	return [2]string{path.Dir(name), address}
+}
+
+// add puts a piece at the end of its file.
+func (w *workspace) add(p *piece) {
+	name := w.nameFor(p)
+	if p.mended != "" {
+		w.draft.Notef("%s: %s, so that it parses", name, p.mended)
+	}
+	if old, ok := w.texts[name]; ok {
+		w.set(name, old+"\n"+p.text, p.blocks)
+	} else {
+		w.set(name, p.text, p.blocks)
+	}
+}
+
+func (w *workspace) set(name, text string, declared hclsyntax.Blocks) {
+	if _, ok := w.texts[name]; !ok {
+		w.names = append(w.names, name)
+	}
+	w.texts[name] = text
+	for _, address := range draft.Addresses(declared) {
+		w.owners[w.key(name, address)] = name
+	}
+}
+
+func (w *workspace) write(name, text string) shell.Command {
+	w.edits++
+	body, _ := parse(text)
+	w.set(name, text, body.Blocks)
+	return shell.Command{Kind: shell.Write, Name: name, Value: text}
+}
+
+// target returns the file that a later version changes.
+func (w *workspace) target(p *piece) string { return cmp.Or(w.clash(p), w.nameFor(p)) }
+
+// revise applies a later version of a file. People often show only the blocks that change, so
+// the others stay unless the piece is the whole file or takes their place.
+func (w *workspace) revise(p *piece) shell.Command {
+	name := w.target(p)
+	old, exists := w.texts[name]
+	if !exists || p.whole || (p.kind != config && p.kind != test) {
+		if exists && p.lead == "add" {
+			return w.write(name, old+p.text)
+		}
+		return w.write(name, p.text)
+	}
+	body, _ := parse(old)
+	fresh, gone := setOf(draft.Addresses(p.blocks)), setOf(sources(p.blocks))
+	was := setOf(draft.Addresses(body.Blocks))
+	partial := !slices.ContainsFunc(draft.Addresses(p.blocks), func(a string) bool { return !was[a] })
+	partial = (partial && !replaceRE.MatchString(p.lead)) || addRE.MatchString(p.lead) || p.before != nil
+	if p.before != nil {
+		for _, address := range draft.Addresses(p.before.blocks) {
+			gone[address] = true
+		}
+	}
+	if partial && p.before == nil { // a removed block for something in a module leaves the call
+		for _, b := range p.blocks {
+			if from := b.Body.Attributes["from"]; from != nil {
+				if t, _ := hcl.AbsTraversalForExpr(from.Expr); len(t) > 2 && t.RootName() == "module" && addRE.MatchString(p.lead) && !replaceRE.MatchString(p.lead) {
+					delete(gone, draft.Address(t))
+				}
+			}
+		}
+	}
+	hasSettings := slices.ContainsFunc(p.blocks, func(b *hclsyntax.Block) bool { return b.Type == "terraform" })
+	needed := setOf(draft.References(p.blocks))
+	kept := make([]bool, len(body.Blocks))
+	for round, grew := 0, true; grew && round < 10; round++ {
+		grew = false
+		for i, b := range body.Blocks {
+			one := hclsyntax.Blocks{b}
+			addresses := draft.Addresses(one)
+			if kept[i] || slices.ContainsFunc(addresses, fresh.has) || slices.ContainsFunc(addresses, gone.has) ||
+				(b.Type == "terraform" && hasSettings) || slices.ContainsFunc(draft.References(one), func(a string) bool { return gone[a] && !fresh[a] }) ||
+				(len(addresses) == 0 && strings.Contains(p.text, string(b.Range().SliceBytes([]byte(old))))) {
+				continue
+			}
+			if partial || slices.ContainsFunc(addresses, needed.has) || slices.Contains([]string{"terraform", "provider", "variable"}, b.Type) {
+				kept[i], grew = true, true
+				for _, address := range draft.References(one) {
+					needed[address] = true
+				}
+			}
+		}
+	}
+	var text strings.Builder
+	for i, b := range body.Blocks {
+		if at := b.Range(); kept[i] && at.Start.Byte <= at.End.Byte && at.End.Byte <= len(old) {
+			text.WriteString(old[at.Start.Byte:at.End.Byte] + "\n\n")
+		}
+	}
+	if text.Len() > 0 {
+		w.draft.Notef("the later version of %s shows only some blocks; guessed which of the others stay", name)
+	}
+	return w.write(name, text.String()+p.text)
+}
+
+// files returns the workspace as it is, without a file whose name is needed for a folder.
+func (w *workspace) files() (files []*draft.File) {
+	folders := set{}
+	for _, name := range w.names {
+		for dir := path.Dir(name); !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	for _, name := range w.names {
+		if !folders[name] {
+			files = append(files, &draft.File{Name: name, Data: []byte(w.texts[name])})
+		}
+	}
+	return files
+}
+
+// root returns the folder of the root module: the first that has configuration and that no other calls.
+func root(pieces []*piece, usual string) string {
+	called := set{}
+	var dirs []string
+	for _, p := range pieces {
+		dir := usual
+		if p.name != "" {
+			dir = p.dir()
+		}
+		for _, call := range draft.Calls(p.body()) {
+			if p.kind != test {
+				called[path.Join(dir, call.Source)] = true
+			}
+		}
+		if p.isTerraform() && (p.name == "" || tfconfig.IsConfig(p.name)) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if i := slices.IndexFunc(dirs, func(dir string) bool { return !called[dir] }); i >= 0 && (called[usual] || !slices.Contains(dirs, usual)) {
+		return dirs[i]
+	}
+	return usual
+}

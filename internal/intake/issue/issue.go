@@ -1,0 +1,76 @@
+// Package issue recovers files, steps and a symptom from the text of a bug report.
+package issue
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+)
+
+// ErrNoConfig is the reason for refusing a report that leaves nothing to run.
+var ErrNoConfig = errors.New("the report has no configuration")
+
+// maxPieces bounds the blocks of configuration in a report, which are compared with each other.
+const maxPieces = 1000
+
+var (
+	titleRE = regexp.MustCompile(`^\s*(?:# +|(?i:title):\s+)(\S.*)`)
+	linkRE  = regexp.MustCompile(`(?m)^(?i:url|link|issue):\s+(https://\S+/issues/\d+)\s*$`)
+	// A repository, a gist or an attachment.
+	elsewhereRE = regexp.MustCompile(`https?://[^\s)>\]]+`)
+)
+
+// Read fills a draft from a report. What the draft already has is the user's, and is kept.
+func Read(d *draft.Draft, text string) error {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
+	blocks, err := markdown.Parse(text, markdown.Description)
+	if err != nil {
+		return err
+	}
+	r := &report{draft: d}
+	if err := r.classify(blocks, 0); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() }) {
+		return r.refusal()
+	}
+	if m := titleRE.FindStringSubmatch(text); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(text[len(m[0]):])) {
+		if _, isHeading := markdown.SectionOf(m[1]); !isHeading && !fileNameRE.MatchString(m[1]) {
+			d.Title = m[1]
+		}
+	}
+	if m := linkRE.FindStringSubmatch(text); m != nil && d.Issue == "" {
+		d.Issue = m[1]
+	}
+	r.versions(text)
+	if err := r.assemble(); err != nil {
+		return err
+	}
+	if d.Check.Symptoms == nil {
+		d.Check = r.symptom()
+	}
+	return nil
+}
+
+func (r *report) refusal() error {
+	if link := elsewhereRE.FindString(r.text(markdown.Config, markdown.Steps)); link != "" {
+		return fmt.Errorf("%w in its text; it links to %.200s, so download that and import the folder or the zip", ErrNoConfig, link)
+	}
+	return fmt.Errorf("%w: no part of it reads as Terraform blocks; ask the reporter for their .tf files", ErrNoConfig)
+}
+
+// text returns the prose and the output in some sections.
+func (r *report) text(sections ...markdown.Section) string {
+	var b strings.Builder
+	for _, it := range r.items {
+		if slices.Contains(sections, it.section) && it.piece == nil {
+			b.WriteString(it.prose + it.code + "\n")
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,226 @@
+package issue
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+)
+
+var (
+	childRE = regexp.MustCompile(`(?i)\b(?:child|sub-?module|module)\b`)
+	rootRE  = regexp.MustCompile(`(?i)\b(?:root|parent|calling|caller|top.level)\b`)
+)
+
+func (p *piece) body() *hclsyntax.Body { return &hclsyntax.Body{Blocks: p.blocks} }
+
+func (p *piece) dir() string { return draft.ModuleDir(p.name) }
+
+// mentions reports whether text has word on its own.
+func mentions(text, word string) bool {
+	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t`'\"*/.,:;()#", r) }), word)
+}
+
+// placeModules finds the pieces that belong in the folders which module blocks name.
+func placeModules(d *draft.Draft, pieces []*piece) {
+	const mostCalls = 100
+	seen := map[string]bool{}
+	// A second round finds the modules of a module that came before its own caller.
+	for _, caller := range slices.Concat(pieces, pieces) {
+		for _, call := range draft.Calls(caller.body()) {
+			dir := path.Join(caller.dir(), call.Source)
+			if !draft.IsLocal(call.Source) || seen[dir] || len(seen) == mostCalls {
+				continue
+			}
+			seen[dir] = true
+			if !slices.ContainsFunc(pieces, func(p *piece) bool { return p.isTerraform() && p.dir() == dir }) {
+				placeModule(d, pieces, caller, call, dir)
+			}
+		}
+	}
+}
+
+func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call draft.Call, dir string) {
+	found := false
+	for _, p := range pieces { // the report may give the folder a longer or a shorter path
+		if p != caller && p.dir() != "." && p.dir() != caller.dir() && path.Base(p.dir()) == path.Base(dir) {
+			p.name, found = path.Join(dir, path.Base(p.name)), true
+		}
+	}
+	if found {
+		return
+	}
+	needs := draft.References(caller.blocks)
+	declares := draft.Addresses(caller.blocks)
+	needs = slices.DeleteFunc(needs, setOf(declares).has)
+	var best *piece
+	bestScore := 0
+	for _, p := range pieces {
+		addresses := setOf(draft.Addresses(p.blocks))
+		if p == caller || p.kind != config || p.dir() != "." || len(addresses) == 0 || rootRE.MatchString(p.lead) ||
+			slices.ContainsFunc(draft.Calls(p.body()), func(c draft.Call) bool { return c.Source == call.Source }) {
+			continue
+		}
+		score := 1
+		if slices.ContainsFunc(needs, addresses.has) {
+			score -= 2
+		}
+		if p.name != "" && p.name != caller.name {
+			score--
+		}
+		if mentions(p.lead, path.Base(dir)) || mentions(p.lead, call.Name) {
+			score += 3
+		} else if childRE.MatchString(p.lead) {
+			score += 2
+		}
+		for argument := range call.Body.(*hclsyntax.Body).Attributes {
+			if addresses["var."+argument] {
+				score += 2
+			}
+		}
+		if score > bestScore {
+			best, bestScore = p, score
+		}
+	}
+	if best != nil {
+		best.name = path.Join(dir, cmp.Or(best.name, "main.tf"))
+		d.Notef("guessed that the block with %s is the module in %s", describe(best), call.Source)
+	}
+}
+
+type set map[string]bool
+
+func setOf(members []string) set {
+	s := set{}
+	for _, m := range members {
+		s[m] = true
+	}
+	return s
+}
+
+func (s set) has(member string) bool { return s[member] }
+
+func describe(p *piece) string { return strings.TrimRight(firstCode(p.text), " {}") }
+
+// confineNames keeps each name inside the work folder. A root module that calls "../x" moves down.
+func confineNames(d *draft.Draft, pieces []*piece) []*piece {
+	up := 0
+	for _, p := range pieces {
+		for _, call := range draft.Calls(p.body()) {
+			if n := strings.Count(path.Join(p.dir(), call.Source)+"/", "../"); draft.IsLocal(call.Source) && n <= 4 {
+				up = max(up, n)
+			}
+		}
+	}
+	d.Dir = path.Clean(strings.Repeat("root/", up))
+	return slices.DeleteFunc(pieces, func(p *piece) bool {
+		if p.name == "" {
+			return false
+		}
+		name, err := scenario.CleanName(path.Join(d.Dir, p.name))
+		if err != nil || draft.Leaves(d.Dir, p.name) {
+			if name, err = scenario.CleanName(path.Join(d.Dir, path.Base(p.name))); err == nil {
+				d.Notef("%s is outside the work folder; it became %s", p.name, name)
+			}
+		}
+		// The backend's settings and the providers' programs are kept in these.
+		if err != nil || strings.Contains("/"+strings.ToLower(name), "/.terraform/") || name != strings.TrimSpace(name) {
+			d.Notef("%s is left out: a draft holds no file of that name", p.name)
+			p.name = ""
+			p.kind, p.blocks = otherFile, nil
+			return true
+		}
+		p.name = name
+		return false
+	})
+}
+
+// nameData turns code into the files that the configuration or the steps read, and names variable values.
+func (r *report) nameData(varFiles []string) {
+	wanted := map[string]string{} // by base name
+	declared := set{}
+	for _, it := range r.items {
+		if it.piece == nil {
+			continue
+		}
+		for _, address := range draft.Addresses(it.piece.blocks) {
+			declared[address] = true
+		}
+		for _, p := range draft.Paths(it.piece.body()) {
+			if !strings.Contains(p.Pattern, "*") && (p.Function != "" || fileNameRE.MatchString(p.Pattern)) {
+				wanted[path.Base(p.Pattern)] = path.Join(p.From(".", it.piece.dir()), p.Pattern)
+			}
+		}
+	}
+	for _, name := range varFiles {
+		wanted[path.Base(name)] = name
+	}
+	for i := range r.items {
+		it := &r.items[i]
+		p := it.piece
+		if it.code != "" && len(it.lead) > 0 {
+			p = &piece{text: it.code}
+			if p.name = p.nameIn(it.lead); p.name == "" || (it.section != markdown.Config && it.section != markdown.Description && it.section != markdown.Steps) {
+				continue
+			}
+		}
+		if p == nil || p.isTerraform() || p.name == "" {
+			continue
+		}
+		base := path.Base(p.name)
+		isTerraforms := strings.Contains(base, ".tfvars") || (strings.HasSuffix(base, ".tfstate") && strings.HasPrefix(firstCode(p.text), "{"))
+		if it.piece == nil && (wanted[base] != "" || isTerraforms) && !isOutput(p.text) {
+			it.piece, it.code = p, ""
+		}
+		if it.piece != nil && wanted[base] != "" && p.name == base {
+			p.name = wanted[base]
+		}
+		if it.piece != nil {
+			delete(wanted, base)
+		}
+	}
+	r.nameUnnamed(wanted, declared, varFiles)
+}
+
+func (r *report) nameUnnamed(wanted map[string]string, declared set, varFiles []string) {
+	valuesName := "terraform.tfvars"
+	for _, name := range varFiles {
+		if wanted[path.Base(name)] != "" {
+			valuesName = name
+			delete(wanted, path.Base(name))
+		}
+	}
+	var spare []*item
+	for i := range r.items {
+		it := &r.items[i]
+		if p := it.piece; p != nil && p.kind == values && p.name == "" {
+			name, _, _ := strings.Cut(firstCode(p.text), "=")
+			if declared["var."+strings.TrimSpace(name)] && it.section != markdown.Expected && it.section != markdown.Actual {
+				p.name = valuesName
+				r.draft.Notef("guessed that the values of variables are in %s", valuesName)
+				continue
+			}
+			it.piece, it.code = nil, p.text
+		}
+		if it.code != "" && it.section == markdown.Config && !isOutput(it.code) && !strings.Contains(it.code, "...") && (i == 0 || r.items[i-1].command == nil) {
+			spare = append(spare, it)
+		}
+	}
+	for _, name := range wanted {
+		if len(wanted) == 1 && len(spare) == 1 {
+			spare[0].piece, spare[0].code = &piece{name: name, text: spare[0].code}, ""
+			r.draft.Notef("guessed that the block with no name is %s", name)
+		}
+	}
+}
+
+var outputRE = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.)|[├└]──`)
+
+func isOutput(text string) bool { return outputRE.MatchString(text) }

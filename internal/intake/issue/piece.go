@@ -1,0 +1,258 @@
+package issue
+
+import (
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+type kind int
+
+const (
+	otherFile kind = iota
+	config
+	jsonConfig
+	test
+	values
+)
+
+// A piece is a file, or a part or a later version of one.
+type piece struct {
+	kind kind
+	// name is "" until one is found or chosen. lead is what the report says just before the piece.
+	name, text, lead string
+	blocks           hclsyntax.Blocks
+	// whole marks the complete new content of a file; before is the old side of a diff.
+	whole  bool
+	before *piece
+	// mended says how the text was changed to make it parse.
+	mended string
+}
+
+func (p *piece) isTerraform() bool { return p.kind == config || p.kind == jsonConfig || p.kind == test }
+
+const (
+	extensions = `(?:tf\.json|tfvars\.json|tfvars|tfstate|tftpl|tofu|tf|hcl|tpl|tmpl|j2|json|ya?ml|txt|sh|csv|py|ini|conf|toml)`
+	fileName   = `[\w.~/\\-]*\w\.` + extensions
+	label      = `[ \t]+(?:"[^"\n]*"|[\w-]+)`
+)
+
+var (
+	configStartRE = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action)` + label + label +
+		`|(?:variable|output|module|provider|check|run|mock_provider)` + label + `|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
+	fileNameRE = regexp.MustCompile(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
+	// A marker is a line that only names a file, in a comment, between rules, after cat, or bare.
+	markerRE = regexp.MustCompile(`(?i)^\s*((?:#|//|/\*|--|==|\*\*)[-#/*=> \t]*(?:(?:in|the|file(?: ?name)?|contents? of|path|from|root|module|new|updated|step \d+)[:,.]? +)*)?` +
+		"[`\"']?(" + fileName + ")[`\"']?" + `( +(?:file|contents?))?:?( *[(\[].{0,60}[)\]]| +- .{0,60})?[-#/*=<: \t]*$`)
+	catRE     = regexp.MustCompile(`^(?:cat|type|bat) +(` + fileName + `)$`)
+	dividerRE = regexp.MustCompile(`(?i)^(?:#|//)[-#/= ]*(?:(?:in )?(?:the )?(?:root|parent|child|sub|calling)[ -]?module|before|after|step \d+)\W*$`)
+	ruleRE    = regexp.MustCompile(`(?m)^[-=]{3,}[ \t]*\n`)
+	elisionRE = regexp.MustCompile(`(?m)^[ \t]*[\[(<]?(?:\.{3,}|…|snip)(?:[\w ]*(?:\.{3,}|…))?[\])>]?[ \t]*\n`)
+	planRE    = regexp.MustCompile(`\(known after apply\)|(?m)^\W*# \S+ (?:will be|must be|has changed|has been)|^\s*[-+~] +(?:resource|\w+ +=)|^# \S+:\nresource `)
+	diffRE    = regexp.MustCompile(`^(?:@@|\+\+\+ |--- |diff |index |\\ No newline)`)
+)
+
+// firstCode returns the first line that is neither blank nor a comment.
+func firstCode(text string) string {
+	inComment := false
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if inComment = inComment || strings.HasPrefix(line, "/*"); inComment {
+			inComment = !strings.Contains(line, "*/")
+		} else if line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") && !elisionRE.MatchString(line+"\n") {
+			return line
+		}
+	}
+	return ""
+}
+
+func firstLines(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text[:min(len(text), 200)], " b/", " "), " a/", " ")
+}
+
+func parse(text string) (body *hclsyntax.Body, ok bool) {
+	file, diags := tfconfig.Parse("piece.tf", []byte(text), 1)
+	body, _ = file.Body.(*hclsyntax.Body)
+	return body, !diags.HasErrors()
+}
+
+// newPiece returns text as configuration, a test or variable values, or nil if it is none of them.
+func newPiece(name, text string) *piece {
+	p := &piece{name: name, text: strings.Trim(text, "\n") + "\n"}
+	first := firstCode(text)
+	if strings.HasPrefix(first, "{") {
+		var keys map[string]json.RawMessage
+		if json.Unmarshal([]byte(text), &keys) != nil || keys["format_version"] != nil || (name != "" && !tfconfig.IsConfig(name)) ||
+			!slices.ContainsFunc([]string{"resource", "data", "module", "output", "variable", "locals"}, func(k string) bool { return keys[k] != nil }) {
+			return nil
+		}
+		p.kind = jsonConfig
+		return p
+	}
+	startsBlock := configStartRE.MatchString(first)
+	if !startsBlock && !assignmentRE.MatchString(first) && !strings.HasSuffix(first, "{") {
+		return nil
+	}
+	body, ok := parse(p.text)
+	if !ok {
+		mended := strings.NewReplacer("“", `"`, "”", `"`).Replace(ruleRE.ReplaceAllString(elisionRE.ReplaceAllString(p.text, ""), ""))
+		if mended != p.text {
+			if other, parses := parse(mended); parses {
+				body, ok, p.text, p.mended = other, true, mended, "lines like ... are dropped and curly quotes straightened"
+			}
+		}
+	}
+	has := func(types ...string) bool {
+		return slices.ContainsFunc(body.Blocks, func(b *hclsyntax.Block) bool { return slices.Contains(types, b.Type) })
+	}
+	switch p.blocks = body.Blocks; {
+	case !ok && (!startsBlock || planRE.MatchString(text)):
+		return nil
+	case has("run", "mock_provider", "variables"):
+		p.kind = test
+	case startsBlock, has("resource", "data", "module", "output", "variable", "locals", "provider", "terraform"):
+		p.kind = config
+	case len(body.Blocks) == 0 && !shell.Starts(first):
+		p.kind = values
+	default:
+		return nil
+	}
+	return p
+}
+
+// suits reports whether a file of this name could hold the piece.
+func (p *piece) suits(name string) bool {
+	switch ext := path.Ext(name); p.kind {
+	case config:
+		return ext == ".tf" || ext == ".tofu" || ext == ".hcl"
+	case jsonConfig:
+		return ext == ".json"
+	case test:
+		return ext == ".hcl"
+	}
+	return !tfconfig.IsConfig(name)
+}
+
+// nameIn returns the last file name in a sentence that suits the piece, or "".
+func (p *piece) nameIn(sentence string) (name string) {
+	sentence = strings.ReplaceAll(elsewhereRE.ReplaceAllString(sentence, ""), `\_`, "_")
+	for _, m := range fileNameRE.FindAllStringSubmatch(sentence, -1) {
+		if p.suits(m[1]) {
+			name = strings.ReplaceAll(m[1], `\`, "/")
+		}
+	}
+	return name
+}
+
+// A segment is the part of a block of code between two markers.
+type segment struct{ marker, name, lead, text string }
+
+// segments divides a block that holds several files.
+func segments(text string) []segment {
+	all := []segment{{}}
+	var body strings.Builder
+	next := func(s segment) {
+		if last := &all[len(all)-1]; strings.TrimSpace(body.String()) == "" && last.marker == "" {
+			*last = s
+		} else {
+			last.text, all = body.String(), append(all, s)
+		}
+		body.Reset()
+	}
+	depth, inCat := 0, false
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimRight(line, " \t\n")
+		name, lead, command, prompted := "", "", "", false
+		if len(trimmed) < 300 && (inCat || strings.Contains(trimmed, ".")) {
+			command, prompted = shell.CutPrompt(trimmed)
+			if m := markerRE.FindStringSubmatch(trimmed); m != nil && (m[1] != "" || strings.Contains(m[2], ".tf")) {
+				name, lead = m[2], trimmed
+			}
+		}
+		switch m := catRE.FindStringSubmatch(command); {
+		case m != nil && (prompted || depth <= 0):
+			next(segment{marker: line, name: m[1]})
+			depth, inCat = 0, true
+		case inCat && prompted:
+			next(segment{marker: line})
+			depth, inCat = 0, false
+		case name != "" && (depth <= 0 || (tfconfig.IsConfig(name) && line[0] != ' ' && line[0] != '\t')):
+			// A script's name follows its #! line.
+			if shebang := body.String(); strings.HasPrefix(shebang, "#!") && strings.Count(shebang, "\n") == 1 {
+				all[len(all)-1].name = name
+				continue
+			}
+			next(segment{marker: line, name: name, lead: lead})
+			depth, inCat = 0, false
+		case depth <= 0 && len(trimmed) < 80 && dividerRE.MatchString(trimmed) && (body.Len() > 0 || all[len(all)-1].name == ""):
+			next(segment{marker: line, lead: trimmed})
+		default:
+			depth += nesting(line)
+			body.WriteString(line)
+		}
+	}
+	all[len(all)-1].text = body.String()
+	return all
+}
+
+// piece returns the file in a segment, or nil if it holds none.
+func (s segment) piece() *piece {
+	name := strings.ReplaceAll(s.name, `\`, "/")
+	if strings.TrimSpace(s.text) == "" {
+		return nil
+	}
+	p := newPiece(name, s.text)
+	switch {
+	case p == nil && name != "" && !tfconfig.IsConfig(name):
+		p = &piece{name: name, text: strings.Trim(s.text, "\n") + "\n"}
+	case p == nil && name != "" && configStartRE.MatchString(firstCode(uncommented(s.text))):
+		p = &piece{kind: config, name: name, text: s.text}
+	case p == nil:
+		return nil
+	case name == "" || !p.suits(name):
+		p.name = p.nameIn(s.lead)
+	}
+	p.lead = s.lead
+	return p
+}
+
+// splitDiff returns the two sides of a diff of configuration.
+func splitDiff(text string) (before, after *piece, ok bool) {
+	var sides [2]strings.Builder
+	changed := false
+	for line := range strings.Lines(text) {
+		switch rest := line[1:]; {
+		case diffRE.MatchString(line):
+		case line[0] == '-', line[0] == '+':
+			sides[strings.IndexByte("-+", line[0])].WriteString(rest)
+			changed = true
+		default:
+			sides[0].WriteString(strings.TrimPrefix(line, " "))
+			sides[1].WriteString(strings.TrimPrefix(line, " "))
+		}
+	}
+	if !changed || strings.Contains(text, " will be ") || strings.Contains(text, "known after apply") {
+		return nil, nil, false
+	}
+	if _, parses := parse(text); parses { // the dashes are in a heredoc
+		return nil, nil, false
+	}
+	before, after = newPiece("", sides[0].String()), newPiece("", sides[1].String())
+	if after == nil || after.kind != config || after.mended != "" {
+		return nil, nil, false
+	}
+	if _, parses := parse(after.text); !parses || (before == nil && strings.TrimSpace(sides[0].String()) != "") {
+		return nil, nil, false
+	}
+	if before == nil {
+		before = &piece{kind: config}
+	}
+	return before, after, true
+}

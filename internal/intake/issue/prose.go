@@ -1,0 +1,140 @@
+package issue
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+)
+
+// An action is one thing that the steps say to do.
+type action struct {
+	command *shell.Command
+	// edit is a sentence that asks for a change, and piece the new text if the report gives it there.
+	edit  string
+	piece *piece
+	at    int // in its sentence
+}
+
+const clause = `(?:^|[,;.] +|\b(?:and|then|now|first|next|finally|just|simply) +)`
+
+var (
+	listMarkRE = regexp.MustCompile(`^\s*(?:\d+[.)]|[-*+])\s+`)
+	spanRE     = regexp.MustCompile("`+([^`]+)`+")
+	bareRE     = regexp.MustCompile(`\b(?:[Tt]erraform|tofu|tf) +(?:` + shell.Subcommands + `)\b`)
+	verbRE     = regexp.MustCompile(`(?i)(?:` + clause + `(?:re-?)?|\b(?:run|do|execute|try) (?:an? |the |another )?)(plan|apply|destroy|validate)\b`)
+	editRE     = regexp.MustCompile(`(?i)` + clause + `(?:manually )?(edit|change|replace|modify|update|un-?comment|comment|remove|delete|add|rename|swap|switch|set|move|bump|upgrade|downgrade|interrupt|cancel|press|kill)\b`)
+	negationRE = regexp.MustCompile(`(?i)\b(?:don't|do not|never|without|instead of|unlike)(?: \w+)? $`)
+	failsRE    = regexp.MustCompile(`(?i)\b(?:fails?|failing|errors?)\b`)
+	noFailRE   = regexp.MustCompile(`(?i)\b(?:no|not|without|never)\b|n't\b`)
+	plainRE    = regexp.MustCompile(`^(?:again|and|then|to|with|on|in|it|for|the|a|as|twice|once|will|which|that|or|but|fails?|works?|succeeds|crashes|shows|should|is|was|-+>?)$`)
+)
+
+// sentence returns the actions in a line of prose. Only where it is known to be a step do bare verbs count.
+func (r *report) sentence(line string, isStep bool) (actions []action) {
+	const longest = 2000
+	line = strings.TrimSpace(listMarkRE.ReplaceAllString(line[:min(len(line), longest)], ""))
+	add := func(at int, commands []shell.Command) {
+		for i := range commands {
+			actions = append(actions, action{command: &commands[i], at: at})
+		}
+	}
+	if command, prompted := shell.CutPrompt(line); (prompted || shell.Starts(line)) && !strings.Contains(line, "`") &&
+		!slices.ContainsFunc(strings.Fields(command), plainRE.MatchString) {
+		add(0, r.shell.Line(strings.TrimSuffix(command, ".")))
+		return actions
+	}
+	masked := []byte(line)
+	for _, m := range spanRE.FindAllStringSubmatchIndex(line, -1) {
+		copy(masked[m[0]:], strings.Repeat("_", m[1]-m[0]))
+		code, _ := shell.CutPrompt(line[m[2]:m[3]])
+		switch {
+		case negationRE.MatchString(line[:m[0]]):
+		case shell.Starts(code), isStep && shellWordRE.MatchString(code):
+			add(m[0], r.shell.Line(code))
+		case isStep && shell.Starts("terraform "+code) && (strings.Contains(code, " ") || m[0] == 0 || strings.HasSuffix(strings.ToLower(line[:m[0]]), "run ")):
+			add(m[0], r.shell.Line("terraform "+code))
+		}
+	}
+	if !isStep {
+		return actions
+	}
+	for _, m := range bareRE.FindAllIndex(masked, -1) {
+		if !negationRE.Match(masked[:m[0]]) && !strings.HasSuffix(line[m[0]:m[1]], "state") && !strings.HasSuffix(line[m[0]:m[1]], "output") {
+			add(m[0], r.shell.Line(strings.ToLower(line[m[0]:m[1]])+bareArguments(string(masked[m[1]:]))))
+		}
+	}
+	if !slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind == shell.Terraform }) {
+		for _, m := range verbRE.FindAllSubmatchIndex(masked, -1) {
+			if !observationRE.Match(masked[m[1]:]) {
+				add(m[2], []shell.Command{shell.Run(strings.ToLower(line[m[2]:m[3]]))})
+				r.draft.Notef("guessed %s from: %s", actions[len(actions)-1].command.Text, line)
+			}
+		}
+	}
+	if n := len(actions); n > 0 {
+		last := slices.MaxFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
+		after := masked[last.at:]
+		last.command.MayFail = last.command.MayFail || (failsRE.Match(after) && !noFailRE.Match(after))
+		if bareTwiceRE.Match(after) {
+			actions = append(actions, last)
+		}
+	}
+	isDone := slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind != shell.Terraform || len(a.command.Env) > 0 })
+	if m := editRE.FindSubmatchIndex(masked); m != nil && !isDone && !viaCommandRE.Match(masked[m[1]:]) {
+		actions = append(actions, action{edit: line, at: m[2]})
+	} else if m != nil && !isDone && len(actions) == 0 {
+		actions = append(actions, action{edit: line})
+	}
+	slices.SortStableFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
+	return actions
+}
+
+var (
+	shellWordRE   = regexp.MustCompile(`^(?:rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
+	observationRE = regexp.MustCompile(`^ +(?:fails|failed|shows|is|was|crashes|succeeds|will|should|output)\b`)
+	bareTwiceRE   = regexp.MustCompile(`\btwice\b`)
+	// In "switch workspace: `terraform workspace new x`" the command is the change.
+	viaCommandRE = regexp.MustCompile(`^[^,;.]*?(?::|\b(?:with|using|via|by running)) +_{12,}[.:]?$`)
+)
+
+// bareArguments returns the start of a sentence's rest that still belongs to a command.
+func bareArguments(rest string) string {
+	if !strings.HasPrefix(rest, " ") {
+		return ""
+	}
+	var args strings.Builder
+	takesValue := false
+	for _, word := range strings.Fields(rest) {
+		trimmed := strings.TrimRight(word, ".,;:)")
+		isOption := len(trimmed) > 1 && trimmed[0] == '-' && trimmed[1] != '>'
+		if !isOption && !takesValue && !strings.Contains(trimmed, "plan") && !strings.Contains(trimmed, ".") {
+			break
+		}
+		if args.WriteString(" " + trimmed); trimmed != word {
+			break
+		}
+		takesValue = slices.Contains([]string{"-var", "-var-file", "-out", "-target", "-replace"}, word)
+	}
+	return args.String()
+}
+
+// typed returns what a line of prose says to type into terraform console.
+func typed(line string) (input string) {
+	for _, m := range spanRE.FindAllStringSubmatch(line, 8) {
+		code := strings.TrimPrefix(m[1], "> ")
+		if _, ok := parse("x = " + code + "\n"); ok && strings.ContainsAny(code, ".(") && !fileNameRE.MatchString(code) && !shell.Starts(code) {
+			input += code + "\n"
+		}
+	}
+	if input == "" {
+		if code := typedRE.FindString(line); code != "" {
+			return strings.TrimSuffix(code, ".") + "\n"
+		}
+	}
+	return input
+}
+
+var typedRE = regexp.MustCompile(`\b(?:var|local|module|data)\.[\w.-]+`)

@@ -1,0 +1,165 @@
+package issue
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+)
+
+var (
+	// What a CI log, a quote or a lost box leaves before each line.
+	marginRE    = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?[ \t]*(?:> ?)*(?:[│|] ?)?`)
+	logLineRE   = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
+	inlineRE    = regexp.MustCompile("[`\"]((?:Error|panic): [^`]+)[`\"]|[^\\w\\s] +((?:Error|panic): [^`]+)$")
+	notOursRE   = regexp.MustCompile(`(?i)exit(?:ed)? (?:with )?(?:code|status)|^Process completed|^Terraform exited`)
+	telltaleRE  = regexp.MustCompile(`(?i)is a bug in|always a bug|panic|cannot be saved in state`)
+	providersRE = regexp.MustCompile(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
+	crashRE     = regexp.MustCompile(`(?i)\b(?:crash(?:es|ed)?|panic(?:s|ked)?|segfaults?)\b`)
+	hangRE      = regexp.MustCompile(`(?i)\b(?:hangs?|hung|never (?:finishes|ends|returns|completes)|freezes|(?:spins|runs|stuck) (?:forever|indefinitely))\b`)
+	denialRE    = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*`)
+	refusalRE   = regexp.MustCompile(`(?i)\b(?:errors?|fail(?:s|ed|ure)?|reject(?:s|ed)?|refus(?:es?|ed|al)|diagnostics?|complain(?:s|t)?)\b`)
+	stackRE     = regexp.MustCompile(`(?m)^goroutine \d+ \[`)
+	elidedRE    = regexp.MustCompile(`\.\.\.|…|<[^>]*>|\*{3,}|(?i:\bx{4,}\b|\bredacted\b)`)
+)
+
+// outputs returns each block of code in some sections and each run of prose, as Terraform printed them.
+func (r *report) outputs(sections ...markdown.Section) (outputs []string) {
+	for _, section := range sections {
+		var prose strings.Builder
+		for _, it := range r.items {
+			if it.section == section && it.code != "" {
+				outputs = append(outputs, tidy(it.code, false))
+			} else if it.section == section && it.piece == nil && it.command == nil {
+				prose.WriteString(it.prose + "\n")
+			}
+		}
+		outputs = append(outputs, tidy(prose.String(), true))
+	}
+	return outputs
+}
+
+// tidy takes the margin off pasted output, and puts a box around each error, so that its end is known.
+func tidy(text string, isProse bool) string {
+	var b strings.Builder
+	boxed := false // the error that is being read came in a box
+	for line := range strings.Lines(symptom.StripColour(text)) {
+		line = strings.TrimRight(line, " \t\n")
+		margin := marginRE.FindString(line[:min(len(line), 80)])
+		inBox := strings.ContainsAny(margin, "│|")
+		bare := line[len(margin):]
+		if m := inlineRE.FindStringSubmatch(bare); m != nil && isProse && !inBox {
+			bare = m[1] + m[2]
+		}
+		switch {
+		case logLineRE.MatchString(line):
+		case strings.HasPrefix(bare, "Error: ") || strings.HasPrefix(bare, "Warning: "):
+			// In prose, what follows an error with no box is the reporter's own words.
+			if boxed = inBox; isProse && !inBox {
+				bare += "\n\n"
+			}
+			b.WriteString("\n\n" + bare + "\n")
+		case boxed && !inBox:
+			boxed = false
+			b.WriteString("\n\n" + bare + "\n")
+		case !inBox && snippetRE.MatchString(bare):
+			b.WriteString("  " + bare + "\n")
+		case inBox && snippetRE.MatchString(strings.TrimSpace(bare)):
+			b.WriteString("  " + bare + "\n")
+		default:
+			b.WriteString(bare + "\n")
+		}
+	}
+	return b.String()
+}
+
+var snippetRE = regexp.MustCompile(`^(?:on .* line \d+|with \S+,$)`)
+
+// symptom works out how the bug shows, and what correct behaviour is.
+func (r *report) symptom() draft.Check {
+	expected := r.text(markdown.Expected)
+	outputs := r.outputs(markdown.Actual, markdown.Debug, markdown.Steps, markdown.Description, markdown.Config, markdown.Context)
+	wantsError := refusalRE.MatchString(denialRE.ReplaceAllString(expected, ""))
+	// Where all that is asked is "no crash", the fix may well be an error message.
+	onlyNoCrash := slices.ContainsFunc(denialRE.FindAllString(expected, -1), crashRE.MatchString) && !refusalRE.MatchString(expected)
+	var wanted []symptom.Diagnostic
+	for _, output := range r.outputs(markdown.Expected) {
+		wanted = append(wanted, symptom.Diagnostics(output)...)
+	}
+	for _, output := range outputs {
+		if symptoms := crashIn(output); symptoms != nil {
+			return r.allowError(draft.Check{Symptoms: symptoms}, wantsError || onlyNoCrash)
+		}
+		if symptoms, among := errorIn(output, wanted); symptoms != nil {
+			check := draft.Check{Symptoms: symptoms, Absent: draft.Assert("! diag -error", strings.Join(symptoms, ".*"))}
+			return r.allowError(check, wantsError || among)
+		}
+	}
+	if check, ok := r.wrongResult(expected, wantsError); ok {
+		return check
+	}
+	said := denialRE.ReplaceAllStringFunc(r.text(markdown.Actual)+"\n"+r.draft.Title, func(s string) string { return hangRE.FindString(s) })
+	switch {
+	case providersRE.MatchString(strings.Join(outputs, "\n")):
+		r.draft.Notef("the crash is a provider's and not Terraform's own, so a stand-in will not show it")
+	case crashRE.MatchString(said):
+		r.draft.Notef("the report speaks of a crash and does not show it; any crash counts as the bug")
+		return r.allowError(draft.Check{Symptoms: []string{symptom.Crash}}, wantsError || onlyNoCrash)
+	case hangRE.MatchString(said):
+		r.draft.Notef("the report speaks of a hang; a step that takes longer than the timeout counts as the bug")
+		return draft.Check{Symptoms: []string{symptom.Hang}}
+	}
+	r.draft.Notef("missing: an error, a crash or a wrong result to recognise the bug by; write the symptom and assert the correct behaviour, or use --symptom")
+	return draft.Check{Symptoms: []string{draft.UnknownSymptom}}
+}
+
+func (r *report) allowError(check draft.Check, allowed bool) draft.Check {
+	if check.MayFail = allowed; allowed {
+		r.draft.Notef("guessed that some other error from the last step is correct behaviour")
+	}
+	return check
+}
+
+// crashIn returns the symptoms of a crash of the core, even if only its first line was pasted.
+func crashIn(output string) []string {
+	if providersRE.MatchString(output) {
+		return nil
+	}
+	if !symptom.LooksCrashed(output) {
+		if !strings.HasPrefix(output, "panic: ") && !strings.Contains(output, "\npanic: ") {
+			return nil
+		}
+	}
+	symptoms := symptom.Derive(elidedRE.ReplaceAllString(output, "_"), true)
+	// With the banner cut short, the line after it is not the panic's.
+	if len(symptoms) > 1 && !strings.Contains(output, "panic: ") && !strings.Contains(output, "fatal error: ") && !stackRE.MatchString(output) {
+		return symptoms[:1]
+	}
+	return symptoms
+}
+
+// errorIn returns the symptoms of the error that is the bug, and whether it is among others that
+// may be correct.
+func errorIn(output string, wanted []symptom.Diagnostic) (symptoms []string, among bool) {
+	all := slices.DeleteFunc(symptom.Diagnostics(output), func(d symptom.Diagnostic) bool { return d.Warning || notOursRE.MatchString(d.Summary) })
+	isWanted := setOf(nil)
+	for _, d := range wanted {
+		isWanted[strings.Join(derive(d), " ")] = true
+	}
+	unwanted := slices.DeleteFunc(slices.Clone(all), func(d symptom.Diagnostic) bool { return len(wanted) > 0 && isWanted[strings.Join(derive(d), " ")] })
+	if len(unwanted) == 0 {
+		return nil, false
+	}
+	chosen := unwanted[max(0, slices.IndexFunc(unwanted, func(d symptom.Diagnostic) bool { return telltaleRE.MatchString(d.String()) }))]
+	return derive(chosen), chosen.Summary != all[0].Summary
+}
+
+func derive(d symptom.Diagnostic) []string {
+	// An error quoted in a sentence may have its detail on the same line.
+	summary, detail, _ := strings.Cut(d.Summary, ". ")
+	return symptom.Derive(elidedRE.ReplaceAllString("Error: "+summary+"\n\n"+cmp.Or(d.Detail, detail), "_"), false)
+}

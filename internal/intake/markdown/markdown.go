@@ -1,0 +1,144 @@
+// Package markdown divides a bug report into prose and code, and says which part of the issue form
+// each belongs to.
+package markdown
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	gtext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// A Section is a part of the issue form.
+type Section int
+
+// The sections. Description is whatever stands under no known heading.
+const (
+	Description Section = iota
+	Version
+	Config
+	Debug
+	Expected
+	Actual
+	Steps
+	Context
+)
+
+// A Block is a fenced block of code, or the lines between two of them.
+type Block struct {
+	Section Section
+	Code    bool
+	// Info is what follows the opening fence.
+	Info, Text string
+}
+
+var (
+	headingRE = regexp.MustCompile(`(?i)^(?:(?:the |my )?(?:terraform |opentofu |tofu )?(?:cli |core )?(?:` +
+		`((?:and provider )?versions?(?:\(s\))?|environment)|` +
+		`(config(?:uration)?(?: files?(?:\(s\))?)?|code|(?:minimal |reproduction )(?:example|code|configuration)(?: \[required\])?)|` +
+		`((?:debug|crash|panic|error|relevant error/panic) (?:output|logs?)(?: snippet)?|logs?|stack ?trace)|` +
+		`(expected(?: behaviou?r| results?| output| outcome)?|what (?:i |did you )expect(?:ed)?(?: to (?:happen|see))?|what should (?:have )?happen(?:ed)?)|` +
+		`((?:actual|current|observed)(?: behaviou?r| results?| output| outcome)?|what (?:actually )?happen(?:ed|s)(?: instead)?)|` +
+		`(steps(?: to repro(?:duce)?(?: the \w+)?)?|(?:how )?to reproduce|repro(?:duction|duce)?(?: steps)?)|` +
+		`(additional (?:context|information|notes)|references?|important factoids|workarounds?|proposal|attempted solutions|community note|generative ai.*)|` +
+		`(description|summary|describe the bug|use.cases?)))$`)
+	// The form's own headings are known even inside a fence that was left open.
+	formHeadingRE = regexp.MustCompile(`^#{2,4} +(?:(?:Terraform|OpenTofu) (?:Version|Configuration Files)|(?:Debug|Crash) Output|(?:Expected|Actual) Behaviou?r|Steps to Reproduce|Additional Context|References) *$`)
+	labelRE       = regexp.MustCompile(`^(?:\*\*([^*]{1,60})\*\*:?|([A-Z][\w ]{1,60}):)\s*(.*)$`)
+)
+
+// SectionOf returns the section that a heading opens.
+func SectionOf(heading string) (Section, bool) {
+	if len(heading) > 100 {
+		return 0, false
+	}
+	m := headingRE.FindStringSubmatch(strings.Trim(heading, "*_:?# \t\n"))
+	for i, section := range []Section{Version, Config, Debug, Expected, Actual, Steps, Context, Description} {
+		if m != nil && m[i+1] != "" {
+			return section, true
+		}
+	}
+	return 0, false
+}
+
+// Parse divides a text that has LF line ends. What comes before any heading is in the section first.
+func Parse(text string, first Section) ([]Block, error) {
+	repaired, err := repair(text)
+	if err != nil {
+		return nil, err
+	}
+	src := []byte(repaired)
+	// Prose is kept as its raw lines, since configuration is often pasted with no fence. So lists,
+	// HTML and inline markup are not parsed.
+	document := parser.NewParser(parser.WithBlockParsers(
+		util.Prioritized(parser.NewSetextHeadingParser(), 100),
+		util.Prioritized(parser.NewATXHeadingParser(), 600),
+		util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+		util.Prioritized(parser.NewBlockquoteParser(), 800),
+		util.Prioritized(parser.NewParagraphParser(), 1000),
+	)).Parse(gtext.NewReader(src))
+	d := divider{src: repaired, section: first}
+	err = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
+			return ast.WalkContinue, nil
+		}
+		from, to := n.Lines().At(0).Start, n.Lines().At(n.Lines().Len()-1).Stop
+		switch n := n.(type) {
+		case *ast.Heading:
+			if section, ok := SectionOf(repaired[from:to]); ok {
+				d.skip(from, to)
+				d.section = section
+			}
+		case *ast.FencedCodeBlock:
+			d.skip(from, to)
+			block := Block{Section: d.section, Code: true, Text: string(n.Lines().Value(src))}
+			if n.Info != nil {
+				block.Info = string(n.Info.Segment.Value(src))
+			}
+			d.blocks = append(d.blocks, block)
+		}
+		return ast.WalkContinue, nil
+	})
+	d.skip(len(src), len(src))
+	return d.blocks, err
+}
+
+// A divider collects the prose between the nodes that matter.
+type divider struct {
+	src     string
+	offset  int
+	section Section
+	blocks  []Block
+}
+
+// skip ends the prose before the line that holds from, and starts the next at to.
+func (d *divider) skip(from, to int) {
+	from = max(d.offset, strings.LastIndexByte(d.src[:from], '\n')+1)
+	var prose strings.Builder
+	flush := func() {
+		if strings.TrimSpace(prose.String()) != "" {
+			d.blocks = append(d.blocks, Block{Section: d.section, Text: prose.String()})
+		}
+		prose.Reset()
+	}
+	for line := range strings.Lines(d.src[d.offset:from]) {
+		if fenceRE.MatchString(strings.TrimLeft(line, "> ")) {
+			continue
+		}
+		// People without the form write "Expected: ..." or a bold line.
+		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil {
+			if section, ok := SectionOf(m[1] + m[2]); ok {
+				flush()
+				if d.section = section; section != Version {
+					line = m[3] + "\n"
+				}
+			}
+		}
+		prose.WriteString(line)
+	}
+	flush()
+	d.offset = max(d.offset, to)
+}

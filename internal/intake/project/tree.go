@@ -1,0 +1,80 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+// A tree is a folder or a zip. Names use slashes, and in a folder they may start with "..".
+type tree interface {
+	// list returns the names in a folder, sorted, with a slash after each folder.
+	list(dir string) []string
+	open(name string) (io.ReadCloser, error)
+	// above returns the last n names of the path to the tree.
+	above(n int) (string, error)
+}
+
+// errLink marks a link that is not followed.
+var errLink = errors.New("it is a link to a file outside the folder")
+
+// A folder is a tree on disk.
+type folder struct {
+	root string // absolute, and free of links
+	// opened lists the files that were read, so that none is overwritten.
+	opened []string
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
+
+func (f *folder) list(dir string) (names []string) {
+	entries, _ := os.ReadDir(f.path(dir)) // what cannot be listed is reported as missing
+	for _, e := range entries {
+		mode := e.Type()
+		if mode&fs.ModeSymlink != 0 {
+			info, err := os.Stat(f.path(path.Join(dir, e.Name())))
+			// A linked folder is not walked, since it may lead anywhere or round in a circle.
+			if err != nil || info.IsDir() {
+				continue
+			}
+			mode = info.Mode()
+		}
+		if mode.IsDir() {
+			names = append(names, e.Name()+"/")
+		} else if mode.IsRegular() {
+			names = append(names, e.Name())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// open follows a link out of the folder only to configuration, which projects often share that way.
+func (f *folder) open(name string) (io.ReadCloser, error) {
+	target, err := filepath.EvalSymlinks(f.path(name))
+	if err != nil {
+		return nil, err
+	}
+	inside := target == f.path(name) || strings.HasPrefix(target, f.root+string(filepath.Separator))
+	if !inside && (!tfconfig.IsConfig(target) || !tfconfig.IsConfig(name)) {
+		return nil, errLink
+	}
+	f.opened = append(f.opened, target)
+	return os.Open(target)
+}
+
+func (f *folder) above(n int) (string, error) {
+	names := strings.Split(filepath.ToSlash(f.root), "/")
+	if n >= len(names) {
+		return "", fmt.Errorf("a module's source leads above %s", names[0]+"/")
+	}
+	return path.Join(names[len(names)-n:]...), nil
+}

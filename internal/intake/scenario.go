@@ -1,0 +1,70 @@
+package intake
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+)
+
+var (
+	markerRE   = regexp.MustCompile(`(?m)^-- \S.* --[ \t\r]*$`)
+	attachedRE = regexp.MustCompile(`(?i)scenario[^\n]{0,120}attached as\W+([\w.-]+\.txt)\b`)
+	headerRE   = regexp.MustCompile(`(?im)^# *(?:symptom|affected|requires|reported) *:|^(?:! )?exec terraform `)
+	fenceRE    = regexp.MustCompile("(?m)^ {0,3}(?:```|~~~)")
+)
+
+// wholeScenario reports whether a text is a scenario already, and then returns it unchanged.
+func (o Options) wholeScenario(content string) (Result, bool, error) {
+	at := markerRE.FindStringIndex(content)
+	if at == nil {
+		at = []int{len(content)}
+	}
+	// A fence may be around a scenario, but none is inside its script.
+	_, top, _ := strings.Cut(strings.TrimSpace(content[:at[0]]), "\n")
+	if at[0] == len(content) {
+		top = strings.TrimRight(top, "`~")
+	}
+	hasHeader := headerRE.MatchString(content[:at[0]])
+	if (at[0] == len(content) && !hasHeader) || fenceRE.MatchString(top) {
+		return Result{}, false, nil
+	}
+	result, err := o.asItIs(content)
+	return result, err == nil || hasHeader, err
+}
+
+// embeddedScenario reports whether a text carries a scenario, as the output of tfrepro report does.
+func (o Options) embeddedScenario(body string) (Result, bool, error) {
+	if content, ok := markdown.Fenced(body, "txtar"); ok {
+		result, err := o.asItIs(content)
+		// Someone may also use the format only to list files.
+		return result, err == nil || strings.Contains(body, "tfrepro"), err
+	}
+	if !strings.Contains(body, "tfrepro") {
+		return Result{}, false, nil
+	}
+	if m := attachedRE.FindStringSubmatch(body); m != nil {
+		return Result{}, true, fmt.Errorf("the report says that its scenario is attached as %s; download that file and import it", m[1])
+	}
+	return Result{}, false, nil
+}
+
+func (o Options) asItIs(content string) (Result, error) {
+	s, err := scenario.Parse("the scenario", []byte(content))
+	if err == nil {
+		_, err = script.Check(s)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	notes := draft.Hazards(s)
+	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil {
+		notes = append(notes, "this is a scenario already, and is kept as it is; the flags that describe the bug are not used")
+	}
+	return Result{Scenario: s, Notes: notes}, nil
+}

@@ -1,0 +1,258 @@
+// Package shell reads the commands in a pasted script or terminal session. It runs nothing.
+package shell
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Kind says what a command does.
+type Kind int
+
+// The kinds of command.
+const (
+	Other     Kind = iota // anything that is not understood
+	Terraform             // runs terraform or tofu with Args
+	Assign                // sets the variable Name to Value
+	Chdir                 // goes to the folder Name
+	Write                 // makes Value the content of the file Name
+	Append                // adds Value to the file Name
+)
+
+// A Command is one simple command, with its quotes removed and its variables expanded.
+type Command struct {
+	Kind Kind
+	// Text is the command as it was written.
+	Text        string
+	Name, Value string
+	Args        []string
+	// Env holds the assignments that stand before a Terraform command, and Stdin what it reads.
+	Env   []Command
+	Stdin string
+	// MayFail marks a command whose failure the author expects.
+	MayFail bool
+	// Matters marks an Other that probably changes what the later commands do.
+	Matters bool
+}
+
+// Subcommand returns the first argument that is not an option, such as "apply", or "".
+func (c Command) Subcommand() string {
+	if i := slices.IndexFunc(c.Args, func(a string) bool { return !strings.HasPrefix(a, "-") }); i >= 0 {
+		return c.Args[i]
+	}
+	return ""
+}
+
+// Run returns the command that runs Terraform with args.
+func Run(args ...string) Command {
+	return Command{Kind: Terraform, Args: args, Text: "terraform " + strings.Join(args, " ")}
+}
+
+// Subcommands is a pattern for the subcommands of Terraform and OpenTofu.
+const Subcommands = `init|validate|plan|apply|destroy|console|fmt|force-unlock|get|graph|import|login|logout|metadata|modules|` +
+	`output|providers|query|refresh|show|stacks|state|taint|test|untaint|version|workspace|0\.1[23]upgrade`
+
+// maxCommand bounds a command and a value. The parser recurses, and assignments can double a value.
+const maxCommand = 8 << 10
+
+var (
+	programRE    = regexp.MustCompile(`^(?i:terraform|tofu|opentofu|tf)(?:[-_]?v?\d[\d.]*)?(?:\.exe)?$`)
+	subcommandRE = regexp.MustCompile(`^(?:` + Subcommands + `)$`)
+	mattersRE    = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
+	powerShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=)`)
+	escapeRE     = regexp.MustCompile(`\\(?:\n|[^A-Za-z0-9])`)
+	quotedEscRE  = regexp.MustCompile("\\\\[\n\"$`\\\\]")
+)
+
+// A Reader reads commands, and remembers their variables for later ones. The zero Reader is ready.
+type Reader struct{ vars map[string]string }
+
+func parse(line string) (*syntax.File, error) {
+	return syntax.NewParser().Parse(strings.NewReader(line), "")
+}
+
+// Line reads one command line, which may join several commands.
+func (r *Reader) Line(line string) []Command { return r.line(line, "") }
+
+// line takes the body of the line's here-document apart from it.
+func (r *Reader) line(line, document string) []Command {
+	line = strings.TrimSpace(line)
+	if len(line) > maxCommand {
+		return []Command{{Text: line, Matters: true}}
+	}
+	line = powerShellRE.ReplaceAllString(line, "export $1$2=")
+	file, err := parse(line)
+	if err != nil {
+		program, _, _ := strings.Cut(line, " ")
+		return []Command{{Text: line, Matters: programRE.MatchString(program)}}
+	}
+	return r.statements(line, file.Stmts, document)
+}
+
+func (r *Reader) statements(src string, statements []*syntax.Stmt, stdin string) []Command {
+	var commands []Command
+	for _, s := range statements {
+		commands = append(commands, r.statement(src, s, stdin)...)
+	}
+	return commands
+}
+
+func (r *Reader) statement(src string, s *syntax.Stmt, stdin string) []Command {
+	other := Command{Text: strings.TrimSuffix(src[min(int(s.Pos().Offset()), len(src)):min(int(s.End().Offset()), len(src))], ";")}
+	switch cmd := s.Cmd.(type) {
+	case *syntax.CallExpr:
+		return r.call(other, s, cmd, stdin)
+	case *syntax.DeclClause:
+		return r.assignments(other, cmd.Args, true)
+	case *syntax.TimeClause:
+		if cmd.Stmt != nil {
+			return r.statement(src, cmd.Stmt, stdin)
+		}
+	case *syntax.ForClause:
+		return append([]Command{other}, r.statements(src, cmd.Do, "")...)
+	case *syntax.WhileClause:
+		return append([]Command{other}, r.statements(src, slices.Concat(cmd.Cond, cmd.Do), "")...)
+	case *syntax.BinaryCmd:
+		return r.binary(src, cmd, stdin)
+	}
+	other.Matters = true
+	return []Command{other}
+}
+
+func (r *Reader) binary(src string, cmd *syntax.BinaryCmd, stdin string) []Command {
+	left := r.statement(src, cmd.X, stdin)
+	if len(left) == 0 {
+		return r.statement(src, cmd.Y, stdin)
+	}
+	last := &left[len(left)-1]
+	switch cmd.Op {
+	case syntax.AndStmt:
+		return append(left, r.statement(src, cmd.Y, stdin)...)
+	case syntax.OrStmt:
+		last.MayFail = true
+		return left
+	}
+	right := r.statement(src, cmd.Y, last.Value)
+	if last.Kind == Other && last.Value != "" && len(right) > 0 && right[0].Kind != Other {
+		left = left[:len(left)-1] // an echo, which has become the input
+	}
+	return append(left, right...)
+}
+
+func (r *Reader) assignments(other Command, assigns []*syntax.Assign, keep bool) []Command {
+	var commands []Command
+	for _, a := range assigns {
+		if a.Name == nil || a.Naked {
+			continue
+		}
+		value, ok := r.word(a.Value)
+		if !ok || a.Append || a.Array != nil {
+			other.Matters = strings.HasPrefix(a.Name.Value, "TF_VAR_")
+			commands = append(commands, other)
+			continue
+		}
+		if r.vars == nil {
+			r.vars = map[string]string{}
+		}
+		if keep {
+			r.vars[a.Name.Value] = value
+		}
+		commands = append(commands, Command{Kind: Assign, Text: other.Text, Name: a.Name.Value, Value: value})
+	}
+	return commands
+}
+
+func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin string) []Command {
+	env := r.assignments(c, call.Assigns, len(call.Args) == 0)
+	if len(call.Args) == 0 {
+		return env
+	}
+	var words []string
+	known := true
+	for _, w := range call.Args {
+		word, ok := r.word(w)
+		known = known && ok
+		if name, value, isVar := strings.Cut(word, "="); len(words) == 0 && isVar && syntax.ValidName(name) {
+			env = append(env, Command{Kind: Assign, Text: c.Text, Name: name, Value: value})
+		} else if len(words) > 0 || (word != "env" && word != "sudo") {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 0 {
+		return []Command{c}
+	}
+	output, writes := "", Write
+	for _, redirect := range s.Redirs {
+		word, ok := r.word(redirect.Word)
+		switch {
+		case redirect.Op == syntax.WordHdoc:
+			stdin, known = word+"\n", known && ok
+		case redirect.Op == syntax.RdrIn:
+			known = false
+		case redirect.N != nil || word == "/dev/null" || !ok:
+		case redirect.Op == syntax.RdrOut:
+			output = word
+		case redirect.Op == syntax.AppOut:
+			output, writes = word, Append
+		}
+	}
+	program, args := words[0], words[1:]
+	isTerraform := programRE.MatchString(path.Base(strings.ReplaceAll(program, `\`, "/")))
+	switch {
+	case !known:
+	case isTerraform && subcommandRE.MatchString(Run(args...).Subcommand()):
+		c.Kind, c.Args, c.Env, c.Stdin, c.MayFail = Terraform, args, env, stdin, s.Negated
+	case isTerraform && !slices.ContainsFunc(args, func(a string) bool { return !strings.HasPrefix(a, "-") }):
+		return nil // -version or -help
+	case program == "cd" && len(args) == 1:
+		c.Kind, c.Name = Chdir, args[0]
+	case program == "tee" && len(args) == 1 && stdin != "":
+		c.Kind, c.Name, c.Value = Write, args[0], stdin
+	case program == "cat" && len(args) == 0:
+		c.Value = stdin
+	case program == "echo" && len(args) > 0 && !strings.HasPrefix(args[0], "-"):
+		c.Value = strings.Join(args, " ") + "\n"
+	}
+	if c.Kind == Other && output != "" && c.Value != "" {
+		c.Kind, c.Name = writes, output
+	}
+	c.Matters = c.Kind == Other && (isTerraform || output != "" || mattersRE.MatchString(program))
+	return []Command{c}
+}
+
+// word returns a word's value, unless that depends on something that the text does not give.
+func (r *Reader) word(w *syntax.Word) (value string, ok bool) {
+	if w == nil {
+		return "", true
+	}
+	return r.parts(w.Parts, escapeRE)
+}
+
+// parts leaves a backslash before a letter in place, since that is a path on Windows.
+func (r *Reader) parts(parts []syntax.WordPart, escapes *regexp.Regexp) (string, bool) {
+	var b strings.Builder
+	for _, part := range parts {
+		value, ok := "", false
+		switch part := part.(type) {
+		case *syntax.Lit:
+			value, ok = escapes.ReplaceAllStringFunc(part.Value, func(s string) string { return strings.TrimSuffix(s[1:], "\n") }), true
+		case *syntax.SglQuoted:
+			value, ok = part.Value, !part.Dollar
+		case *syntax.DblQuoted:
+			value, ok = r.parts(part.Parts, quotedEscRE)
+		case *syntax.ParamExp:
+			// Anything longer than ${NAME} has an operator.
+			if part.Param != nil && int(part.End().Offset()-part.Pos().Offset()) <= len(part.Param.Value)+len("${}") && !part.Length && !part.Excl {
+				value, ok = r.vars[part.Param.Value]
+			}
+		}
+		if b.WriteString(value); !ok || b.Len() > maxCommand {
+			return "", false
+		}
+	}
+	return b.String(), true
+}
