@@ -35,6 +35,8 @@ func sentence(r bisect.Range) string {
 	var parts []string
 	if e := r.Start; e != nil {
 		switch {
+		case e.Good == "" && len(e.Undecided) > 0:
+			parts = append(parts, "first seen in "+bisect.Short(e.Bad))
 		case e.Good == "":
 			parts = append(parts, "bad as far back as "+bisect.Short(e.Bad))
 		case len(e.Undecided) > 0:
@@ -48,6 +50,8 @@ func sentence(r bisect.Range) string {
 			parts = append(parts, "last bad "+bisect.Short(e.Bad))
 		}
 		switch {
+		case e.Good == "" && len(e.Undecided) > 0:
+			parts = append(parts, "last seen in "+bisect.Short(e.Bad))
 		case e.Good == "":
 			parts = append(parts, "still bad in "+bisect.Short(e.Bad))
 		case len(e.Undecided) > 0:

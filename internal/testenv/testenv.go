@@ -4,6 +4,8 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -56,4 +58,10 @@ func Generated(t testing.TB, path, want string) {
 	if diff := cmp.Diff(string(got), want); diff != "" {
 		t.Errorf("%s is stale; run make docs (-file +generated):\n%s", path, diff)
 	}
+}
+
+// Race reports whether the race detector is on.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

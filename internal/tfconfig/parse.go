@@ -14,12 +14,15 @@ import (
 // could exhaust the stack.
 const MaxDepth = 200
 
+// maxChain is for operators. It is far higher, since a heredoc may hold a long rule of dashes.
+const maxChain = 50 * MaxDepth
+
 // CheckDepth returns the line at which src nests deeper than MaxDepth, and an error that says so.
 // It reads bytes, not tokens, so that it costs no memory; brackets in strings and comments do not
 // count, those in their interpolations do.
 func CheckDepth(src []byte) (line int, err error) {
 	var open []byte // brackets, and '"' for a string
-	line, unary := 1, 0
+	line, unary, conditionals := 1, 0, 0
 	for i := 0; i < len(src); i++ {
 		c, next := src[i], byte(0)
 		if i+1 < len(src) {
@@ -28,7 +31,7 @@ func CheckDepth(src []byte) (line int, err error) {
 		inString := len(open) > 0 && open[len(open)-1] == '"'
 		switch {
 		case c == '\n':
-			line++
+			line, conditionals = line+1, 0
 			if inString {
 				open = open[:len(open)-1]
 			}
@@ -48,12 +51,14 @@ func CheckDepth(src []byte) (line int, err error) {
 			open = append(open, c)
 		case (c == ')' || c == ']' || c == '}') && len(open) > 0:
 			open = open[:len(open)-1]
-		case c == '!': // a chain of these recurses too
+		case c == '?':
+			conditionals++
+		case c == '!', c == '-': // chains of these and of conditionals recurse too
 			unary++
 		default:
 			unary = 0
 		}
-		if len(open) > MaxDepth && open[len(open)-1] != '"' || unary > MaxDepth {
+		if (len(open) > MaxDepth && open[len(open)-1] != '"') || max(unary, conditionals) > maxChain {
 			return line, fmt.Errorf("nested more than %d levels deep, which is the limit", MaxDepth)
 		}
 	}

@@ -1,0 +1,56 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/tfrepro/tfrepro/internal/testenv"
+)
+
+func TestPageInABrowser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a browser")
+	}
+	browser := testenv.Program(t, "chromium", "chromium-browser", "google-chrome")
+	var page bytes.Buffer
+	path := filepath.Join(t.TempDir(), "page.html")
+	if err := HTML(&page, sample()); err != nil || os.WriteFile(path, page.Bytes(), 0o644) != nil {
+		t.Fatal(err)
+	}
+	// chromedp adds --no-sandbox for root only. No name resolves, so the browser asks nothing of any host.
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
+	defer closeBrowser()
+	ctx, closeTab := chromedp.NewContext(ctx)
+	defer closeTab()
+
+	check := func(expression, want string, before ...chromedp.Action[chromedp.Void]) {
+		t.Helper()
+		if err := chromedp.Do(ctx, before...); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")")); got != want {
+			t.Errorf("%s is %q, %v; want %q", expression, got, err, want)
+		}
+	}
+	const visible = `rows.filter(r => r.checkVisibility()).map(r => r.cells[0].innerText)`
+	check(visible, "first,second,third", chromedp.Navigate("file://"+filepath.ToSlash(path)))
+	check(`[...document.querySelectorAll("td button")].map(b => b.innerText)`, "·,✖,◐,–,?") // no colour is needed
+	check(`[...document.links].map(a => a.protocol)`, "https:")
+	check(visible, "first,third", chromedp.Click(chromedp.CSS("#surprises")))
+	check(visible, "first", chromedp.SendKeys(chromedp.CSS("#filter"), "ONERROR"))
+	check(`$("dialog").open + " " + $("#heading").innerText`, "true first on 1.10.0: bug, expected ok", chromedp.Click(chromedp.CSS("button.bug")))
+	check(`$("#about").textContent`, hostile)
+	check(`$("#transcript").textContent`, Transcript(sample()[1]))
+	check(`[document.title, document.images.length, performance.getEntriesByType("resource").length]`, "tfrepro results,0,0")
+	check(`$("dialog").open`, "false", chromedp.Click(chromedp.CSS("dialog button")))
+}

@@ -1,0 +1,101 @@
+package render
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+
+	"github.com/tfrepro/tfrepro/internal/result"
+)
+
+const hostile = "</template></pre><img src=x onerror=\"document.title='hacked'\"> | **b** [l](x) ``` ]]> &amp;"
+
+func sample() []result.Result {
+	failed := result.Result{
+		Scenario: "first", Release: "1.10.0", Verdict: result.Bug, Expected: result.OK, Title: hostile, Issue: "javascript:alert(1)",
+		Line: 2, Text: hostile, Message: "it failed", Runs: 1, Bugs: 1,
+		Steps: []result.Step{{Line: 2, Command: "terraform plan", Exit: 1, Stderr: "\x1b[31m\x00\n```\n" + hostile}},
+	}
+	return []result.Result{
+		{Scenario: "first", Release: "1.9.8", Verdict: result.OK, Expected: result.OK, Cached: true},
+		failed,
+		{Scenario: "second", Release: "1.9.8", Verdict: result.Bug, Expected: result.Bug, Runs: 10, Bugs: 3, Issue: "https://example.com/a_(b)"},
+		{Scenario: "second", Release: "1.10.0", Verdict: result.Skip, Message: "requires < 1.10", Issue: "https://example.com/a_(b)"},
+		{Scenario: "third", Release: "tofu@1.9.1", Verdict: result.Error, Cause: result.Timeout},
+	}
+}
+
+func TestRanges(t *testing.T) {
+	var results []result.Result
+	for cell := range strings.FieldsSeq("1.1.0=bug 1.2.0=bug 1.3.0=error 1.4.0=bug 1.5.0=ok 1.6.0=bug tofu@1.7.0=bug tofu@1.8.0=bug") {
+		name, verdict, _ := strings.Cut(cell, "=")
+		results = append(results, result.Result{Release: name, Verdict: result.Verdict(verdict)})
+	}
+	if got, want := Ranges(results, result.Bug), "1.1.0..1.2.0, 1.4.0, 1.6.0, tofu@1.7.0..1.8.0"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestGridFitsTheTerminal(t *testing.T) {
+	for releases, blocks := range map[int]int{22: 1, 60: 2} {
+		var results []result.Result
+		for i := range 40 * releases {
+			results = append(results, result.Result{
+				Scenario: fmt.Sprintf("a-scenario-with-a-long-descriptive-name-%02d", i/releases),
+				Release:  fmt.Sprintf("1.%d.0", i%releases), Verdict: result.OK,
+			})
+		}
+		var out bytes.Buffer
+		NewTerminal(&out).Report(results, false)
+		for line := range strings.Lines(out.String()) {
+			if len(line) > 121 {
+				t.Fatalf("too wide: %s", line)
+			}
+		}
+		if dots, rows := strings.Count(out.String(), " ."), strings.Count(out.String(), "-07 "); dots != len(results) || rows != blocks {
+			t.Errorf("%d cells in %d blocks:\n%s", dots, rows, &out)
+		}
+	}
+}
+
+func TestTerminalPassesOnNoControlCharacters(t *testing.T) {
+	var out bytes.Buffer
+	NewTerminal(&out).Report(sample(), false)
+	if s := out.String(); strings.ContainsAny(s, "\x1b\x00") || !strings.Contains(s, "bug 3/10") || !strings.Contains(s, "(1 cached). 2 surprises.") {
+		t.Errorf("got %q", s)
+	}
+}
+
+func TestJUnit(t *testing.T) {
+	var out bytes.Buffer
+	if err := JUnit(&out, sample()); err != nil {
+		t.Fatal(err)
+	}
+	var report struct {
+		junitCounts
+		Failure []string `xml:"testsuite>testcase>failure"`
+	}
+	err := xml.Unmarshal(out.Bytes(), &report)
+	if err != nil || report.junitCounts != (junitCounts{"tfrepro", 5, 1, 1, 1}) || !strings.Contains(report.Failure[0], hostile) {
+		t.Errorf("%v: %+v", err, report)
+	}
+}
+
+func TestMarkdownKeepsTextAsText(t *testing.T) {
+	var source, page bytes.Buffer
+	converter := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+	if err := Markdown(&source, sample()); err != nil || converter.Convert(source.Bytes(), &page) != nil {
+		t.Fatal(err)
+	}
+	escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace(hostile)
+	s := page.String()
+	if strings.Count(s, escaped) != 3 || strings.Count(s, "<td") != 15 || strings.Count(s, "<a ") != 1 || strings.Contains(s, "<img") {
+		t.Errorf("got %s", s)
+	}
+}

@@ -1,0 +1,68 @@
+package script
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/scenario"
+)
+
+func check(content string) (*Program, error) {
+	s, err := scenario.Parse("s", []byte(content))
+	if err != nil {
+		return nil, err
+	}
+	return Check(s)
+}
+
+func TestCheckRefuses(t *testing.T) {
+	for content, want := range map[string]string{
+		"terrafrom plan":                             `s:1: unknown command "terrafrom"; did you mean "terraform"?`,
+		"cat x":                                      "write exec before it",
+		"!terraform plan":                            "put a space after the !",
+		"symptom: x":                                 "a header starts with #",
+		"\n[>=1.4] terraform plan":                   "s:2: unknown condition [>=1.4]; write [release:>=1.4]",
+		"[symtom] exists a":                          `did you mean "symptom"?`,
+		"[release:soon] exists a":                    `"soon" is not a release`,
+		"stdout x":                                   "none has run yet",
+		"exec a\nstdout '('":                         "s:2: stdout: error parsing regexp",
+		"exec a\nstdout two words":                   "needs 'single quotes'",
+		"exec a\n! stdout -count=2 x":                "does not go with !",
+		"exec a\nstatus two":                         "not an exit status",
+		"? exists a":                                 "? cannot stand before exists",
+		"terraform plan\nplan-empty":                 "needs a saved plan",
+		"plan-action -plan=p a.b destroy":            `"destroy" is not`,
+		"state-value a.b x[ 1":                       "is not a path",
+		"jq .[ state":                                "the query",
+		"jq nosuch(1) state":                         "function not defined",
+		"on latest terraform init":                   "is not a release",
+		"on 1.5.7 cp a b":                            "must follow the release",
+		"remote-delete a.b":                          "no standin.hcl",
+		"symlink a -> ../../etc":                     "leaves the work folder",
+		"symlink a -> /etc":                          "leaves the work folder",
+		"exec a\n-- stand-in.hcl --\n":               "s:2: stand-in.hcl would be ignored",
+		"exec a\n-- a.tf --\n" + nested(201):         "s:3: a.tf: nested more than 200 levels",
+		"exec a\n-- standin.hcl --\n\nresource {}\n": "s:4: standin.hcl:",
+	} {
+		if _, err := check(content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.50q: %v; want %q", content, err, want)
+		}
+	}
+}
+
+func nested(n int) string { return "a = " + strings.Repeat("[", n) + strings.Repeat("]", n) }
+
+func TestNeeds(t *testing.T) {
+	const files = "\n-- main.tf --\nresource \"null_resource\" \"a\" {}\n-- next.txt --\nresource \"local_file\" \"a\" {}\n"
+	for script, want := range map[string]string{
+		"terraform fmt":                       "[]",
+		"terraform init":                      "[{hashicorp/null []}]",
+		"cp next.txt main.tf\nterraform init": "[{hashicorp/local []} {hashicorp/null []}]",
+		"# providers: none\nterraform init":   "[]",
+	} {
+		if p, err := check(script + files); err != nil || fmt.Sprint(p.Needs) != want {
+			t.Errorf("%q needs %v, %v; want %s", script, p.Needs, err, want)
+		}
+	}
+}
