@@ -1,0 +1,43 @@
+GO ?= go
+FUZZTIME ?= 30s
+
+.PHONY: test test-all test-race lint cross fuzz bench docs dist
+
+# Every test, with the corpus on the pinned matrix. Binaries are fetched as TFREPRO_SOURCES says.
+test:
+	$(GO) test -timeout 30m ./...
+
+# The corpus and its exports on every release that the sources have.
+test-all:
+	TFREPRO_VERSIONS=$${TFREPRO_VERSIONS:-all,tofu} $(GO) test -count=1 -timeout 24h ./scenarios ./internal/export
+
+test-race:
+	$(GO) test -race -timeout 60m ./...
+
+lint:
+	$(GO) vet ./...
+	golangci-lint run ./...
+	actionlint
+	$(GO) mod tidy -diff
+
+# Type-checks the code and the tests of the other platforms, and links their commands.
+cross:
+	for target in darwin/arm64 windows/amd64; do \
+		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		$(GO) vet ./... && $(GO) build ./... || exit 1; \
+	done
+
+fuzz:
+	grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=: read -r file target; do \
+		$(GO) test -run '^$$' -fuzz "^$${target#func }\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
+	done
+
+bench:
+	$(GO) test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 2h ./...
+
+# Rewrites the generated pages and tables.
+docs:
+	TFREPRO_TEST_UPDATE=1 $(GO) test -count=1 -run 'Reference|FlakySimulation' ./internal/script ./internal/cli ./internal/search
+
+dist:
+	goreleaser release --snapshot --clean

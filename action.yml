@@ -1,0 +1,43 @@
+name: tfrepro
+description: Run a folder of tfrepro scenarios on real Terraform and OpenTofu releases, and write the job summary.
+
+inputs:
+  scenarios:
+    description: The folder of scenarios.
+    default: scenarios
+  versions:
+    description: The release set. The default is tfrepro's pinned matrix.
+    default: ""
+  sandbox:
+    description: Whether to confine the scenarios. It needs bubblewrap on the runner.
+    default: "false"
+
+outputs:
+  results:
+    description: A folder with results.json, junit.xml, summary.md and index.html.
+    value: ${{ steps.run.outputs.results }}
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+    - id: run
+      shell: bash
+      env:
+        SCENARIOS: ${{ inputs.scenarios }}
+        VERSIONS: ${{ inputs.versions }}
+        SANDBOX: ${{ inputs.sandbox }}
+      run: |
+        work=$(mktemp -d "$RUNNER_TEMP/tfrepro.XXXXXX")
+        results=$work/results
+        mkdir "$results"
+        echo "results=$results" >> "$GITHUB_OUTPUT"
+        go build -C "$GITHUB_ACTION_PATH" -o "$work/" ./cmd/tfrepro
+        status=0
+        "$work/tfrepro" run --versions="$VERSIONS" --sandbox="$SANDBOX" --json --junit "$results/junit.xml" \
+          --markdown "$results/summary.md" --html "$results/index.html" -- "$SCENARIOS" > "$results/results.json" || status=$?
+        if [ -f "$results/summary.md" ]; then cat "$results/summary.md" >> "$GITHUB_STEP_SUMMARY"; fi
+        exit "$status"
