@@ -66,7 +66,9 @@ func (s *search) sift(ctx context.Context, queue [][]string, sv sieve) error {
 				return err
 			}
 		}
-		queue = slices.Concat([][]string{promising}, halves, queue)
+		if queue = append(halves, queue...); len(promising) > 0 {
+			queue = slices.Insert(queue, 0, promising)
+		}
 	}
 	return nil
 }
