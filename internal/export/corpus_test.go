@@ -47,11 +47,13 @@ func badAndGood(t *testing.T, r *runner.Runner, p *script.Program) map[result.Ve
 	}
 	candidates := matrix.Select(nil, false)
 	if !slices.ContainsFunc(candidates, p.Affected.Contains) {
-		available, err := r.Store.Available(t.Context(), p.Affected)
+		offers, err := r.Store.Offers(t.Context(), false, false)
 		if err != nil {
 			t.Fatal(err)
 		}
-		candidates = append(candidates, p.Affected.Select(available, false)...)
+		for _, offer := range offers {
+			candidates = append(candidates, offer.Release)
+		}
 	}
 	chosen := map[result.Verdict]release.Release{}
 	for _, rel := range candidates {
@@ -93,7 +95,7 @@ func TestCorpusAgrees(t *testing.T) {
 			t.Run(p.Name+"/"+rel.String(), func(t *testing.T) {
 				t.Parallel()
 				if got := agree(t, r, p, rel); got != want {
-					t.Logf("the runner says %s, and the affected header %s", got, want)
+					t.Errorf("the runner says %s, and the affected header %s", got, want)
 				}
 			})
 		}

@@ -52,7 +52,7 @@ func TestPatternsMatchAsInGo(t *testing.T) {
 		}
 		texts = append(texts, s)
 	}
-	const each = `END { n = split(text, t, "\002"); for (i = 1; i <= n; i++) printf "%%d ", %s }`
+	const each = `END { n = split(text, t, "[\002]"); for (i = 1; i <= n; i++) printf "%%d ", %s }`
 	translated, counted := 0, 0
 	for range 500 {
 		pattern := "(?m)"

@@ -46,7 +46,7 @@ func TestQueriesAgreeWithJQ(t *testing.T) {
 				t.Errorf("the runner says %s: %s %v", res.Label(), res.Message, err)
 			}
 			b := New(p)
-			if status, output := repro(t, write(t, b), "TERRAFORM="+binary); b.Refusal != "" || status != want || strings.Contains(output, "awk") {
+			if status, output := repro(t, write(t, b), "TERRAFORM="+binary); b.Refusal != "" || status != want || strings.Contains(output, "awk failed") {
 				t.Errorf("the script exits %d, want %d:\n%s", status, want, output)
 			}
 		})

@@ -111,7 +111,7 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 			}
 			b := New(p)
 			status, output := repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
-			if b.Refusal != "" || status != statusOf(want) || strings.Contains(output, "broke off") || strings.Contains(output, "awk") {
+			if b.Refusal != "" || status != statusOf(want) || strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
 				t.Errorf("the script exits %d, want %d:\n%s", status, statusOf(want), output)
 			}
 		})

@@ -29,7 +29,7 @@ const usage = `#
 #   REPRO_ANY_RELEASE=1  run also on a release outside those that the scenario requires
 #
 # Written by tfrepro export. Patterns are POSIX regular expressions, as awk -v reads them.
-# shellcheck disable=SC1003,SC2015,SC2016,SC2034,SC2317,SC2329 # text is quoted on purpose; functions are called by name
+# shellcheck disable=SC1003,SC2015,SC2016,SC2034,SC2119,SC2120,SC2317,SC2329 # text is quoted on purpose; functions are called by name
 `
 
 func heading(p *script.Program) string {

@@ -53,7 +53,7 @@ function read_stream(s,   lines, n, i, raw, line, in_box, boxed, blanks) {
   if (!seen && substr(s, 1, 1) == "{") read_json(s)
 }
 END {
-  streams = split(text, stream, "\002")
+  streams = split(text, stream, "[\002]")
   for (each = 1; each <= streams; each++) read_stream(stream[each])
   answer(count + 0 ? matching == count + 0 : matching > 0)
 }

@@ -7,7 +7,8 @@ function parse(s,   node) {
 function tokenize(s,   parts, words, n, m, i, j) {
   gsub(/\\\\/, "\003", s)
   gsub(/\\"/, "\004", s)
-  n = split(s, parts, "\"")
+  # With a separator of one character, the awk of BSD and macOS also splits at line ends.
+  n = split(s, parts, "[\"]")
   tokens = cursor = 0
   for (i = 1; i <= n; i++) {
     if (i % 2 == 0) { token[++tokens] = "\"" parts[i]; continue }
