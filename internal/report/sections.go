@@ -65,7 +65,11 @@ func (w *writer) version() string {
 	lines := []string{productName(w.subjectRelease()), "on " + store.Platform}
 	for _, step := range w.Subject.Steps {
 		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
-			if line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2]); !slices.Contains(lines, line) && len(lines) < 20 {
+			line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2])
+			if slices.ContainsFunc(w.Program.Standins.Providers, func(p *standin.Provider) bool { return p.Source.Name == path.Base(m[1]) }) {
+				line += " (a stand-in, not the real provider)"
+			}
+			if !slices.Contains(lines, line) && len(lines) < 20 {
 				lines = append(lines, line)
 			}
 		}
