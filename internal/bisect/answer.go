@@ -35,6 +35,8 @@ type Answer struct {
 	// Bugs and Runs count the runs where the bug is. If they differ, it is flaky.
 	Bugs, Runs int
 	Confidence float64
+	// Assumed counts the releases inside the bad range that were not run.
+	Assumed int
 	// Contradictions are the probes that do not fit a single bad range.
 	Contradictions []string
 	// Notes are what a reader must know to use the answer.

@@ -123,10 +123,7 @@ func (l *line) ranges(ctx context.Context, a *Answer) ([]search.Range, error) {
 			err = l.checkGood(good, l.name(good))
 		}
 	default:
-		// The newest release says whether the bug is there today, whatever came between.
-		if err = l.judge.Probe(ctx, last); err == nil {
-			r, err = l.bothEdges(ctx, bad, last)
-		}
+		r, err = l.bothEdges(ctx, bad, last)
 	}
 	if err != nil {
 		return nil, err
@@ -141,9 +138,16 @@ func (l *line) bothEdges(ctx context.Context, bad, last int) (r search.Range, er
 		if r.Start, err = l.items.Edge(ctx, bad, 0); err != nil {
 			return r, err
 		}
-		// If the second edge shows that the bug is flaky, the first was taken too lightly.
-		if r.End, err = l.items.Edge(ctx, bad, last); err != nil || flaky == l.judge.Flaky() {
+		if r.End, err = l.items.Edge(ctx, bad, last); err != nil {
 			return r, err
+		}
+		// The newest release says whether the bug is back. Tested first, it would pass for the end of this range.
+		if err = l.judge.Probe(ctx, last); err != nil {
+			return r, err
+		}
+		// If the bug has only now shown itself flaky, an edge was taken too lightly.
+		if flaky == l.judge.Flaky() {
+			return r, nil
 		}
 	}
 }
@@ -215,6 +219,8 @@ func (l *line) remark(a *Answer, r search.Range, anchor int) {
 			a.Contradictions = append(a.Contradictions, l.name(i))
 		case t.Undecided() && i > first && i < last:
 			inside = append(inside, i)
+		case t == search.Tally{} && i > first && i < last:
+			a.Assumed++
 		}
 	}
 	if len(a.Contradictions) > 0 {

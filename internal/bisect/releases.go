@@ -70,7 +70,7 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*Answer, error) {
 // add joins the answer for another product.
 func (a *Answer) add(other *Answer) {
 	if len(a.Ranges) == 0 && len(other.Ranges) > 0 {
-		a.Main, a.Anchor = other.Main, other.Anchor
+		a.Main, a.Anchor, a.Assumed = other.Main, other.Anchor, other.Assumed
 		if len(a.Probes) > 0 {
 			a.Notes = append(a.Notes, "No release of the other product showed the bug.")
 		}

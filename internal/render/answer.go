@@ -24,6 +24,9 @@ func (t *Terminal) Answer(a *bisect.Answer) {
 		t.edge(a, r.Start, true)
 		t.edge(a, r.End, false)
 	}
+	if a.Assumed > 0 {
+		fmt.Fprintf(t.w, "  not run, and taken to be bad: %s between bad ones; --all runs them\n", text.Count(a.Assumed, "release"))
+	}
 	if a.Bugs < a.Runs {
 		fmt.Fprintf(t.w, "\nThe bug is flaky: it showed in %d of %d runs where it is (%.0f%%). Confidence in the answer: %.1f%%.\n",
 			a.Bugs, a.Runs, 100*float64(a.Bugs)/float64(a.Runs), math.Min(99.9, math.Floor(a.Confidence*1000)/10))
