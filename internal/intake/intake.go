@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/harness/release"
@@ -20,6 +21,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -94,7 +96,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := finishProject(d)
+		result, err := finish(d)
 		result.Read = read
 		return result, err
 	}
@@ -103,6 +105,12 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		return Result{}, err
 	}
 	defer f.Close()
+	// A scenario may be far larger than an issue text.
+	if ext := filepath.Ext(source); info.Size() > MaxText && (ext == ".txtar" || ext == ".txt") {
+		if p, err := script.Load(source); err == nil {
+			return o.kept(p.Scenario), nil
+		}
+	}
 	start := make([]byte, 4)
 	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(d, f)
@@ -110,7 +118,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 	if err := project.Zip(d, f, info.Size(), o.Project); err != nil {
 		return Result{}, err
 	}
-	return finishProject(d)
+	return finish(d)
 }
 
 func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
@@ -136,13 +144,6 @@ func (o Options) draft() (*draft.Draft, error) {
 		d.Steps = append(d.Steps, commands...)
 	}
 	return d, nil
-}
-
-func finishProject(d *draft.Draft) (Result, error) {
-	if d.Check.Symptoms == nil {
-		d.Notef("no symptom is given, so any failure counts as the bug; --symptom says what it prints")
-	}
-	return finish(d)
 }
 
 func finish(d *draft.Draft) (Result, error) {

@@ -62,9 +62,13 @@ func (o Options) asItIs(content string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	return o.kept(s), nil
+}
+
+func (o Options) kept(s *scenario.Scenario) Result {
 	notes := draft.Hazards(s)
 	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil {
 		notes = append(notes, "this is a scenario already, and is kept as it is; the flags that describe the bug are not used")
 	}
-	return Result{Scenario: s, Notes: notes}, nil
+	return Result{Scenario: s, Notes: notes}
 }

@@ -38,3 +38,24 @@ func Given(symptoms []string) (Check, error) {
 	}
 	return check, nil
 }
+
+// brokenDraft matches the errors of a configuration that is incomplete, or too new for the release.
+// They must not pass for the error that a step may end with, unless the reporter expects just that.
+func (c Check) brokenDraft() string {
+	var summaries []string
+	for _, e := range []struct{ summary, word string }{
+		{"Unsupported argument", "argument"},
+		{"Unsupported block type", "unsupported block"},
+		{"Unsupported Terraform Core", "required_version"},
+		{"Invalid resource type", "resource type"},
+		{"Call to unknown function", "unknown function"},
+		{"Reference to undeclared", "declared"},
+		{"No value for required", "required variable"},
+		{"No configuration files", "no configuration"},
+	} {
+		if !strings.Contains(strings.ToLower(c.Expected), e.word) {
+			summaries = append(summaries, e.summary)
+		}
+	}
+	return "Error: (" + strings.Join(append(summaries, "Module not installed"), "|") + ")"
+}

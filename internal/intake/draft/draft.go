@@ -40,6 +40,8 @@ type Draft struct {
 
 	notes    []string
 	unlisted int
+	// incomplete says that the configuration needs something that the draft lacks.
+	incomplete bool
 	// gap is why a run in which every step passes would not show that the bug is absent, or "".
 	gap string
 }
@@ -64,6 +66,8 @@ type Check struct {
 	Absent string
 	// MayFail says that correct behaviour includes some other error from the last step.
 	MayFail bool
+	// Expected is the reporter's account of correct behaviour.
+	Expected string
 }
 
 // Notef records something that was guessed, changed or not found.
@@ -76,6 +80,11 @@ func (d *Draft) Notef(format string, args ...any) {
 	default:
 		d.notes = append(d.notes, note)
 	}
+}
+
+func (d *Draft) missingf(format string, args ...any) {
+	d.incomplete = true
+	d.Notef("missing: "+format, args...)
 }
 
 // Notes returns the notes, each on one line.

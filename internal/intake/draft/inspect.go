@@ -32,24 +32,25 @@ func (d *Draft) inspect() {
 	for _, f := range d.configs() {
 		name, dir := f.path(), ModuleDir(f.path())
 		if f.body(); f.diags.HasErrors() {
+			d.incomplete = true
 			d.Notef("%s does not parse: %s", name, f.diags[0].Error())
 		}
 		for _, c := range Calls(f.body()) {
 			if source := path.Join(dir, c.Source); IsLocal(c.Source) && !declared[source] {
-				d.Notef("missing: the module %s, which %s calls", c.Source, name)
+				d.missingf("the module %s, which %s calls", c.Source, name)
 			} else if !IsLocal(c.Source) && c.Source != "" {
-				d.Notef("missing: the module %s, which %s calls; init will try to download it", c.Source, name)
+				d.missingf("the module %s, which %s calls; init will try to download it", c.Source, name)
 			}
 		}
 		for _, p := range Paths(f.body()) {
 			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") && !paths[path.Join(p.From(d.Dir, dir), p.Pattern)] {
-				d.Notef("missing: the file %s, which %s reads", path.Clean(p.Pattern), name)
+				d.missingf("the file %s, which %s reads", path.Clean(p.Pattern), name)
 			}
 		}
 		if body, ok := f.body().(*hclsyntax.Body); ok && !strings.Contains(name, "test.") && !declared[dir+" json"] {
 			for _, address := range References(body.Blocks) {
 				if !declared[dir+" "+address] {
-					d.Notef("missing: %s, which %s refers to", address, name)
+					d.missingf("%s, which %s refers to", address, name)
 				}
 			}
 		}

@@ -129,9 +129,9 @@ func (d *Draft) declare(remote []tfconfig.Source, usage *infer.Usage, sources ma
 		case len(inferred) == 0:
 			d.Notef("%s is a stand-in", source.Name)
 		case d.Schema != nil:
-			d.Notef("%s is a stand-in; the given schema lacks %s, guessed from how the configuration uses them", source.Name, text.List(inferred, "and"))
+			d.Notef("%s is a stand-in; the given schema lacks %s, guessed from the configuration", source.Name, text.List(inferred, "and"))
 		default:
-			d.Notef("%s is a stand-in, with %s guessed from how the configuration uses them; --schema gives it the real ones", source.Name, text.Count(len(inferred), "type"))
+			d.Notef("%s is a stand-in, with %s guessed from the configuration; --schema gives it the real ones", source.Name, text.Count(len(inferred), "type"))
 		}
 	}
 	if strings.Contains(symptoms, "Provider produced") || strings.Contains(symptoms, "Provider returned") {

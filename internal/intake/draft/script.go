@@ -12,11 +12,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 )
 
-// brokenDraft matches the errors of a configuration that is incomplete, or too new for the release.
-// They must not pass for the proper error that a step is allowed to end with.
-const brokenDraft = `Error: (Unsupported (argument|block type|Terraform Core version)|Invalid resource type|Call to unknown function|` +
-	`Reference to undeclared|No value for required variable|Module not installed|No configuration files|Failed to (load|read))`
-
 // A writer turns steps into script lines.
 type writer struct {
 	*Draft
@@ -64,6 +59,12 @@ func (d *Draft) script() string {
 		default:
 			w.leaveOut(step, step.Matters && i < last)
 		}
+	}
+	if d.Check.Symptoms == nil && d.incomplete {
+		d.Notef("no symptom is given, and what is missing would fail by itself; write the symptom, or use --symptom")
+		d.Check.Symptoms = []string{UnknownSymptom}
+	} else if d.Check.Symptoms == nil {
+		d.Notef("no symptom is given, so any failure counts as the bug; --symptom says what it prints")
 	}
 	if slices.Contains(d.Check.Symptoms, UnknownSymptom) {
 		d.gap = "the draft has no symptom yet"
@@ -243,7 +244,7 @@ func (w *writer) run(args []string, mayFail, last bool) {
 		w.lines = append(w.lines, w.Check.Asserts...)
 	}
 	if mayFail {
-		w.add("! diag", brokenDraft)
+		w.add("! diag", w.Check.brokenDraft())
 	} else if slices.ContainsFunc(args, isOption("detailed-exitcode")) {
 		w.add("! status 1")
 	}

@@ -51,7 +51,7 @@ func (d *Draft) backends(f *File) (edits []Edit) {
 			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, Attribute(b.Body, "path")) && d.staysInside(f, Attribute(b.Body, "workspace_dir")) {
 				continue
 			}
-			edits = append(edits, Removal(f.path(), extent(f, b), "removed on import: the state is local"))
+			edits = append(edits, Removal(f.path(), extent(f, outer, b), "removed on import: the state is local"))
 			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched", f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
 		}
 	}
@@ -59,9 +59,10 @@ func (d *Draft) backends(f *File) (edits []Edit) {
 }
 
 // extent returns the whole range of a block. In JSON that is its type's key with the value.
-func extent(f *File, b *hcl.Block) hcl.Range {
-	if body, ok := b.Body.(*hclsyntax.Body); ok {
-		return hcl.RangeBetween(b.TypeRange, body.SrcRange)
+func extent(f *File, outer, b *hcl.Block) hcl.Range {
+	if body, ok := outer.Body.(*hclsyntax.Body); ok {
+		i, _ := slices.BinarySearchFunc(body.Blocks, b.TypeRange.Start.Byte, func(b *hclsyntax.Block, at int) int { return b.TypeRange.Start.Byte - at })
+		return body.Blocks[i].Range()
 	}
 	at := b.TypeRange
 	at.End.Byte += bytes.IndexByte(f.Data[at.End.Byte:], ':') + 1

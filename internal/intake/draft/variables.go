@@ -113,7 +113,7 @@ func (w *writer) supplyVariables(dir string) {
 func (w *writer) checkVarFiles(args []string, dir string) {
 	for _, name := range VarFiles(args) {
 		if !w.paths[path.Join(dir, name)] {
-			w.Notef("missing: the file %s, which -var-file names", name)
+			w.missingf("the file %s, which -var-file names", name)
 		}
 	}
 }

@@ -95,6 +95,10 @@ func (w writer) attribute(s *shape, blocks int, inSet bool) string {
 		ty = cty.String
 	}
 	written := typeString(ty)
+	// Providers name their write-only arguments so, and only those take ephemeral values.
+	if strings.HasSuffix(s.name, "_wo") && !inSet {
+		return "{ type = " + written + ", write_only = true }"
+	}
 	if !s.read || (s.sets > 0 && s.sets >= blocks) {
 		return written
 	}

@@ -162,7 +162,8 @@ func segments(text string) []segment {
 		if last := &all[len(all)-1]; strings.TrimSpace(body.String()) == "" && last.marker == "" {
 			*last = s
 		} else {
-			last.text, all = body.String(), append(all, s)
+			last.text = body.String()
+			all = append(all, s)
 		}
 		body.Reset()
 	}

@@ -73,6 +73,7 @@ func (r *report) findSteps() []action {
 			}
 		}
 	}
+	actions = append(actions, r.shownOnly(actions)...)
 	// Variables and the console's input are often shown only with the configuration or the output.
 	assigned := set{}
 	for _, a := range actions {
@@ -98,6 +99,28 @@ func (r *report) findSteps() []action {
 		}
 	}
 	return append(exports, actions...)
+}
+
+// shownOnly returns the command that the output is from, if the steps lack it. People often leave
+// the form's own "init, apply" in place.
+func (r *report) shownOnly(steps []action) []action {
+	shown := r.commandsIn(markdown.Actual)
+	if strings.Contains(r.text(markdown.Actual), ".tftest.hcl") {
+		test := shell.Run("test")
+		shown = append([]action{{command: &test}}, shown...)
+	}
+	last := lastRun(shown)
+	if last < 0 {
+		return nil
+	}
+	c := shown[last].command
+	if slices.ContainsFunc(steps, func(a action) bool {
+		return a.isRun() && (a.command.Subcommand() == c.Subcommand() || (a.command.Subcommand() == "apply" && c.Subcommand() == "plan"))
+	}) {
+		return nil
+	}
+	r.draft.Notef("the actual behaviour shows %s, which the steps lack; added it at the end", c.Text)
+	return shown[last : last+1]
 }
 
 var consoleInputRE = regexp.MustCompile(`(?m)^> (?:\w+\.\w|\w+\().*\n`)
@@ -139,6 +162,7 @@ func (r *report) assemble() error {
 	}
 	r.nameData(varFiles)
 	pieces := r.usablePieces()
+	r.placeByTree(pieces)
 	placeModules(d, pieces)
 	pieces = confineNames(d, pieces)
 	if !slices.ContainsFunc(pieces, (*piece).isTerraform) {

@@ -12,10 +12,6 @@ import (
 )
 
 var (
-	// What a CI log, a quote or a lost box leaves before each line.
-	marginRE    = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?[ \t]*(?:> ?)*(?:[│|] ?)?`)
-	logLineRE   = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
-	inlineRE    = regexp.MustCompile("[`\"]((?:Error|panic): [^`]+)[`\"]|[^\\w\\s] +((?:Error|panic): [^`]+)$")
 	notOursRE   = regexp.MustCompile(`(?i)exit(?:ed)? (?:with )?(?:code|status)|^Process completed|^Terraform exited`)
 	telltaleRE  = regexp.MustCompile(`(?i)is a bug in|always a bug|panic|cannot be saved in state`)
 	providersRE = regexp.MustCompile(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
@@ -26,58 +22,6 @@ var (
 	stackRE     = regexp.MustCompile(`(?m)^goroutine \d+ \[`)
 	elidedRE    = regexp.MustCompile(`\.\.\.|…|<[^>]*>|\*{3,}|(?i:\bx{4,}\b|\bredacted\b)`)
 )
-
-// outputs returns each block of code in some sections and each run of prose, as Terraform printed them.
-func (r *report) outputs(sections ...markdown.Section) (outputs []string) {
-	for _, section := range sections {
-		var prose strings.Builder
-		for _, it := range r.items {
-			if it.section == section && it.code != "" {
-				outputs = append(outputs, tidy(it.code, false))
-			} else if it.section == section && it.piece == nil && it.command == nil {
-				prose.WriteString(it.prose + "\n")
-			}
-		}
-		outputs = append(outputs, tidy(prose.String(), true))
-	}
-	return outputs
-}
-
-// tidy takes the margin off pasted output, and puts a box around each error, so that its end is known.
-func tidy(text string, isProse bool) string {
-	var b strings.Builder
-	boxed := false // the error that is being read came in a box
-	for line := range strings.Lines(symptom.StripColour(text)) {
-		line = strings.TrimRight(line, " \t\n")
-		margin := marginRE.FindString(line[:min(len(line), 80)])
-		inBox := strings.ContainsAny(margin, "│|")
-		bare := line[len(margin):]
-		if m := inlineRE.FindStringSubmatch(bare); m != nil && isProse && !inBox {
-			bare = m[1] + m[2]
-		}
-		switch {
-		case logLineRE.MatchString(line):
-		case strings.HasPrefix(bare, "Error: ") || strings.HasPrefix(bare, "Warning: "):
-			// In prose, what follows an error with no box is the reporter's own words.
-			if boxed = inBox; isProse && !inBox {
-				bare += "\n\n"
-			}
-			b.WriteString("\n\n" + bare + "\n")
-		case boxed && !inBox:
-			boxed = false
-			b.WriteString("\n\n" + bare + "\n")
-		case !inBox && snippetRE.MatchString(bare):
-			b.WriteString("  " + bare + "\n")
-		case inBox && snippetRE.MatchString(strings.TrimSpace(bare)):
-			b.WriteString("  " + bare + "\n")
-		default:
-			b.WriteString(bare + "\n")
-		}
-	}
-	return b.String()
-}
-
-var snippetRE = regexp.MustCompile(`^(?:on .* line \d+|with \S+,$)`)
 
 // symptom works out how the bug shows, and what correct behaviour is.
 func (r *report) symptom() draft.Check {
@@ -95,6 +39,9 @@ func (r *report) symptom() draft.Check {
 			return r.allowError(draft.Check{Symptoms: symptoms}, wantsError || onlyNoCrash)
 		}
 		if symptoms, among := errorIn(output, wanted); symptoms != nil {
+			if len(symptoms) == 1 {
+				r.draft.Notef("the report gives only the error's first line, which an unrelated error may share")
+			}
 			check := draft.Check{Symptoms: symptoms, Absent: draft.Assert("! diag -error", strings.Join(symptoms, ".*"))}
 			return r.allowError(check, wantsError || among)
 		}
@@ -118,7 +65,7 @@ func (r *report) symptom() draft.Check {
 }
 
 func (r *report) allowError(check draft.Check, allowed bool) draft.Check {
-	if check.MayFail = allowed; allowed {
+	if check.MayFail, check.Expected = allowed, r.text(markdown.Expected); allowed {
 		r.draft.Notef("guessed that some other error from the last step is correct behaviour")
 	}
 	return check
@@ -126,13 +73,8 @@ func (r *report) allowError(check draft.Check, allowed bool) draft.Check {
 
 // crashIn returns the symptoms of a crash of the core, even if only its first line was pasted.
 func crashIn(output string) []string {
-	if providersRE.MatchString(output) {
+	if providersRE.MatchString(output) || (!symptom.LooksCrashed(output) && !strings.Contains("\n"+output, "\npanic: ")) {
 		return nil
-	}
-	if !symptom.LooksCrashed(output) {
-		if !strings.HasPrefix(output, "panic: ") && !strings.Contains(output, "\npanic: ") {
-			return nil
-		}
 	}
 	symptoms := symptom.Derive(elidedRE.ReplaceAllString(output, "_"), true)
 	// With the banner cut short, the line after it is not the panic's.

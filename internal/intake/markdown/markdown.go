@@ -43,8 +43,8 @@ var (
 		`(expected(?: behaviou?r| results?| output| outcome)?|what (?:i |did you )expect(?:ed)?(?: to (?:happen|see))?|what should (?:have )?happen(?:ed)?)|` +
 		`((?:actual|current|observed)(?: behaviou?r| results?| output| outcome)?|what (?:actually )?happen(?:ed|s)(?: instead)?)|` +
 		`(steps(?: to repro(?:duce)?(?: the \w+)?)?|(?:how )?to reproduce|repro(?:duction|duce)?(?: steps)?)|` +
-		`(additional (?:context|information|notes)|references?|important factoids|workarounds?|proposal|attempted solutions|community note|generative ai.*)|` +
-		`(description|summary|describe the bug|use.cases?)))$`)
+		`(additional (?:context|information|notes)|references?|important factoids|workarounds?|proposal|attempted solutions|generative ai.*)|` +
+		`(description|community note|summary|describe the bug|use.cases?)))$`)
 	// The form's own headings are known even inside a fence that was left open.
 	formHeadingRE = regexp.MustCompile(`^#{2,4} +(?:(?:Terraform|OpenTofu) (?:Version|Configuration Files)|(?:Debug|Crash) Output|(?:Expected|Actual) Behaviou?r|Steps to Reproduce|Additional Context|References) *$`)
 	labelRE       = regexp.MustCompile(`^(?:\*\*([^*]{1,60})\*\*:?|([A-Z][\w ]{1,60}):)\s*(.*)$`)
@@ -90,7 +90,7 @@ func Parse(text string, first Section) ([]Block, error) {
 		case *ast.Heading:
 			if section, ok := SectionOf(repaired[from:to]); ok {
 				d.skip(from, to)
-				d.section = section
+				d.section, d.hasHeadings = section, d.hasHeadings || section != Description
 			}
 		case *ast.FencedCodeBlock:
 			d.skip(from, to)
@@ -112,6 +112,8 @@ type divider struct {
 	offset  int
 	section Section
 	blocks  []Block
+
+	hasHeadings bool
 }
 
 // skip ends the prose before the line that holds from, and starts the next at to.
@@ -129,7 +131,7 @@ func (d *divider) skip(from, to int) {
 			continue
 		}
 		// People without the form write "Expected: ..." or a bold line.
-		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil {
+		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil && (!d.hasHeadings || d.section == Version) {
 			if section, ok := SectionOf(m[1] + m[2]); ok {
 				flush()
 				if d.section = section; section != Version {

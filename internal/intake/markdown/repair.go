@@ -140,7 +140,7 @@ func Unwrap(text string) string {
 			return body
 		}
 	}
-	if info == "json" && strings.Contains(body, `"body"`) {
+	if (info == "json" && strings.Contains(body, `"body"`)) || (info == "" && len(m[1]) > len("```")) {
 		return body
 	}
 	return text

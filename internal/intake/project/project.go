@@ -285,6 +285,7 @@ func (c *collector) place(root string) error {
 	for _, name := range names {
 		c.draft.Files = append(c.draft.Files, &draft.File{Name: rename(name), Data: c.files[name]})
 	}
+	slices.SortFunc(c.draft.Files, func(a, b *draft.File) int { return strings.Compare(a.Name, b.Name) })
 	if c.draft.Dir = rename(root); hasCd && prefix != "" {
 		c.draft.Steps = slices.Insert(c.draft.Steps, 0, shell.Command{Kind: shell.Chdir, Name: prefix})
 	}

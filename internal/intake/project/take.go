@@ -49,7 +49,7 @@ func (c *collector) takeRead(p draft.Path, dir string) {
 		return
 	}
 	if path.Base(name) == "*" && p.Function != "fileset" {
-		c.draft.Notef("a call of %s in %s computes its file's name; if a file is missing, add it with --include", p.Function, dir)
+		c.draft.Notef("a call of %s computes its file's name; if a file is missing, add it with --include", p.Function)
 		return
 	}
 	c.takeAll(from, p.Pattern, false)

@@ -98,10 +98,10 @@ func gather(line string, rest []string) (whole, document string, used int) {
 	const longest = 30
 	for more, joined := 0, line; more < longest && len(joined) < maxCommand; more++ {
 		_, err := parse(joined)
-		if err == nil {
+		if err == nil && !strings.HasSuffix(joined, `\`) {
 			return joined, "", used + more
 		}
-		if !syntax.IsIncomplete(err) || used+more == len(rest) {
+		if (err != nil && !syntax.IsIncomplete(err)) || used+more == len(rest) {
 			break
 		}
 		joined += "\n" + rest[used+more]

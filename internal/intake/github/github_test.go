@@ -1,0 +1,87 @@
+package github_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tfrepro/tfrepro/internal/intake/github"
+)
+
+func TestFetch(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("another server was asked, with the credentials %q", r.Header.Get("Authorization"))
+	}))
+	defer elsewhere.Close()
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer t0ken" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		switch strings.TrimPrefix(r.URL.Path, "/v3/repos/o/r/issues/") {
+		case "1":
+			fmt.Fprint(w, `{"title": "T", "body": "B", "url": "api", "html_url": "https://github.com/o/r/issues/1", "comments": 2}`)
+		case "comments/7":
+			fmt.Fprint(w, `{"body": "C"}`)
+		case "2":
+			http.Redirect(w, r, "/v3/repos/o/r/issues/1", http.StatusMovedPermanently)
+		case "3":
+			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
+		case "4":
+			w.Header().Set("X-RateLimit-Remaining", "0")
+			w.Header().Set("X-RateLimit-Reset", "3600")
+			w.WriteHeader(http.StatusForbidden)
+		case "5":
+			w.Header().Set("Retry-After", "30")
+			w.WriteHeader(http.StatusTooManyRequests)
+		case "6":
+			fmt.Fprint(w, strings.Repeat(" ", 1<<20+1))
+		case "7":
+			fmt.Fprint(w, "<html>")
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer api.Close()
+	client := github.Client{API: api.URL + "/v3/", Token: "t0ken", Limit: 1 << 20}
+	const issues = "https://github.com/o/r/issues/"
+
+	first := github.Issue{Title: "T", Body: "B", URL: issues + "1"}
+	for address, want := range map[string]github.Issue{
+		issues + "1":                first,
+		issues + "2?x=y":            first,
+		"github.com/o/r/issues/1/":  first,
+		issues + "1#issuecomment-7": {Title: "T", Body: "C", URL: issues + "1#issuecomment-7", Comments: []string{"B"}},
+	} {
+		if got, err := client.Fetch(t.Context(), address); err != nil || !cmp.Equal(got, want) {
+			t.Errorf("%s: got %+v, %v", address, got, err)
+		}
+	}
+	for _, c := range []struct {
+		address, want string
+		unreachable   bool
+	}{
+		{issues + "3", "not following a redirect", true},
+		{issues + "4", "rate limit is used up; try again after 01:00 UTC", true},
+		{issues + "5", "in 30 seconds", true},
+		{issues + "6", "larger than 1 MiB", false},
+		{issues + "7", "is not an issue", true},
+		{issues + "404", "no such issue (404)", false},
+		{"https://github.com/o/r", "not the address of an issue", false},
+		{elsewhere.URL + "/o/r/issues/1", "is not GitHub", false},
+	} {
+		_, err := client.Fetch(t.Context(), c.address)
+		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, github.ErrUnreachable) != c.unreachable {
+			t.Errorf("%s: got the error %v, want one with %q", c.address, err, c.want)
+		}
+	}
+	client.Token = ""
+	if _, err := client.Fetch(t.Context(), issues+"1"); err == nil || !strings.Contains(err.Error(), "401") {
+		t.Errorf("with no token: %v", err)
+	}
+}

@@ -1,0 +1,80 @@
+package issue
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/symptom"
+)
+
+var (
+	// What a CI log, a quote or a box leaves before each line.
+	marginRE  = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?[ \t]*(?:> ?)*(?:[│|] ?)?`)
+	logLineRE = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
+	inlineRE  = regexp.MustCompile("`[│ ]*((?:Error|panic): [^`]+)|\"((?:Error|panic): [^\"]+)\"|[^\\w\\s] *((?:Error|panic): [^`*]+)")
+	snippetRE = regexp.MustCompile(`^\s*(?:on .* line \d+|with \S+,$)`)
+)
+
+// outputs returns each block of code in some sections and each section's prose, as Terraform printed them.
+func (r *report) outputs(sections ...markdown.Section) (outputs []string) {
+	for _, section := range sections {
+		var prose strings.Builder
+		for _, it := range r.items {
+			if it.section == section && it.code != "" {
+				outputs = append(outputs, tidy(it.code, false))
+			} else if it.section == section && it.piece == nil && it.command == nil {
+				prose.WriteString(it.prose + "\n")
+			}
+		}
+		outputs = append(outputs, tidy(prose.String(), true))
+	}
+	return outputs
+}
+
+// tidy takes the margin off pasted output. Two blank lines mark where a diagnostic ends.
+func tidy(text string, isProse bool) string {
+	const end = "\n\n"
+	var b strings.Builder
+	// framed says that the diagnostic being read has a margin, and doubtful that it may be over.
+	framed, doubtful := false, false
+	for line := range strings.Lines(symptom.StripColour(text)) {
+		line = strings.TrimRight(line, " \t\n")
+		margin := marginRE.FindString(line[:min(len(line), 80)])
+		inFrame, bare := strings.ContainsAny(margin, "│|>"), line[len(margin):]
+		if isProse && !inFrame && !isHeading(bare) && (strings.Contains(bare, "Error: ") || strings.Contains(bare, "panic: ")) {
+			if m := inlineRE.FindStringSubmatch(bare); m != nil {
+				bare = m[1] + m[2] + m[3]
+			}
+		}
+		switch {
+		case logLineRE.MatchString(line[:min(len(line), 80)]):
+			continue
+		case isHeading(bare):
+			// In prose the reporter's own words may follow; only a source line shows that they do not.
+			b.WriteString(end)
+			framed, doubtful = inFrame, isProse && !inFrame
+		case snippetRE.MatchString(bare):
+			bare, doubtful = "  "+bare, false
+		case inFrame && !framed && strings.Contains(margin, "│"): // the box's first line was cut
+			framed, doubtful = true, false
+		case framed && !inFrame && bare != "", doubtful && bare != "", isPrompt(line):
+			b.WriteString(end)
+			framed, doubtful = false, false
+		case framed && !inFrame:
+			continue
+		}
+		b.WriteString(bare + "\n")
+	}
+	return b.String()
+}
+
+func isHeading(line string) bool {
+	return strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "Warning: ")
+}
+
+func isPrompt(line string) bool {
+	_, ok := shell.CutPrompt(line)
+	return ok
+}
