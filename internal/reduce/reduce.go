@@ -34,7 +34,11 @@ type Options struct {
 // the predicate true. It takes for granted that the predicate holds for s. With an error it
 // returns the best so far.
 func Shrink(ctx context.Context, s *scenario.Scenario, options Options) (*draft.Draft, error) {
-	r := &shrinker{search: newSearch(options), best: draft.New(s), refused: map[string]int{}}
+	search, err := newSearch(s, options)
+	if err != nil {
+		return draft.New(s), err
+	}
+	r := &shrinker{search: search, best: draft.New(s), refused: map[string]int{}}
 	if err := r.tidy(ctx); err != nil {
 		return r.best, err
 	}
@@ -135,7 +139,10 @@ func Anonymize(ctx context.Context, s *draft.Draft, output string, options Optio
 			return nil
 		},
 	}
-	search := newSearch(options)
+	search, err := newSearch(s.Scenario, options)
+	if err != nil {
+		return nil, nil, err
+	}
 	if err := search.sift(ctx, [][]string{plan.Keys()}, try); err != nil {
 		return nil, nil, err
 	}

@@ -7,18 +7,34 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A search tries groups of changes, and remembers every answer of the predicate.
 type search struct {
 	Options
-	answers map[string]bool // by digest
+	answers   map[string]bool // by digest
+	providers []tfconfig.Source
 }
 
-func newSearch(options Options) *search {
+func newSearch(original *scenario.Scenario, options Options) (*search, error) {
+	p, err := script.Check(original)
+	if err != nil {
+		return nil, err
+	}
 	options.Jobs = max(1, options.Jobs)
-	return &search{Options: options, answers: map[string]bool{}}
+	return &search{Options: options, answers: map[string]bool{p.Digest: true}, providers: realProviders(p)}, nil
+}
+
+// admit returns a candidate ready to run, or nil if it cannot or must not be.
+func (s *search) admit(d *draft.Draft) *script.Program {
+	p, err := script.Check(d.Scenario)
+	if err != nil || slices.ContainsFunc(realProviders(p), func(source tfconfig.Source) bool { return !slices.Contains(s.providers, source) }) {
+		return nil
+	}
+	return p
 }
 
 // A sieve turns keys into candidates, and hears what became of them.
@@ -92,7 +108,7 @@ func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []
 		}
 		var err error
 		if c.draft, err = sv.build(c.keys); err == nil {
-			c.program, _ = script.Check(c.draft.Scenario)
+			c.program = s.admit(c.draft)
 		}
 		holds, known := false, true
 		if c.program != nil {

@@ -204,6 +204,10 @@ func (sc *scanner) phrases(all []span, words []occurrence) []occurrence {
 		if len(inside) == 0 || inside[0].text == s.text || (len(inside) == 1 && !isWord(inside[0].key)) {
 			continue
 		}
+		// A sentence may mention a name without anything depending on that.
+		if strings.Contains(s.text, " ") {
+			inside = slices.DeleteFunc(inside, func(o occurrence) bool { return sc.roles[o.key] != "" })
+		}
 		var copies []occurrence
 		alone := true
 		for _, word := range inside {

@@ -55,6 +55,8 @@ func Uncomment(name string, src []byte) []Edit {
 			e.Start = max(e.Start, edits[len(edits)-1].End)
 		}
 		switch alone := len(before) == 0 || bytes.HasSuffix(before, []byte("\n")); {
+		case alone && bytes.HasSuffix(t.Bytes, []byte("*/")) && bytes.HasPrefix(src[e.End:], []byte("\n")):
+			e.End++
 		case !bytes.HasSuffix(t.Bytes, []byte("\n")):
 			e.Text = " "
 		case !alone:

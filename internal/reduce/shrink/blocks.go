@@ -73,6 +73,12 @@ func (v *view) suspects(clues string) map[draft.ID]bool {
 		}
 		suspect[c.ID] = named || c.Block.Type == "removed"
 	}
+	// What the script sets from step to step is likely to matter, and so is what reads it.
+	for _, o := range v.options() {
+		for _, r := range v.RefsTo(draft.ID{Dir: ".", Addr: "var." + o.variable()}) {
+			suspect[r.From.ID] = suspect[r.From.ID] || o.flag == "-var"
+		}
+	}
 	return suspect
 }
 
@@ -150,7 +156,7 @@ func (v *view) cut(r *draft.Ref) []draft.Edit {
 		return []draft.Edit{doc.Delete(r.Whole.Range())}
 	}
 	text, known := v.Literal(r.From.Dir, r.Whole)
-	if one := oneInstance(r.Attr.Name); one != "" && !known {
+	if one := oneInstance(r.Attr.Name); one != "" && !known && (r.Whole == r.Attr.Expr || draft.IsMeta("resource", r.Attr.Name)) {
 		return []draft.Edit{doc.Replace(r.Attr.Expr.Range(), one)}
 	}
 	return []draft.Edit{doc.Replace(r.Whole.Range(), text)}

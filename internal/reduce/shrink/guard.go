@@ -66,11 +66,33 @@ type view struct {
 	needs  map[draft.ID][]draft.ID
 	pinned map[draft.ID]bool
 	fixed  map[string][]hcl.Range // by file
+	// hasSubject says that the guard found something to protect.
+	hasSubject bool
+}
+
+// providersInUse returns the configurations of the real providers that have resources. They stay
+// under any guard: without its endpoint, a provider that talked to a mock talks to the cloud.
+func providersInUse(d *draft.Draft) []draft.ID {
+	used := map[string]bool{}
+	for _, c := range d.Decls {
+		used[c.Provider()] = true
+	}
+	for _, b := range standinProviders(d) {
+		delete(used, b.Labels[0])
+	}
+	var ids []draft.ID
+	for _, c := range d.Decls {
+		if c.Block.Type == "provider" && used[c.Name()] && !slices.Contains([]string{"null", "local", "random", "time", "tls"}, c.Name()) {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
 }
 
 func (g Guard) view(d *draft.Draft) *view {
 	v := &view{Draft: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}}
-	v.pinned = draft.Reach(v.needs, g.Protected(d))
+	protected := g.Protected(d)
+	v.pinned, v.hasSubject = draft.Reach(v.needs, append(providersInUse(d), protected...)), len(protected) > 0
 	for _, c := range d.Decls {
 		if v.pinned[c.ID] {
 			v.fixed[c.Doc.Name] = append(v.fixed[c.Doc.Name], c.Range())
@@ -99,7 +121,7 @@ func (v *view) isRead(name string) bool {
 		return false
 	}
 	base := path.Base(name)
-	if v.InScript(name) || strings.Contains(base, ".tfstate") || (len(v.pinned) > 0 && strings.HasSuffix(base, ".tfvars.json")) {
+	if v.InScript(name) || strings.Contains(base, ".tfstate") || (v.hasSubject && strings.HasSuffix(base, ".tfvars.json")) {
 		return true
 	}
 	f, _ := v.File(name)

@@ -37,6 +37,10 @@ func (v *view) sites() []site {
 			s := in
 			s.path, s.block = strings.Join(append([]string{in.path, b.Type}, b.Labels...), "."), b
 			found = append(found, s)
+			// A remote backend goes whole or not at all, so that no candidate meets another state.
+			if b.Type == "cloud" || (b.Type == "backend" && !slices.Equal(b.Labels, []string{"local"})) {
+				continue
+			}
 			walk(site{doc: in.doc, decl: in.decl, path: s.path, depth: in.depth + 1, parent: b}, b.Body)
 		}
 	}

@@ -89,7 +89,7 @@ func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
 // standinParts offers what is inside a stand-in. An attribute or a nested block goes together with
 // the arguments that set it.
 func standinParts(v *view) []change {
-	if len(v.pinned) > 0 {
+	if v.hasSubject {
 		return nil
 	}
 	var changes []change

@@ -1,0 +1,92 @@
+package reduce_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/trial"
+)
+
+func TestAStackOnRealReleases(t *testing.T) {
+	bug := buriedBugs()[2]
+	p, options := onReleases(t, bury(t, bug, 70, 2), bug.bad, bug.good)
+	options.Anonymize = true
+	out, err := trial.Reduce(t.Context(), p, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out.Best.Size().Blocks != 1 || len(leaks(out.Best.Scenario))+len(out.Kept) > 0 || !strings.Contains(string(out.Best.Format()), "sensitive({") {
+		t.Errorf("kept %v in:\n%s", out.Kept, out.Best.Format())
+	}
+}
+
+func TestOnOneRelease(t *testing.T) {
+	for name, c := range map[string]struct{ source, want, note string }{
+		"a stand-in becomes terraform_data": {`# symptom: Invalid count argument
+terraform init
+terraform plan
+-- standin.hcl --
+provider "cloud" {
+  resource "cloud_vm" {
+    name = { required = true }
+    ip   = { computed = true }
+  }
+}
+-- main.tf --
+resource "cloud_vm" "a" {
+  name  = "a"
+  count = length(uuid())
+}
+`, `# symptom: Invalid count argument
+terraform plan
+-- main.tf --
+resource "terraform_data" "a" {
+  count = length(uuid())
+}
+`, ""},
+		"a check keeps its subject and its steps": {`terraform apply -auto-approve
+output-value total 3
+-- main.tf --
+locals {
+  one   = 1
+  other = 2
+}
+
+output "total" {
+  value = local.one + 1
+}
+`, `terraform apply -auto-approve
+[symptom] output-value total 3
+-- main.tf --
+locals {
+  one = 1
+}
+
+output "total" {
+  value = local.one + 1
+}
+`, "so does what that line names"},
+		"what fails with nothing is left alone": {`! terraform plan
+-- main.tf --
+resource "terraform_data" "a" {}
+`, `[symptom] ! terraform plan
+-- main.tf --
+resource "terraform_data" "a" {}
+`, "fails with an empty configuration too"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, options := onReleases(t, parse(t, c.source), "1.9.8", "")
+			var notes string
+			options.Note = func(note string) { notes += note }
+			out, err := trial.Reduce(t.Context(), p, options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(c.want, string(out.Best.Format())); diff != "" || !strings.Contains(notes, c.note) {
+				t.Errorf("%s\nnotes: %s", diff, notes)
+			}
+		})
+	}
+}
