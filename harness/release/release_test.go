@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-func releases(names string) (rs []Release) {
-	for name := range strings.FieldsSeq(names) {
+func releases() (rs []Release) {
+	for name := range strings.FieldsSeq(ordered) {
 		rs = append(rs, MustParse(name))
 	}
 	return rs
@@ -37,7 +37,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestCompare(t *testing.T) {
-	all := releases(ordered)
+	all := releases()
 	for i, a := range all {
 		for j, b := range all {
 			if got, want := Compare(a, b), max(-1, min(1, i-j)); got != want {
@@ -71,15 +71,15 @@ func TestSelect(t *testing.T) {
 		"0.13.7, >= 1.10":                    "0.13.7 1.10.0",
 	} {
 		set, err := ParseSet(text)
-		if got := names(set.Select(releases(ordered), false)); err != nil || got != want {
+		if got := names(set.Select(releases(), false)); err != nil || got != want {
 			t.Errorf("%q selects %q, %v; want %q", text, got, err, want)
 		}
 	}
 	set, _ := ParseSet("latest")
-	if got := names(set.Select(releases(ordered), true)); got != "1.11.0-rc1" {
+	if got := names(set.Select(releases(), true)); got != "1.11.0-rc1" {
 		t.Errorf("latest with prereleases is %s", got)
 	}
-	if set.Contains(MustParse("1.10.0")) || !set.Bind(releases(ordered)).Contains(MustParse("1.10.0")) {
+	if set.Contains(MustParse("1.10.0")) || !set.Bind(releases()).Contains(MustParse("1.10.0")) {
 		t.Error("latest must hold 1.10.0 once it is bound, and not before")
 	}
 }
@@ -130,7 +130,7 @@ func FuzzParseSet(f *testing.F) {
 	for _, seed := range []string{"1.5.7,v1.9.8", ">= 1.4.0, < 1.4.3 || tofu < 1.10", "1.3..1.5.x", "minors,tofu@latest", "1.4.1=./tf", "!= 1.9.x", "~>1"} {
 		f.Add(seed)
 	}
-	available := releases(ordered)
+	available := releases()
 	f.Fuzz(func(t *testing.T, text string) {
 		set, err := ParseSet(text)
 		if err != nil {

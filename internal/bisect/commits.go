@@ -242,7 +242,7 @@ func (h *history) confirm(ctx context.Context, tip string, old []string) (*Edge,
 	slices.Reverse(undecided)
 	// The first parent is the one to name.
 	if parent, _ := h.repo.read(ctx, "rev-parse", "--verify", "--quiet", tip+"^"); len(parent) == 1 && slices.Contains(outside, parent[0]) {
-		outside = append(parent, slices.DeleteFunc(outside, func(c string) bool { return c == parent[0] })...)
+		outside = slices.Concat(parent, slices.DeleteFunc(outside, func(c string) bool { return c == parent[0] }))
 	}
 	if err := h.judge.Probe(ctx, outside...); err != nil {
 		return nil, err

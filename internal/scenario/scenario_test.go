@@ -74,7 +74,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		return s
 	}
 	for name, content := range map[string]string{
-		"byte-order mark": "\uFEFF" + sample, "CRLF": crlf, "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
+		"byte-order mark": "\uFEFF" + sample, "CRLF": crlf, "CR": strings.ReplaceAll(sample, "\n", "\r"), "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
 		"no final newline": strings.TrimSuffix(sample, "\n"), "CRLF, no final newline": strings.TrimSuffix(crlf, "\r\n"),
 		"blank lines first": "\n \n" + sample, "spaces after markers": strings.ReplaceAll(sample, " --\n", " -- \t\n"),
 		"header case and spacing": strings.NewReplacer("# symptom:", "#Symptom :", "# requires: ", "  #   REQUIRES:").Replace(sample),

@@ -46,7 +46,7 @@ func checkMatch(_ *checker, c call) error {
 func parseMatch(c call) (re *regexp.Regexp, count int, err error) {
 	if text, ok := c.options[countOption]; ok {
 		if count, err = strconv.Atoi(text); err != nil || count < 1 || c.negated() {
-			return nil, 0, errors.New("-count takes a number from 1 up, and does not go with !")
+			return nil, 0, errors.New("-count takes a number from 1 up, and does not go with ! before it")
 		}
 	}
 	if _, err := regexp.Compile(c.args[0]); err != nil { // so that the message quotes it as written

@@ -34,11 +34,11 @@ func planCommands() group {
 			"The plan for ADDRESS is `no-op`, `create`, `read`, `update`, `delete`, `forget`, `delete,create`, `create,delete`, "+
 				"or `replace` for either order."),
 		onPlan("plan-deferred", "ADDRESS", 1, 1, nil, planDeferred, "The data source is read only during apply."),
-		onPlan("plan-drift", "ADDRESS [PATH]", 1, 2, checkPathAt(1), planDrift,
+		onPlan("plan-drift", "ADDRESS [PATH]", 1, 2, checkPathArg, planDrift,
 			"The plan notes that the resource, or its value at PATH, changed outside Terraform. No plan does before 0.15.4."),
-		onPlan("plan-value", "ADDRESS PATH VALUE", 3, 3, checkPathAt(1), planValue, "The planned value is known, and is VALUE."),
-		onPlan("plan-unknown", "ADDRESS [PATH]", 1, 2, checkPathAt(1), planUnknown, "The planned value is not known until apply."),
-		onPlan("plan-sensitive", "ADDRESS [PATH]", 1, 2, checkPathAt(1), planSensitive,
+		onPlan("plan-value", "ADDRESS PATH VALUE", 3, 3, checkPathArg, planValue, "The planned value is known, and is VALUE."),
+		onPlan("plan-unknown", "ADDRESS [PATH]", 1, 2, checkPathArg, planUnknown, "The planned value is not known until apply."),
+		onPlan("plan-sensitive", "ADDRESS [PATH]", 1, 2, checkPathArg, planSensitive,
 			"The planned value is marked sensitive. The verdict is `error` on a release whose plan does not say."),
 	}}
 }
@@ -174,7 +174,6 @@ func planDrift(plan *tfjson.Plan, c call) error {
 		}
 		return c.expect(len(keys) == 0 || !same(before, after), subject+" drifted", fmt.Sprintf("it went from %s to %s", show(before), show(after)))
 	}
-	// A resource that is gone and no longer configured is in no part of an old release's plan.
 	return c.expect(false, subject+" drifted", "the plan notes drift in "+summary(drifted, "nothing"))
 }
 

@@ -16,9 +16,9 @@ func stateCommands() group {
 	return group{"State and outputs", "These read the current workspace's state with the release under test.", []*command{
 		{name: "state-has", usage: "ADDRESS", prefixes: "!", minArgs: 1, maxArgs: 1, run: stateHas,
 			doc: "The state has the resource instance or the output. `null_resource.a` does not stand for `null_resource.a[0]`."},
-		{name: "state-value", usage: "ADDRESS PATH VALUE", prefixes: "!", minArgs: 3, maxArgs: 3, check: checkPathAt(1), run: stateValue,
+		{name: "state-value", usage: "ADDRESS PATH VALUE", prefixes: "!", minArgs: 3, maxArgs: 3, check: checkPathArg, run: stateValue,
 			doc: "The value in the state is VALUE."},
-		{name: "state-sensitive", usage: "ADDRESS [PATH]", prefixes: "!", minArgs: 1, maxArgs: 2, check: checkPathAt(1), run: stateSensitive,
+		{name: "state-sensitive", usage: "ADDRESS [PATH]", prefixes: "!", minArgs: 1, maxArgs: 2, check: checkPathArg, run: stateSensitive,
 			doc: "The value in the state is marked sensitive. The verdict is `error` on a release whose state does not say."},
 		{name: "output-value", usage: "NAME VALUE", prefixes: "!", minArgs: 2, maxArgs: 2,
 			run: func(m *machine, c call) error {

@@ -59,8 +59,7 @@ func Check(s *scenario.Scenario) (*Program, error) {
 	}
 	configs := map[string][]byte{}
 	for _, f := range s.Files {
-		// A file that the script puts in the place of a configuration may have any name.
-		if tfconfig.IsConfig(f.Name) || strings.Contains(f.Name, ".tfstate") || (c.replacesConfig && f.Name != standin.FileName && !strings.HasSuffix(f.Name, ".lock.hcl")) {
+		if tfconfig.IsConfig(f.Name) || strings.Contains(f.Name, ".tfstate") || (c.replacesConfig && mayBeConfig(f)) {
 			configs[f.Name] = f.Data
 		}
 		if tfconfig.IsConfig(f.Name) {
@@ -74,6 +73,12 @@ func Check(s *scenario.Scenario) (*Program, error) {
 	}
 	p.Digest = fsx.Hash(string(s.Format()))
 	return p, nil
+}
+
+// mayBeConfig is for the files that a script may put in the place of a configuration, which can
+// have any name. Parsing takes many times a file's size, so a large one is taken for data.
+func mayBeConfig(f scenario.File) bool {
+	return len(f.Data) < 256<<10 && f.Name != standin.FileName && !strings.HasSuffix(f.Name, ".lock.hcl")
 }
 
 // A checker walks the lines in order, and remembers what earlier ones have done.

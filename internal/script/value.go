@@ -119,12 +119,8 @@ func anyFlagged(tree jsonValue) bool {
 	return tree == true
 }
 
-// checkPathAt returns a check that the argument at index i, if there is one, is a path.
-func checkPathAt(i int) func(*checker, call) error {
-	return func(_ *checker, c call) (err error) {
-		if i < len(c.args) {
-			_, err = parsePath(c.args[i])
-		}
-		return err
-	}
+// checkPathArg checks the PATH that may follow an ADDRESS.
+func checkPathArg(_ *checker, c call) error {
+	_, _, err := pathOf(c)
+	return err
 }

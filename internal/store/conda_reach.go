@@ -54,7 +54,7 @@ func (c *conda) reach(ctx context.Context, address string) error {
 	if !strings.Contains(address, "://") {
 		var info struct{ Channels []string }
 		stdout, _ := c.run(ctx, []string{"CONDA_CHANNELS=" + c.channel}, "info", "--json")
-		if json.Unmarshal([]byte(stdout), &info) != nil || len(info.Channels) == 0 {
+		if _ = json.Unmarshal([]byte(stdout), &info); len(info.Channels) == 0 {
 			return nil
 		}
 		address = info.Channels[0]
@@ -72,10 +72,10 @@ func (c *conda) reach(ctx context.Context, address string) error {
 		_ = conn.Close()
 		return nil
 	}
-	if ctx.Err() != nil || c.hasOwnRoute(ctx) {
-		return nil
+	if !c.hasOwnRoute(ctx) && ctx.Err() == nil {
+		return fmt.Errorf("unreachable: %w", err)
 	}
-	return fmt.Errorf("unreachable: %w", err)
+	return nil
 }
 
 var condaRouteRE = regexp.MustCompile(`(?m)^(proxy_servers|mirrored_channels):\s*$`)

@@ -84,7 +84,7 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 	if time.Since(old.Fetched) <= maxAge {
 		return old
 	}
-	offers, err := s.ask(ctx, s.sources[name], p)
+	offers, err := s.askUnlessDown(ctx, name, p, path, maxAge == 0)
 	if err != nil {
 		if ctx.Err() == nil && !errors.Is(err, errAbsent) {
 			s.Warn(fmt.Sprintf("source %s: %v", name, err))
@@ -99,6 +99,22 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 		_ = fsx.WriteAtomic(path, data, 0o644) // a read-only cache asks again next time
 	}
 	return l
+}
+
+// askUnlessDown lets processes that come soon after, or that waited for the lock, learn from a slow
+// failure without paying for it again.
+func (s *Store) askUnlessDown(ctx context.Context, name string, p product, path string, insist bool) ([]offer, error) {
+	note := fmt.Sprintf("%s.down-%d", path, s.config.Patience.Milliseconds())
+	if info, err := os.Stat(note); err == nil && !insist && time.Since(info.ModTime()).Abs() < time.Minute {
+		cause, _ := os.ReadFile(note)
+		return nil, fmt.Errorf("%s, less than a minute ago", cause)
+	}
+	started := time.Now()
+	offers, err := s.ask(ctx, s.sources[name], p)
+	if err != nil && ctx.Err() == nil && time.Since(started) > s.config.Patience*3/4 {
+		_ = fsx.WriteAtomic(note, []byte(err.Error()), 0o644)
+	}
+	return offers, err
 }
 
 // ask leaves out versions that are malformed or unsupported.

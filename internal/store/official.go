@@ -74,7 +74,7 @@ func (o *official) listHashicorp(ctx context.Context, t *transfer, p product) ([
 	list := releases.Versions{Product: hashicorpProduct(p), ApiBaseURL: o.config.TerraformMirror, HTTPClient: t.client(), ListTimeout: noLimit}
 	found, err := list.List(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%.200s", err) // it quotes the whole body
+		return nil, fmt.Errorf("%.200w", err) // it quotes the whole body
 	}
 	var offers []offer
 	for _, f := range found {

@@ -150,7 +150,7 @@ func TestUnreachableSourceIsTriedOnce(t *testing.T) {
 	config.Patience = 200 * time.Millisecond
 	s := open(t, config)
 	wantCore(t, s, "1.5.7")
-	wantCore(t, s, "1.7.0")
+	wantCore(t, open(t, config), "1.7.0") // as another process would
 	_, err := s.Provider(t.Context(), tfconfig.Source{Namespace: "hashicorp", Name: "null"}, "3.1.0")
 	if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "unreachable") || m.count("") > 1 {
 		t.Errorf("%v after %d requests", err, m.count(""))

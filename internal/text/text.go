@@ -36,15 +36,18 @@ func ReadLimited(r io.Reader, limit int, what string) ([]byte, error) {
 	return buf.Bytes(), nil
 }
 
-// Decode turns UTF-16 into UTF-8 and drops a byte-order mark. If every line ends in CRLF, the
-// CRs go too; if only some do they stay, since they may be the point.
+// Decode turns UTF-16 into UTF-8 and drops a byte-order mark. If every line ends in CRLF or CR,
+// those become LF; if only some do they stay, since they may be the point.
 func Decode(data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", fmt.Errorf("decoding text: %w", err)
 	}
 	s := string(data)
-	if strings.Count(s, "\r\n") == strings.Count(s, "\n") {
+	switch newlines := strings.Count(s, "\n"); newlines {
+	case 0:
+		s = strings.ReplaceAll(s, "\r", "\n")
+	case strings.Count(s, "\r\n"):
 		s = strings.ReplaceAll(s, "\r\n", "\n")
 	}
 	return s, nil
