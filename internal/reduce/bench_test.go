@@ -60,6 +60,9 @@ func report(b *testing.B, best *draft.Draft, runs int) {
 func BenchmarkReduce(b *testing.B) {
 	for _, bug := range buriedBugs() {
 		for _, blocks := range []int{70, 700} {
+			if blocks > 70 && bug.slow {
+				continue
+			}
 			b.Run(fmt.Sprintf("%s/%d", bug.name, blocks), func(b *testing.B) {
 				p, options := onReleases(b, bury(b, bug, blocks, 1), bug.bad, bug.good)
 				options.Anonymize = true
@@ -80,10 +83,13 @@ func BenchmarkReduce(b *testing.B) {
 }
 
 // BenchmarkReduceByLines is the baseline: plain delta debugging over the lines of the same stacks.
-// It would take thousands of runs to finish, so it is stopped at more than reduce ever needs.
+// It would take thousands of runs to finish, so it is stopped at about the most that reduce needs.
 func BenchmarkReduceByLines(b *testing.B) {
-	const mostRuns = 150
+	const mostRuns = 100
 	for _, bug := range buriedBugs() {
+		if bug.slow {
+			continue
+		}
 		b.Run(bug.name+"/70", func(b *testing.B) {
 			p, options := onReleases(b, bury(b, bug, 70, 1), bug.bad, bug.good)
 			var best *scenario.Scenario

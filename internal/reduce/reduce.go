@@ -39,16 +39,29 @@ func Shrink(ctx context.Context, s *scenario.Scenario, options Options) (*draft.
 		return draft.New(s), err
 	}
 	r := &shrinker{search: search, best: draft.New(s), refused: map[string]int{}}
+	passes := shrink.Passes(options.Guard, options.Clues)
+	// A run of the whole input can cost more than all later ones, so the boldest cut comes first, alone.
+	boldest := shrink.Pass{Name: passes[0].Name, Offer: func(d *draft.Draft) shrink.Offer {
+		offer := passes[0].Offer(d)
+		offer.Groups = offer.Groups[:1]
+		return offer
+	}}
+	if err := r.run(ctx, boldest, false); err != nil {
+		return r.best, err
+	}
 	if err := r.tidy(ctx); err != nil {
 		return r.best, err
 	}
-	passes := shrink.Passes(options.Guard, options.Clues)
 	// What was refused is left alone until nothing else helps, and then tried on what is left.
 	for retry := false; ; {
 		before := r.version
 		for _, pass := range passes {
 			if err := r.run(ctx, pass, retry); err != nil {
 				return r.best, err
+			}
+			// The earlier passes remove more in a run, and may now have something new to offer.
+			if !retry && r.version > before {
+				break
 			}
 		}
 		if retry && r.version == before {

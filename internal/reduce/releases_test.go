@@ -43,7 +43,7 @@ resource "cloud_vm" "a" {
 terraform plan
 -- main.tf --
 resource "terraform_data" "a" {
-  count = length(uuid())
+  count = uuid()
 }
 `, ""},
 		"a check keeps its subject and its steps": {`terraform apply -auto-approve

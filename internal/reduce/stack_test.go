@@ -31,24 +31,26 @@ type buriedBug struct {
 	filler, field string
 	// weave holds pairs of old and new text, which make the bug's blocks private and dependent on the rest.
 	weave []string
+	// slow marks a script with several applies, which is measured only at the smaller size.
+	slow bool
 }
 
 func buriedBugs() []buriedBug {
 	return []buriedBug{
-		{"tf-var-collection-rejected-at-apply", "1.10.0", "1.9.8", "terraform_data", "input", []string{"ports", "globex_ports"}},
-		{"element-negative-index-tuple", "1.10.0", "1.13.5", "terraform_data", "input", []string{`"spring"`, "module.globex_network.label", `"summer"`, "local.office"}},
+		{"tf-var-collection-rejected-at-apply", "1.10.0", "1.9.8", "terraform_data", "input", []string{"ports", "globex_ports"}, false},
+		{"element-negative-index-tuple", "1.10.0", "1.13.5", "terraform_data", "input", []string{`"spring"`, "module.globex_network.label", `"summer"`, "local.office"}, false},
 		{"templatefile-sensitive-vars-panic", "1.10.0", "1.9.8", "terraform_data", "input", []string{
 			`"swordfish"`, "var.db_password", "swordfish", "Tr0ub4dor&3x", "dsn", "globex_dsn",
-		}},
+		}, false},
 		{"count-self-reference-crash", "1.9.1", "1.9.2", "null_resource", "triggers", []string{
 			"loop", "globex_worker", "  count =", "  triggers = { db = module.globex_database.endpoint, account = var.account }\n  count =",
-		}},
+		}, false},
 		{"deposed-gone-precondition-crash", "1.10.0", "1.9.8", "terraform_data", "input", []string{
 			"note", "globex_licence", "content  = var.edition", `content  = "${var.edition} ${module.globex_app.label} ${local.office}"`,
-		}},
+		}, true},
 		{"dynamic-block-deferred-two", "0.13.7", "1.3.9", "edge_service", "settings", []string{
 			"east", "203.77.41.9", `"first" {}`, `"first" { triggers = { network = module.globex_network.endpoint } }`,
-		}},
+		}, false},
 	}
 }
 

@@ -102,7 +102,7 @@ func (sc *scanner) claimStandins(d *draft.Draft) set {
 var (
 	// An escape, a format's verb, a range or a flag of a pattern, or a file that Terraform knows by name.
 	syntaxRE = regexp.MustCompile(`\\[\\nrtbBsSdDwWAz]|%[-+#\d.\[\]]*[sdvqft]|\[\^?(?:\w-\w)+|\(\?[imsU]+|\[:[a-z]+:\]|` +
-		`\b(?:main|terraform|standin)\\?\.(?:tfstate|tfvars|tf|hcl)\b|\.(?:json|tf|hcl|txt|auto)\b|\b(?:registry\.)?(?:terraform\.io|opentofu\.org)\b`)
+		`\b(?:main|terraform|standin)\\?\.(?:tfstate|tfvars|tf|hcl)\b|\.(?:json|tf|hcl|txt|auto)\b|\bregistry\\?\.(?:terraform\\?\.io|opentofu\\?\.org)\b|\bterraform\.io/builtin\b`)
 	tokenRE = regexp.MustCompile(`[\pL\pM\pN]+(?:[_-]+[\pL\pM\pN]+)*`)
 	partRE  = regexp.MustCompile(`[\pL\pM\pN]+`)
 	// A letter, a short number with perhaps a unit, or what an earlier anonymisation wrote.

@@ -1,6 +1,8 @@
 package draft
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -8,6 +10,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // Placeholder is the literal that stands for a value of which nothing is known. It is not empty,
@@ -48,7 +52,7 @@ func render(v cty.Value) string {
 	return text
 }
 
-func (d *Draft) evaluate(dir string, expr hclsyntax.Expression) (v cty.Value) {
+func (d *Draft) evaluate(dir string, expr hcl.Expression) (v cty.Value) {
 	// The expression is from a bug report, and the bug may be in these very libraries.
 	defer func() {
 		if recover() != nil {
@@ -92,6 +96,8 @@ func (d *Draft) declaredValue(c *Decl) cty.Value {
 		return d.evaluate(c.Dir, c.Local.Expr)
 	case len(assigned) > 0:
 		return d.evaluate(assigned[0].Doc.Home, assigned[0].Attr.Expr)
+	case c.Block.Type == "variable" && len(d.calls[c.Dir]) == 0 && d.inJSON(c.Name()) != nil:
+		return d.evaluate(c.Dir, d.inJSON(c.Name()))
 	case c.Block.Type == "variable" && c.Arg("default") != nil:
 		return d.evaluate(c.Dir, c.Arg("default").Expr)
 	case c.Block.Type == "output" && c.Arg("value") != nil:
@@ -112,6 +118,19 @@ func (d *Draft) declaredValue(c *Decl) cty.Value {
 		}
 	}
 	return cty.ObjectVal(fields)
+}
+
+// inJSON returns the value that a tfvars file in JSON gives a variable, or nil.
+func (d *Draft) inJSON(variable string) hcl.Expression {
+	for _, f := range d.Files {
+		if strings.HasSuffix(f.Name, ".tfvars.json") {
+			file, _ := tfconfig.Parse(f.Name, f.Data, 1)
+			if values, _ := file.Body.JustAttributes(); values[variable] != nil {
+				return values[variable].Expr
+			}
+		}
+	}
+	return nil
 }
 
 func functions() map[string]function.Function {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
@@ -34,7 +35,7 @@ func expressions(v *view) []change {
 		}
 		draft.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
 			// A command with a piece taken out is another command, which nobody has read.
-			if len(parents) > 0 && (s.attr.Name == "command" || isFragment(s.doc, e, parents)) {
+			if len(parents) > 0 && (s.attr.Name == "command" || isFragment(s.doc, e, parents) || isPath(s.doc, e)) {
 				return
 			}
 			source := s.doc.Text(e.Range())
@@ -48,12 +49,23 @@ func expressions(v *view) []change {
 	return changes
 }
 
+// isPath reports whether an expression is the name of a file in the module, for which nothing else will do.
+func isPath(doc *draft.Doc, e hclsyntax.Expression) bool {
+	return strings.HasPrefix(strings.TrimPrefix(doc.Text(e.Range()), `"${`), "path.") && len(e.Variables()) == 1
+}
+
+// mayBeUnknown reports whether a reference can lead to something that only apply knows.
+func (v *view) mayBeUnknown(dir string, t hcl.Traversal) bool {
+	return !slices.Contains([]string{"path", "terraform", "count"}, t.RootName()) && (t.RootName() != "var" || len(v.Calls(dir)) > 0)
+}
+
 // isFragment reports whether a node is no expression that could stand alone.
 func isFragment(doc *draft.Doc, e hclsyntax.Expression, parents []hclsyntax.Expression) bool {
-	if _, isLiteral := e.(*hclsyntax.LiteralValueExpr); isLiteral || strings.HasPrefix(doc.Text(e.Range()), "%{") {
+	source := doc.Text(e.Range())
+	if _, isLiteral := e.(*hclsyntax.LiteralValueExpr); isLiteral || strings.HasPrefix(source, "%{") {
 		return true
 	}
-	if _, isTemplate := e.(*hclsyntax.TemplateExpr); isTemplate && !strings.ContainsAny(doc.Text(e.Range())[:min(1, len(doc.Text(e.Range())))], `"<`) {
+	if _, isTemplate := e.(*hclsyntax.TemplateExpr); isTemplate && !strings.HasPrefix(source, `"`) && !strings.HasPrefix(source, "<<") {
 		return true
 	}
 	chain := append(slices.Clone(parents), e)
@@ -99,7 +111,7 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 		forms[toPlaceholder] = value
 	}
 	// A value that is new in every run would by itself make a plan that is never empty.
-	if len(refs) > 0 && !known && !v.guard.Steps {
+	if !known && !v.guard.Steps && slices.ContainsFunc(refs, func(t hcl.Traversal) bool { return v.mayBeUnknown(s.doc.Home, t) }) {
 		if forms[toUnknown] = unknown; isWhole && one != "" {
 			forms[toUnknown] = strings.NewReplacer("1", "length("+unknown+")", "{ a = "+draft.Placeholder, "{ ("+unknown+") = "+draft.Placeholder).Replace(one)
 		}
@@ -109,6 +121,9 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 	}
 	for _, child := range operands(e) {
 		text := s.doc.Text(child.Range())
+		if isPath(s.doc, child) {
+			continue
+		}
 		if !isWhole {
 			text = enclose(child, text)
 		}

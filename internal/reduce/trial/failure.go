@@ -18,8 +18,9 @@ type failure struct {
 	// index is the line's place among the commands.
 	index   int
 	crashed bool
-	// errors are the panic, or the summaries of the errors, without names and numbers.
-	errors []string
+	// errors are the panic, or the summaries of the errors, without names and numbers. reasons are
+	// the first sentences under those summaries.
+	errors, reasons []string
 	// unquoted says that the symptoms hold without the source that Terraform quotes.
 	unquoted bool
 	// finding is what a failed check said.
@@ -47,7 +48,10 @@ func failureOf(s *scenario.Scenario, r result.Result) failure {
 	} else if step.Exit != 0 {
 		for _, d := range slices.Concat(symptom.Diagnostics(step.Stderr), symptom.Diagnostics(step.Stdout)) {
 			if !d.Warning {
-				f.errors = append(f.errors, strings.Join(symptom.Derive("Error: "+d.Summary, false), ""))
+				// What follows a colon is a list that shrinks too, as in "Cycle: a, b".
+				summary, _, _ := strings.Cut(d.Summary, ": ")
+				f.errors = append(f.errors, strings.Join(symptom.Derive("Error: "+summary, false), ""))
+				f.reasons = append(f.reasons, strings.Join(symptom.Derive("Error: "+summary+"\n\n"+d.Detail, false), ""))
 			}
 		}
 	}
@@ -87,8 +91,11 @@ func (f failure) lacksSubject() bool {
 func (f failure) resembles(original failure) bool {
 	return f.kind == original.kind && f.verb() == original.verb() && f.crashed == original.crashed &&
 		(f.unquoted || !original.unquoted) && f.lacksSubject() == original.lacksSubject() &&
-		(len(f.errors) > 0) == (len(original.errors) > 0) &&
-		!slices.ContainsFunc(f.errors, func(e string) bool { return !slices.Contains(original.errors, e) })
+		(len(f.errors) > 0) == (len(original.errors) > 0) && isSubset(f.errors, original.errors)
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
 }
 
 // subjects returns what the failed check is about.

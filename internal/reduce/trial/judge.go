@@ -71,7 +71,11 @@ func (j *judge) ask(ctx context.Context, p *script.Program, q question) (holds b
 		return false, "", err
 	}
 	f := failureOf(p.Scenario, bad)
-	if !f.resembles(j.original) || (j.guard.Steps && (f.index != j.original.index || (!q.renamed && f.finding != j.original.finding))) {
+	if !f.resembles(j.original) || (j.guard.Steps && f.index != j.original.index) {
+		return false, "", nil
+	}
+	// With no good release to tell a bug from a mistake, the wording must do it.
+	if j.Good == nil && !q.renamed && (!isSubset(f.reasons, j.original.reasons) || (j.guard.Steps && f.finding != j.original.finding)) {
 		return false, "", nil
 	}
 	steps := bad.Steps

@@ -87,6 +87,10 @@ func (j *judge) baseline(ctx context.Context, p *script.Program) (bad result.Res
 // takeSymptom returns the edit that makes a failure the scenario's symptom.
 func (j *judge) takeSymptom(d *draft.Draft, failed scenario.Line, bad result.Result) draft.Edit {
 	var symptoms []symptom.Symptom
+	// The members of a cycle are what there is to reduce.
+	if len(bad.Signature) > 0 && strings.HasPrefix(bad.Signature[0], "Cycle") {
+		bad.Signature = []string{"Error: Cycle"}
+	}
 	for _, text := range bad.Signature {
 		if s, err := symptom.Parse(text); err == nil {
 			symptoms = append(symptoms, s)

@@ -63,6 +63,12 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 		"another error with the same symptom": {func(s string, _ runner.Mode) string {
 			return when(strings.Contains(s, "second"), boom, "Error: Other thing\n\nIt went boom.\n")
 		}, 1},
+		"another reason under the same summary": {func(s string, _ runner.Mode) string {
+			return when(strings.Contains(s, "second"), boom, "Error: Bad thing\n\nA number is required, not boom.\n")
+		}, 1},
+		"a cycle that gets shorter": {func(s string, _ runner.Mode) string {
+			return when(strings.Contains(s, "second"), "Error: Cycle: boom"+strings.Repeat(", a.b (expand)", strings.Count(s, "resource")), "")
+		}, 1},
 		"a symptom that is only in quoted source": {func(s string, _ runner.Mode) string {
 			return when(strings.Contains(s, "second"), boom, "Error: Bad thing\n\n  on main.tf line 1:\n   1: a = \"boom\"\n\nIt is bad.\n")
 		}, 1},
