@@ -78,9 +78,10 @@ func (s *Store) checkVersion(ctx context.Context, path, version string) error {
 	return nil
 }
 
-// nearest names the known versions on either side of version.
+// nearest names the known versions on either side of version, prereleases only if it is one.
 func nearest(p product, version string, known []string) string {
-	known = append(slices.Clone(known), version)
+	known = slices.DeleteFunc(slices.Clone(known), func(v string) bool { return strings.Contains(v, "-") && !strings.Contains(version, "-") })
+	known = append(known, version)
 	slices.SortFunc(known, compareVersions)
 	known = slices.Compact(known)
 	i := slices.Index(known, version)

@@ -160,7 +160,7 @@ func TestUnreachableSourceIsTriedOnce(t *testing.T) {
 func TestUnavailableNamesSourcesAndNeighbours(t *testing.T) {
 	newHome(t)
 	_, err := content(t, open(t, newMirror(t).config("installed", "official")), "1.6.3")
-	want := "Terraform 1.6.3 is not available: tried installed (does not have it), official (does not have it); nearest: 1.6.0-beta10 and 1.7.0"
+	want := "Terraform 1.6.3 is not available: tried installed (does not have it), official (does not have it); nearest: 1.5.7 and 1.7.0"
 	if !errors.Is(err, ErrUnavailable) || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
