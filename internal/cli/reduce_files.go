@@ -36,6 +36,10 @@ func newReduceFiles(output, input string, anonymize bool) (*reduceFiles, error) 
 	if err := checkOutput(output, input); err != nil {
 		return nil, err
 	}
+	// To go on after an interruption, the private file is given as the input.
+	if checkOutput(f.interim, input) != nil {
+		f.interim += ".next"
+	}
 	return f, checkOutput(f.interim, input)
 }
 

@@ -46,9 +46,12 @@ resource "terraform_data" "a" {
   count = uuid()
 }
 `, ""},
-		"a check keeps its subject and its steps": {`terraform apply -auto-approve
+		"a check keeps its subject and its steps": {`env TF_VAR_unused=1
+terraform apply -auto-approve
 output-value total 3
 -- main.tf --
+variable "unused" {}
+
 locals {
   one   = 1
   other = 2

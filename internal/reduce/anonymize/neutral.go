@@ -24,7 +24,7 @@ type shape struct {
 }
 
 var (
-	publicValueRE = regexp.MustCompile(`^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|(?:\w+\.)?example\.com)(?:/0)?$`)
+	publicValueRE = regexp.MustCompile(`^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|(?:host\d+\.)?example\.com)(?:/0)?$`)
 	referenceRE   = regexp.MustCompile(`^(?:module|var|local|data|output|each|self)\.`)
 	hexRE         = regexp.MustCompile(`^[0-9a-f]{16,}$`)
 	digitsRE      = regexp.MustCompile(`^\d+$`)
@@ -53,7 +53,7 @@ func shapes() []shape {
 		{re(`\b[0-9a-fA-F]{1,4}(?::[0-9a-fA-F]{0,4}){2,7}(?:/\d{1,3})?`), isIP, neutralIPv6},
 		{re(`\b(?:[A-Za-z0-9-]+·)+(?:com|org|net|io)\b`), func(text string) bool { return !referenceRE.MatchString(text) }, numbered("host%d.example.com")},
 		{re(`\b\d{4}-\d\d-\d\d`), nil, func(_ string, n int) string { return fmt.Sprintf("%d-01-01", 2000+n) }},
-		{re(`\b\d{2,4}(?:[- ]\d{2,4}){2,}\b|\b\d{3,4}-\d{4}\b`), nil, neutralDigits},
+		{re(`\b\d{2,4}(?:[- ]\d{2,4}){2,}\b|\b\d{3,4}-\d{4}\b|\b\d{3,4}(?:·\d{3,4}){2,}\b`), nil, neutralDigits},
 	}
 }
 
@@ -78,7 +78,7 @@ func neutralIPv6(text string, n int) string {
 func neutralDigits(text string, n int) string {
 	out := []byte(text)
 	for i := len(out) - 1; i >= 0; i-- {
-		if out[i] != '-' && out[i] != ' ' {
+		if out[i] != '-' && out[i] != ' ' && out[i] != '.' {
 			out[i], n = byte('0'+n%10), n/10
 		}
 	}

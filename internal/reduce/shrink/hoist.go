@@ -23,7 +23,7 @@ func hoists(v *view) []change {
 		}
 		h := hoist{view: v, call: call, renamed: map[string]string{}}
 		if p, ok := h.patch(); ok {
-			changes = append(changes, change{key: call.ID.String(), patch: p})
+			changes = append(changes, change{key: call.String(), patch: p})
 		}
 	}
 	return changes

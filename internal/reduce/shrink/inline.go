@@ -28,7 +28,7 @@ func inlines(v *view) []change {
 			}
 			edits = append(edits, r.From.Doc.Replace(r.Head, text))
 		}
-		changes = append(changes, edit(c.ID.String(), 0, edits...))
+		changes = append(changes, edit(c.String(), 0, edits...))
 	}
 	return changes
 }

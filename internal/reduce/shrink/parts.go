@@ -45,7 +45,7 @@ func (v *view) sites() []site {
 		}
 	}
 	for _, c := range v.Decls {
-		if s := (site{doc: c.Doc, decl: c, path: c.ID.String(), parent: c.Block, attr: c.Local}); c.Local != nil {
+		if s := (site{doc: c.Doc, decl: c, path: c.String(), parent: c.Block, attr: c.Local}); c.Local != nil {
 			found = append(found, s)
 		} else {
 			walk(s, c.Block.Body)
@@ -171,7 +171,7 @@ func versions(v *view) []change {
 	var changes []change
 	for _, c := range v.Decls {
 		if len(v.Declared(c.ID)) > 1 {
-			changes = append(changes, edit(c.Doc.Name+c.ID.String(), 0, c.Doc.Delete(c.Range())))
+			changes = append(changes, edit(c.Doc.Name+c.String(), 0, c.Doc.Delete(c.Range())))
 		}
 	}
 	all, count := parts(v), map[string]int{}

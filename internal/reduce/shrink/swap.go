@@ -32,7 +32,7 @@ func swaps(v *view) []change {
 		})
 		for level, s := range substitutes() {
 			if s.mode == c.Block.Type && !drifts {
-				changes = append(changes, edit(c.ID.String()+" "+s.name+"."+s.in, level, v.swap(c, s)...))
+				changes = append(changes, edit(c.String()+" "+s.name+"."+s.in, level, v.swap(c, s)...))
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func (j *judge) ask(ctx context.Context, p *script.Program, q question) (holds b
 		return false, "", err
 	}
 	f := failureOf(p.Scenario, bad)
-	if !f.resembles(j.original) || (j.guard.Steps && f.index != j.original.index) {
+	if !f.resembles(j.original) || (j.guard.Steps && f.index != len(p.Lines)-1) {
 		return false, "", nil
 	}
 	// With no good release to tell a bug from a mistake, the wording must do it.
