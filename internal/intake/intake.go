@@ -57,11 +57,22 @@ func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := o.read(ctx, d, source, stdin)
-	if source == "-" {
-		source = "standard input"
+	// Neither the parsers nor a read of stdin can be interrupted, so they are left behind.
+	var result Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = o.read(ctx, d, source, stdin)
+		done <- err
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		return Result{}, ctx.Err()
 	}
-	if err != nil && !errors.As(err, new(*os.PathError)) {
+	if err != nil && source == "-" {
+		err = fmt.Errorf("standard input: %w", err)
+	} else if err != nil && !errors.As(err, new(*os.PathError)) {
 		err = fmt.Errorf("%s: %w", source, err)
 	}
 	return result, err

@@ -138,8 +138,8 @@ func TestProject(t *testing.T) {
 		names = append(names, strings.TrimPrefix(f.Name, "envs/prod/"))
 	}
 	want := []string{
-		"downloaded-modules/app.label/main.tf", "downloaded-modules/vpc/inner/main.tf", "downloaded-modules/vpc/main.tf",
-		"conf/a/b.yaml", "main.tf", "marked.txt", "prod.tfvars", "modules/app/banner.tftpl", "modules/app/main.tf", "standin.hcl",
+		"conf/a/b.yaml", "downloaded-modules/app.label/main.tf", "downloaded-modules/vpc/inner/main.tf", "downloaded-modules/vpc/main.tf",
+		"main.tf", "marked.txt", "prod.tfvars", "modules/app/banner.tftpl", "modules/app/main.tf", "standin.hcl",
 	}
 	if diff := cmp.Diff(want, names); diff != "" {
 		t.Error(diff)

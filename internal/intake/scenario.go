@@ -30,7 +30,7 @@ func (o Options) wholeScenario(content string) (Result, bool, error) {
 	if at[0] == len(content) {
 		top = strings.TrimRight(top, "`~")
 	}
-	hasHeader := headerRE.MatchString(content[:at[0]])
+	hasHeader := headerRE.MatchString(content[:min(at[0], 16<<10)])
 	if (at[0] == len(content) && !hasHeader) || fenceRE.MatchString(top) {
 		return Result{}, false, nil
 	}

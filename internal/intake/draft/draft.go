@@ -21,7 +21,7 @@ import (
 )
 
 // MaxSteps is the most commands that a draft may have.
-const MaxSteps = 2000
+const MaxSteps = shell.MaxCommands
 
 // A Draft is what has been found so far.
 type Draft struct {

@@ -79,11 +79,14 @@ func (r *report) prose(section markdown.Section, text string) {
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines) && r.pieces <= maxPieces; i++ {
 		line := lines[i]
-		isValues := assignmentRE.MatchString(line) && strings.Contains(r.lead, ".tfvars") && !shell.Starts(line)
-		if configStartRE.MatchString(line) || isValues {
+		isValues := strings.Contains(r.lead, ".tfvars") && assignmentRE.MatchString(line) && !shell.Starts(line)
+		if isValues || (strings.Contains(line, "{") && configStartRE.MatchString(line)) {
 			n := unfenced(lines[i:], isValues)
 			r.code(section, dedent(lines[i:i+n]), "")
 			i += n - 1
+			continue
+		}
+		if strings.TrimSpace(line) == "" && i > 0 && strings.TrimSpace(lines[i-1]) == "" {
 			continue
 		}
 		r.add(item{section: section, prose: line})
@@ -130,7 +133,7 @@ func dedent(lines []string) string {
 func (r *report) code(section markdown.Section, text, info string) {
 	lead := r.lead
 	r.lead = ""
-	if writesFileRE.MatchString(text) && newPiece("", text) == nil {
+	if (strings.Contains(text, "<<") || strings.Contains(text, "echo ")) && writesFileRE.MatchString(text) && newPiece("", text) == nil {
 		r.commands(section, text, lead)
 		return
 	}

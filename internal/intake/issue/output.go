@@ -17,6 +17,22 @@ var (
 	snippetRE = regexp.MustCompile(`^\s*(?:on .* line \d+|with \S+,$)`)
 )
 
+func isLog(line string) bool {
+	return len(line) > 20 && line[0] == '2' && logLineRE.MatchString(line[:min(len(line), 60)])
+}
+
+// withoutLogs drops the lines of TF_LOG, which are most of a long report, but for those that name
+// the release or a provider's panic.
+func withoutLogs(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		if !isLog(line) || strings.Contains(line, " version: ") || strings.Contains(line, "panic") || strings.Contains(line, "```") {
+			b.WriteString(line)
+		}
+	}
+	return b.String()
+}
+
 // outputs returns each block of code in some sections and each section's prose, as Terraform printed them.
 func (r *report) outputs(sections ...markdown.Section) (outputs []string) {
 	for _, section := range sections {
@@ -49,7 +65,7 @@ func tidy(text string, isProse bool) string {
 			}
 		}
 		switch {
-		case logLineRE.MatchString(line[:min(len(line), 80)]):
+		case isLog(line):
 			continue
 		case isHeading(bare):
 			// In prose the reporter's own words may follow; only a source line shows that they do not.

@@ -35,6 +35,9 @@ var (
 // sentence returns the actions in a line of prose. Only where it is known to be a step do bare verbs count.
 func (r *report) sentence(line string, isStep bool) (actions []action) {
 	const longest = 2000
+	if len(line) < len("plan") || (!isStep && !strings.ContainsAny(line, "`=") && !strings.Contains(line, "terraform") && !strings.Contains(line, "tofu")) {
+		return nil
+	}
 	line = strings.TrimSpace(listMarkRE.ReplaceAllString(line[:min(len(line), longest)], ""))
 	add := func(at int, commands []shell.Command) {
 		for i := range commands {

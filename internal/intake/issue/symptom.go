@@ -88,8 +88,10 @@ func crashIn(output string) []string {
 // may be correct.
 func errorIn(output string, wanted []symptom.Diagnostic) (symptoms []string, among bool) {
 	all := slices.DeleteFunc(symptom.Diagnostics(output), func(d symptom.Diagnostic) bool { return d.Warning || notOursRE.MatchString(d.Summary) })
-	isWanted := setOf(nil)
-	for _, d := range wanted {
+	const most = 50
+	all = all[:min(len(all), most)]
+	isWanted := set{}
+	for _, d := range wanted[:min(len(wanted), most)] {
 		isWanted[strings.Join(derive(d), " ")] = true
 	}
 	unwanted := slices.DeleteFunc(slices.Clone(all), func(d symptom.Diagnostic) bool { return len(wanted) > 0 && isWanted[strings.Join(derive(d), " ")] })

@@ -22,8 +22,12 @@ var (
 // versions finds the reported release, and the providers' versions.
 func (r *report) versions(text string) {
 	d := r.draft
-	for _, m := range providerRE.FindAllStringSubmatch(text, 500) {
-		d.SetVersion(m[1]+m[3], m[2]+m[4])
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, "+ provider") || strings.Contains(line, "nstalled ") {
+			if m := providerRE.FindStringSubmatch(line); m != nil {
+				d.SetVersion(m[1]+m[3], m[2]+m[4])
+			}
+		}
 	}
 	if !d.Reported.IsZero() {
 		return

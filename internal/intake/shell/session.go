@@ -33,6 +33,9 @@ func CutPrompt(line string) (command string, ok bool) {
 	if Starts(line) {
 		return line, false
 	}
+	if !strings.ContainsAny(line, "$%#>+❯➜✗»λ▶›") {
+		return line, false
+	}
 	if m := fancyPromptRE.FindStringSubmatchIndex(clip(line)); m != nil {
 		return line[m[2]:], true
 	}
@@ -41,6 +44,9 @@ func CutPrompt(line string) (command string, ok bool) {
 	}
 	return line, false
 }
+
+// MaxCommands is the most commands that are of use. Session stops reading soon after it.
+const MaxCommands = 2000
 
 // Session reads a script, or a terminal session in which commands and their output alternate.
 // It returns nothing for a text that is neither.
@@ -56,7 +62,7 @@ func (r *Reader) Session(text string) []Command {
 	}
 	isScript := !prompted && !outputRE.MatchString(text)
 	var commands []Command
-	for i := 0; i < len(lines); i++ {
+	for i := 0; i < len(lines) && len(commands) <= MaxCommands; i++ {
 		line, ok := CutPrompt(lines[i])
 		if last := len(commands) - 1; !ok && !Starts(line) && last >= 0 && commands[last].Subcommand() == "console" {
 			typed, ok := strings.CutPrefix(line, "> ")
