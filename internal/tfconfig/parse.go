@@ -21,6 +21,9 @@ const maxChain = 50 * MaxDepth
 // It reads bytes, not tokens, so that it costs no memory; brackets in strings and comments do not
 // count, those in their interpolations do.
 func CheckDepth(src []byte) (line int, err error) {
+	if line := deepChain(src); line > 0 {
+		return line, fmt.Errorf("nested more than %d levels deep, which is the limit", MaxDepth)
+	}
 	var open []byte // brackets, and '"' for a string
 	line, unary, conditionals := 1, 0, 0
 	for i := 0; i < len(src); i++ {
