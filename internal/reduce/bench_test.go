@@ -83,7 +83,7 @@ func BenchmarkReduce(b *testing.B) {
 }
 
 // BenchmarkReduceByLines is the baseline: plain delta debugging over the lines of the same stacks.
-// It would take thousands of runs to finish, so it is stopped at about the most that reduce needs.
+// It is stopped at about the most runs that reduce needs.
 func BenchmarkReduceByLines(b *testing.B) {
 	const mostRuns = 100
 	for _, bug := range buriedBugs() {
@@ -102,7 +102,8 @@ func BenchmarkReduceByLines(b *testing.B) {
 	}
 }
 
-// deltaDebug is ddmin with complements only. It leaves the script and the files' markers alone.
+// deltaDebug is ddmin with complements only, and one sweep at each size. It leaves the script and
+// the markers of files alone.
 func deltaDebug(ctx context.Context, best *scenario.Scenario, options trial.Options, mostRuns int) (_ *scenario.Scenario, runs int) {
 	lines := slices.Collect(strings.Lines(strings.TrimPrefix(string(best.Format()), best.Script)))
 	seen := map[string]bool{}

@@ -23,6 +23,19 @@ func TestAStackOnRealReleases(t *testing.T) {
 }
 
 func TestOnOneRelease(t *testing.T) {
+	const leak = `# symptom: 12ab
+! terraform plan -var pin=12ab
+! stderr 12ab
+-- main.tf --
+variable "pin" {
+  sensitive = true
+
+  validation {
+    condition     = can(tonumber(var.pin))
+    error_message = "Only digits."
+  }
+}
+`
 	for name, c := range map[string]struct{ source, want, note string }{
 		"a stand-in becomes terraform_data": {`# symptom: Invalid count argument
 terraform init
@@ -71,6 +84,7 @@ output "total" {
   value = local.one + 1
 }
 `, "so does what that line names"},
+		"a leak stays one of a sensitive value": {leak, leak, "so does what that line names"},
 		"what fails with nothing is left alone": {`! terraform plan
 -- main.tf --
 resource "terraform_data" "a" {}

@@ -158,7 +158,7 @@ func bury(t testing.TB, bug buriedBug, blocks int, seed uint64) *scenario.Scenar
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		list = append(list, scenario.File{Name: name, Data: []byte(files[name])})
 	}
-	script := "# Found on the Globex account 739104826551.\n" + woven.Script
+	script := "# Found on the Globex account 739104826551.\n# timeout: 10m\n" + woven.Script
 	if !strings.Contains(script, "terraform init") {
 		script = strings.Replace(script, woven.Lines[0].Text+"\n", "terraform init\n"+woven.Lines[0].Text+"\n", 1)
 	}

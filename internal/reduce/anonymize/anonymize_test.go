@@ -38,7 +38,7 @@ func TestEveryPlaceIsAnonymized(t *testing.T) {
 	}
 	testenv.Generated(t, filepath.Join("testdata", "everything.golden"), string(d.Format()))
 	for secret := range strings.FieldsSeq(`globex hank initech tr0ub4dor &3! springfield payroll cost-centre 739104826551 hammock ridge 15201
-		cypress homer scorpio doomsday 10.83 10\.83 fd12 3f2b8c1e 867 agftbw9j zürich memo 1996 salary staff 5317 9f86d081 db_password`) {
+		cypress homer scorpio doomsday 10.83 10\.83 fd12 3f2b8c1e 867 agftbw9j zürich memo 1996 salary staff 5317 9f86d081 db_password one-time`) {
 		if strings.Contains(strings.ToLower(string(d.Format())), secret) {
 			t.Errorf("%s is left", secret)
 		}

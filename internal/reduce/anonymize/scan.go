@@ -167,6 +167,20 @@ func (sc *scanner) words(token span) []occurrence {
 // structureRE matches a string whose form matters: a URL, an ARN, a path, JSON, a format or a command.
 var structureRE = regexp.MustCompile(`^(?:[a-z]+://|arn:|\.{0,2}/|[\[{])|^[\w./-]+\.[a-z]+$|^[\w-]+/[\w/-]{1,20}$|%[sdvq]|\$\{|^(?:echo|test|exit|sleep|cat|sh) `)
 
+// plainWordsRE matches a string of several words, such as "one-time", which is the user's even if
+// each of them is Terraform's.
+var plainWordsRE = regexp.MustCompile(`^[a-z]{2,}(?:[-_ ][a-z]{2,})+$`)
+
+func copiesOf(text string, all []span) []occurrence {
+	var found []occurrence
+	for _, s := range all {
+		for _, at := range draft.Find(s.text, text) {
+			found = append(found, occurrence{span: s.cut(at, at+len(text)), key: phraseKey(text)})
+		}
+	}
+	return found
+}
+
 // phrases returns the strings that can be replaced whole, because their words stand nowhere else.
 // That leaves nothing of a password's punctuation or of a street's number.
 func (sc *scanner) phrases(all []span, words []occurrence) []occurrence {
@@ -201,6 +215,9 @@ func (sc *scanner) phrases(all []span, words []occurrence) []occurrence {
 		}
 		seen[s.text] = true
 		inside := sc.scan(s)
+		if len(inside) == 0 && plainWordsRE.MatchString(s.text) && !sc.vocabulary.has(s.text) {
+			found = append(found, copiesOf(s.text, all)...)
+		}
 		if len(inside) == 0 || inside[0].text == s.text || (len(inside) == 1 && !isWord(inside[0].key)) {
 			continue
 		}

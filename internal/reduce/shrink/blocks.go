@@ -74,7 +74,7 @@ func (v *view) suspects(clues string) map[draft.ID]bool {
 		suspect[c.ID] = named || c.Block.Type == "removed"
 	}
 	// What the script sets from step to step is likely to matter, and so is what reads it.
-	for _, o := range v.options() {
+	for _, o := range optionsOf(v.Draft) {
 		for _, r := range v.RefsTo(draft.ID{Dir: ".", Addr: "var." + o.variable()}) {
 			suspect[r.From.ID] = suspect[r.From.ID] || o.flag == "-var"
 		}

@@ -40,7 +40,7 @@ func expressions(v *view) []change {
 			}
 			source := s.doc.Text(e.Range())
 			for level, text := range v.simpler(s, e, len(parents) == 0) {
-				if text != "" && text != source {
+				if text != "" && text != source && (!v.guard.Steps || !reveals(source, text)) {
 					changes = append(changes, edit(keys.key(s.doc.Name, s.path, source, text), level, s.doc.Replace(e.Range(), text)))
 				}
 			}

@@ -15,8 +15,8 @@ import (
 // A Guard holds back changes that would make a check fail for a trivial reason, where no run can
 // tell that from the bug. The zero Guard allows everything.
 type Guard struct {
-	// Steps keeps the script and the files that it reads, and rules out changes that by themselves
-	// make one step differ from the next.
+	// Steps keeps the script and the files that it reads. It rules out changes that by themselves
+	// make one step differ from the next, or show a value that was hidden.
 	Steps bool
 	// Subjects are the arguments of the failed check. The declarations that they name or that hold
 	// them stay as they are, with all that those need.
@@ -29,7 +29,7 @@ type Guard struct {
 func (g Guard) Protected(d *draft.Draft) []draft.ID {
 	var ids []draft.ID
 	for _, c := range d.Decls {
-		if g.Everything || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(c, subject) }) {
+		if g.Everything || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(d, c, subject) }) {
 			ids = append(ids, c.ID)
 		}
 	}
@@ -42,8 +42,8 @@ var (
 )
 
 // about reports whether a check's argument, which may be a pattern, names a declaration or quotes
-// text in it.
-func about(c *draft.Decl, subject string) bool {
+// text in it or in a value that it is given.
+func about(d *draft.Draft, c *draft.Decl, subject string) bool {
 	subject = strings.ReplaceAll(escapeRE.ReplaceAllString(subject, "|"), `\`, "")
 	switch {
 	case c.IsResource() && strings.Contains(subject, c.Block.Labels[0]+"."):
@@ -51,12 +51,29 @@ func about(c *draft.Decl, subject string) bool {
 	case c.Block.Type != "module" && draft.Mentions(subject, c.Name()):
 		return true
 	}
-	found, phrases := false, phraseRE.FindAllString(subject, -1)
+	var values []string
 	c.EachAttribute(func(a *hclsyntax.Attribute) {
-		source := c.Doc.Text(a.Expr.Range())
-		found = found || (a.Name != "description" && slices.ContainsFunc(phrases, func(p string) bool { return draft.Mentions(source, p) }))
+		if a.Name != "description" {
+			values = append(values, c.Doc.Text(a.Expr.Range()))
+		}
 	})
-	return found
+	for _, a := range d.Assignments(c) {
+		values = append(values, a.Doc.Text(a.Attr.Expr.Range()))
+	}
+	if c.Block.Type == "variable" {
+		for _, o := range optionsOf(d) {
+			if o.variable() == c.Name() {
+				values = append(values, o.value)
+			}
+		}
+	}
+	all := strings.Join(values, "\n")
+	return slices.ContainsFunc(phraseRE.FindAllString(subject, -1), func(phrase string) bool { return draft.Mentions(all, phrase) })
+}
+
+// reveals reports whether a change takes a mark away from a value that stays.
+func reveals(before, after string) bool {
+	return strings.Count(after, "sensitive(") < strings.Count(before, "sensitive(")
 }
 
 // A view is a draft under a guard.

@@ -70,7 +70,7 @@ func parts(v *view) []change {
 			}
 			continue
 		}
-		if !v.isRequired(s) {
+		if hides := s.attr.Name == "sensitive" || s.attr.Name == "ephemeral"; !v.isRequired(s) && (!hides || !v.guard.Steps) {
 			changes = append(changes, edit(keys.key(s.doc.Name, s.path), s.depth, append(v.singular(s), s.doc.Delete(s.attr.Range()))...))
 		}
 		draft.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {

@@ -89,7 +89,7 @@ func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
 // standinParts offers what is inside a stand-in. An attribute or a nested block goes together with
 // the arguments that set it.
 func standinParts(v *view) []change {
-	if v.hasSubject {
+	if v.hasSubject || (v.guard.Steps && v.Doc(standin.FileName) != nil && draft.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
 		return nil
 	}
 	var changes []change

@@ -43,9 +43,9 @@ type option struct {
 	value      string
 }
 
-func (v *view) options() []option {
+func optionsOf(d *draft.Draft) []option {
 	var found []option
-	for i, l := range v.Lines {
+	for i, l := range d.Lines {
 		args, isTerraform := l.Terraform()
 		if l.Command == "env" {
 			args = l.Args
@@ -103,18 +103,18 @@ func (v *view) dropOptions(gone []option) []draft.Edit {
 
 // unsetVariables takes the values of root variables out of the script.
 func (v *view) unsetVariables(names []string) []draft.Edit {
-	return v.dropOptions(slices.DeleteFunc(v.options(), func(o option) bool { return !slices.Contains(names, o.variable()) }))
+	return v.dropOptions(slices.DeleteFunc(optionsOf(v.Draft), func(o option) bool { return !slices.Contains(names, o.variable()) }))
 }
 
 func (v *view) setInScript(name string) bool {
-	return slices.ContainsFunc(v.options(), func(o option) bool { return o.variable() == name })
+	return slices.ContainsFunc(optionsOf(v.Draft), func(o option) bool { return o.variable() == name })
 }
 
 // options offers the flags of Terraform's steps, and the variables of env.
 func options(v *view) Offer {
 	byKey, keys := map[string]option{}, numbered{}
 	var group []string
-	for _, o := range v.options() {
+	for _, o := range optionsOf(v.Draft) {
 		if !v.guard.Steps && o.flag != "-auto-approve" {
 			key := keys.key("", o.flag, o.value)
 			byKey[key], group = o, append(group, key)

@@ -62,16 +62,10 @@ func failureOf(s *scenario.Scenario, r result.Result) failure {
 	return f
 }
 
-// isEvident reports whether the failure is something that Terraform did, such as an error, a crash
-// or a hang. The others are the lack of something, which removing its cause brings about as well.
-func (f failure) isEvident(s *scenario.Scenario) bool {
-	switch f.kind {
-	case result.KindCrash, result.KindHang:
-		return true
-	case result.KindExit:
-		return len(f.errors) > 0
-	}
-	return len(f.errors) > 0 && f.unquoted && symptom.AnyPositive(s.Symptoms)
+// isEvident reports whether the failure is itself an error, a crash or a hang. Any other is a
+// departure from what the script expects, which removing the reason to expect it brings about too.
+func (f failure) isEvident() bool {
+	return f.kind == result.KindCrash || f.kind == result.KindHang || (f.kind == result.KindExit && len(f.errors) > 0)
 }
 
 // verb returns what the line does, however it is spelled.

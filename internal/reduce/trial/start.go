@@ -111,7 +111,7 @@ func (j *judge) takeSymptom(d *draft.Draft, failed scenario.Line, bad result.Res
 // chooseGuard decides what must stay because no run could tell that its removal lost the bug. A
 // good release tells: it fails a candidate that fails for a trivial reason.
 func (j *judge) chooseGuard(ctx context.Context, d *draft.Draft) error {
-	if j.Good != nil || j.original.isEvident(d.Scenario) {
+	if j.Good != nil || j.original.isEvident() {
 		return nil
 	}
 	j.guard = shrink.Guard{Steps: true, Subjects: j.original.subjects()}
