@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/symptom"
 )
 
 // ErrNoConfig is the reason for refusing a report that leaves nothing to run.
@@ -28,7 +29,7 @@ var (
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
 func Read(d *draft.Draft, text string) error {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
-	text = withoutLogs(text)
+	text = withoutLogs(symptom.StripColour(text))
 	blocks, err := markdown.Parse(text, markdown.Description)
 	if err != nil {
 		return err

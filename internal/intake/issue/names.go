@@ -167,7 +167,7 @@ func (r *report) nameData(varFiles []string) {
 		p := it.piece
 		if it.code != "" && len(it.lead) > 0 {
 			p = &piece{text: it.code}
-			if p.name = p.nameIn(it.lead); p.name == "" || (it.section != markdown.Config && it.section != markdown.Description && it.section != markdown.Steps) {
+			if p.name = p.nameIn(it.lead); p.name == "" || !holdsFiles(it.section) {
 				continue
 			}
 		}

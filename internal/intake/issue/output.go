@@ -6,7 +6,6 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 )
 
 var (
@@ -55,7 +54,7 @@ func tidy(text string, isProse bool) string {
 	var b strings.Builder
 	// framed says that the diagnostic being read has a margin, and doubtful that it may be over.
 	framed, doubtful := false, false
-	for line := range strings.Lines(symptom.StripColour(text)) {
+	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \t\n")
 		margin := marginRE.FindString(line[:min(len(line), 80)])
 		inFrame, bare := strings.ContainsAny(margin, "│|>"), line[len(margin):]

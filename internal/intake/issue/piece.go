@@ -40,7 +40,7 @@ func (p *piece) isTerraform() bool { return p.kind == config || p.kind == jsonCo
 
 const (
 	extensions = `(?:tf\.json|tfvars\.json|tfvars|tfstate|tftpl|tofu|tf|hcl|tpl|tmpl|j2|json|ya?ml|txt|sh|csv|py|ini|conf|toml)`
-	fileName   = `[\w.~/\\-]*\w\.` + extensions
+	fileName   = `[\pL\w.~/\\-]*[\pL\w]\.` + extensions
 	label      = `[ \t]+(?:"[^"\n]*"|[\w-]+)`
 )
 

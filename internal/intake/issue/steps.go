@@ -179,13 +179,17 @@ func (r *report) assemble() error {
 	return nil
 }
 
+func holdsFiles(s markdown.Section) bool {
+	return s == markdown.Description || s == markdown.Version || s == markdown.Config || s == markdown.Steps
+}
+
 // usablePieces leaves out the configuration in the later sections, where people put workarounds
 // and what they expected, unless there is no other.
 func (r *report) usablePieces() []*piece {
 	var main, spare []*piece
 	names := set{}
 	for _, it := range r.items {
-		if it.piece != nil && slices.Contains([]markdown.Section{markdown.Description, markdown.Version, markdown.Config, markdown.Steps}, it.section) {
+		if it.piece != nil && holdsFiles(it.section) {
 			main, names[it.piece.name] = append(main, it.piece), true
 		} else if it.piece != nil {
 			spare = append(spare, it.piece)

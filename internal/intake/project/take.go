@@ -127,12 +127,17 @@ func (c *collector) take(name string, asked bool) bool {
 	return false
 }
 
+func isStorable(name string) bool {
+	_, err := scenario.CleanName(strings.ReplaceAll(name, "../", ""))
+	return err == nil && strings.TrimSpace(name) == name
+}
+
 // load returns a file's content, or why it is left out.
 func (c *collector) load(name string, asked bool) (data []byte, why string, err error) {
 	const keyFile = "it looks like a key file; --include-keys takes it"
 	isConfig := tfconfig.IsConfig(name)
-	switch _, badName := scenario.CleanName(strings.ReplaceAll(name, "../", "")); {
-	case badName != nil, strings.TrimSpace(name) != name:
+	switch {
+	case !isStorable(name):
 		return nil, "a scenario cannot hold a file of that name", nil
 	case backendFileRE.MatchString(name):
 		return nil, "it points to the real backend", nil
