@@ -26,7 +26,7 @@ var (
 // symptom works out how the bug shows, and what correct behaviour is.
 func (r *report) symptom() draft.Check {
 	expected := r.text(markdown.Expected)
-	outputs := r.outputs(markdown.Actual, markdown.Debug, markdown.Steps, markdown.Description, markdown.Config, markdown.Context)
+	outputs := r.outputs(markdown.Actual, markdown.Debug)
 	wantsError := refusalRE.MatchString(denialRE.ReplaceAllString(expected, ""))
 	// Where all that is asked is "no crash", the fix may well be an error message.
 	onlyNoCrash := slices.ContainsFunc(denialRE.FindAllString(expected, -1), crashRE.MatchString) && !refusalRE.MatchString(expected)
@@ -34,19 +34,30 @@ func (r *report) symptom() draft.Check {
 	for _, output := range r.outputs(markdown.Expected) {
 		wanted = append(wanted, symptom.Diagnostics(output)...)
 	}
-	for _, output := range outputs {
-		if symptoms := crashIn(output); symptoms != nil {
-			return r.allowError(draft.Check{Symptoms: symptoms}, wantsError || onlyNoCrash)
-		}
-		if symptoms, among := errorIn(output, wanted); symptoms != nil {
-			if len(symptoms) == 1 {
-				r.draft.Notef("the report gives only the error's first line, which an unrelated error may share")
+	failure := func(outputs []string) (draft.Check, bool) {
+		for _, output := range outputs {
+			if symptoms := crashIn(output); symptoms != nil {
+				return r.allowError(draft.Check{Symptoms: symptoms}, wantsError || onlyNoCrash), true
 			}
-			check := draft.Check{Symptoms: symptoms, Absent: draft.Assert("! diag -error", strings.Join(symptoms, ".*"))}
-			return r.allowError(check, wantsError || among)
+			if symptoms, among := errorIn(output, wanted); symptoms != nil {
+				if len(symptoms) == 1 {
+					r.draft.Notef("the report gives only the error's first line, which an unrelated error may share")
+				}
+				check := draft.Check{Symptoms: symptoms, Absent: draft.Assert("! diag -error", strings.Join(symptoms, ".*"))}
+				return r.allowError(check, wantsError || among), true
+			}
 		}
+		return draft.Check{}, false
+	}
+	if check, ok := failure(outputs); ok {
+		return check
 	}
 	if check, ok := r.wrongResult(expected, wantsError); ok {
+		return check
+	}
+	// An error elsewhere may be from some other attempt, or be the one that should have come.
+	if check, ok := failure(r.outputs(markdown.Steps, markdown.Description, markdown.Config, markdown.Context)); ok {
+		r.draft.Notef("the actual behaviour shows no error; guessed that one elsewhere in the report is the bug")
 		return check
 	}
 	said := denialRE.ReplaceAllStringFunc(r.text(markdown.Actual)+"\n"+r.draft.Title, func(s string) string { return hangRE.FindString(s) })
