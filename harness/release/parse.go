@@ -167,7 +167,22 @@ func (p *parser) constraint(op, operand string, tofu, named bool) error {
 	default:
 		t.bounds = append(t.bounds, b)
 	}
+	if t.contradictory() {
+		return fmt.Errorf("%s %s contradicts the constraints before it; put || between alternatives", op, operand)
+	}
 	return nil
+}
+
+// contradictory reports whether a lower bound lies above an upper one.
+func (t term) contradictory() bool {
+	for _, lower := range t.bounds {
+		for _, upper := range t.bounds {
+			if lower.op[0] != '<' && lower.parts == 3 && upper.op[0] != '>' && !upper.holds(lower.limit) && Compare(lower.limit, upper.limit) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *parser) finish() []term {

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ func releases() (rs []Release) {
 }
 
 func names(rs []Release) string {
-	return strings.ReplaceAll(SetOf(rs...).String(), ",", " ")
+	return strings.Trim(fmt.Sprint(rs), "[]")
 }
 
 const ordered = "0.12.31 0.13.7 1.3.9 1.4.0-alpha20221109 1.4.0-beta2 1.4.0-beta10 1.4.0-rc1 1.4.0 1.4.2 1.4.3 " +
@@ -118,7 +119,8 @@ func TestBinariesAndNeeds(t *testing.T) {
 func TestParseSetRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "empty", "1.5.7,": "nothing stands", "newest": `"newest" is not`, "1.5.7..1.3.9": "backwards", "0.11.14": "too old",
-		">= 1.4 < 1.5": "a comma goes", "1.5.7..tofu@1.9.1": "OpenTofu at the other", "..": "no end", "1.x.3": "is not", "x=./tf": "not a release",
+		">= 1.4 < 1.5": "a comma goes", "1.5.7..tofu@1.9.1": "OpenTofu at the other", "..": "no end",
+		">= 1.4, < 1.5, >= 1.7": "put || between", "~> 1.4.0, >= 1.6": "contradicts", "1.x.3": "is not", "x=./tf": "not a release",
 	} {
 		if _, err := ParseSet(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ParseSet(%q): %v; want an error with %q", text, err, want)

@@ -1,9 +1,6 @@
 package release
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // A Set is a set of releases as written in a flag, a variable or a header. The zero Set is empty.
 type Set struct {
@@ -157,16 +154,4 @@ func (t term) pick(available []Release, pre bool) []Release {
 
 func exactTerm(r Release) term {
 	return term{tofu: r.tofu, exact: r, bounds: []bound{{"=", r, 3}}}
-}
-
-// SetOf returns the set of exactly these releases.
-func SetOf(releases ...Release) Set {
-	var s Set
-	names := make([]string, len(releases))
-	for i, r := range releases {
-		names[i] = r.String()
-		s.terms = append(s.terms, exactTerm(r))
-	}
-	s.text = strings.Join(names, ",")
-	return s
 }

@@ -60,7 +60,7 @@ func (c *checkout) commits(words string) {
 			name = word[:i]
 			if word[i] == '-' {
 				c.git("rm", "-q", word[i+1:])
-			} else if err := os.WriteFile(filepath.Join(c.dir, word[i+1:]), nil, 0o644); err != nil {
+			} else if err := os.WriteFile(filepath.Join(c.dir, word[i+1:]), []byte(word), 0o644); err != nil {
 				c.t.Fatal(err)
 			}
 		}
@@ -175,6 +175,16 @@ func TestEndsOnDifferentBranches(t *testing.T) {
 	if a := c.want("p3", "g", "fix p1 [] p2"); !strings.Contains(strings.Join(a.Notes, ""), "merge base") {
 		t.Errorf("a bad merge base is not explained: %q", a.Notes)
 	}
+}
+
+func TestPartialClone(t *testing.T) {
+	c := newCheckout(t)
+	c.commits("a b c+bug d e-bug")
+	c.git("config", "uploadpack.allowFilter", "true")
+	clone := t.TempDir()
+	c.git("clone", "-q", "--filter=blob:none", "file://"+c.dir, clone)
+	c.dir = clone
+	c.want("a", "d", "b [] c")
 }
 
 func TestFlakyCommits(t *testing.T) {

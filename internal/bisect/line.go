@@ -187,7 +187,7 @@ func (l *line) hunt(ctx context.Context) (int, error) {
 	order := huntOrder(l.targets, reported)
 	if reported != search.None {
 		l.Observer.Step("trying the reported release, " + l.name(reported))
-		if err := l.judge.Insist(ctx, reported, search.InsistRuns); err != nil {
+		if err := l.insist(ctx, reported, l.name(reported)); err != nil {
 			return search.None, err
 		}
 		if sum := l.sums[reported]; sum.Verdict != result.Bug {

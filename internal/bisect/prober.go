@@ -129,12 +129,23 @@ func (p *prober[T]) refuse(item T, format string, args ...any) error {
 	return &Refusal{Reason: fmt.Sprintf(format, args...), Evidence: &evidence}
 }
 
+// insist gives an item that should be bad many runs. Cached ones do not count, or an unlucky
+// refusal would stand for good.
+func (p *prober[T]) insist(ctx context.Context, item T, name string) error {
+	if err := p.judge.Probe(ctx, item); err != nil || !p.judge.Tally(item).Good() {
+		return err
+	}
+	runs := search.InsistRuns
+	if sum := p.sums[item]; sum.Cached {
+		runs += sum.Runs
+	}
+	p.Observer.Step(name + " should be bad; trying again, in case the bug is flaky")
+	return p.judge.Insist(ctx, item, runs)
+}
+
 // checkBad makes sure of an end that is said to be bad, and adopts its failure.
 func (p *prober[T]) checkBad(ctx context.Context, item T, name string) error {
-	if p.judge.Tally(item).Good() && p.judge.Tally(item).Runs < search.InsistRuns {
-		p.Observer.Step(name + " should be bad; trying again, in case the bug is flaky")
-	}
-	if err := p.judge.Insist(ctx, item, search.InsistRuns); err != nil {
+	if err := p.insist(ctx, item, name); err != nil {
 		return err
 	}
 	switch sum := p.sums[item]; {

@@ -109,13 +109,18 @@ func (r *repo) build(ctx context.Context, commit, command, out string) error {
 		if err != nil {
 			return err
 		}
-		if _, err := r.read(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--template=", "--", r.gitDir, dir); err != nil {
+		if _, err := r.read(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--template=",
+			"--config=core.hooksPath="+os.DevNull, "--", r.gitDir, dir); err != nil {
 			return err
 		}
 		r.private = dir
+		if err := r.inheritPromisors(ctx); err != nil {
+			r.discard()
+			return err
+		}
 	}
 	for _, args := range [][]string{
-		{"-c", "core.hooksPath=" + os.DevNull, "checkout", "--quiet", "--force", "--detach", commit},
+		{"checkout", "--quiet", "--force", "--detach", commit},
 		{"clean", "--quiet", "-ffdx"},
 	} {
 		if _, err := r.gitIn(ctx, r.private, args...); err != nil {
@@ -135,6 +140,21 @@ func (r *repo) build(ctx context.Context, commit, command, out string) error {
 		return errors.New("the build wrote no file to $TFREPRO_OUT\n" + output)
 	}
 	return nil
+}
+
+// inheritPromisors lets the private copy of a partial clone fetch the files that the user's lacks.
+func (r *repo) inheritPromisors(ctx context.Context) error {
+	settings, err := r.read(ctx, "config", "--local", "--get-regexp", `^remote\..*\.promisor$`, "true")
+	for i, setting := range settings {
+		key, _, _ := strings.Cut(setting, " ")
+		urls, _ := r.read(ctx, "config", "--get", strings.TrimSuffix(key, "promisor")+"url")
+		for name, value := range map[string]string{"url": strings.Join(urls, ""), "promisor": "true"} {
+			if _, err := r.gitIn(ctx, r.private, "config", fmt.Sprintf("remote.promisor%d.%s", i, name), value); err != nil {
+				return err
+			}
+		}
+	}
+	return err
 }
 
 func (r *repo) discard() {

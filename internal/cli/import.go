@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -60,10 +59,6 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.complete(args[0]); err != nil {
 		return err
-	}
-	// Megabytes of HCL parse to more than the usual limit, above which the collector never rests.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(1 << 30)
 	}
 	imported, err := intake.Import(cmd.Context(), args[0], cmd.InOrStdin(), o.Options)
 	if errors.Is(err, github.ErrUnreachable) {

@@ -68,5 +68,7 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s %s:\n%s", text.Count(len(problem.cells), "cell"), problem.what, render.Plain(list.String()))
 		incomplete = noAnswer{}
 	}
-	return cmp.Or(outputs.write(cmd.OutOrStdout(), result.Document{Results: merged}), incomplete)
+	// Every cell that was planned is now among the results, so a further merge must ask for no more.
+	complete := &result.Plan{Scenarios: []string{}, Releases: []string{}}
+	return cmp.Or(outputs.write(cmd.OutOrStdout(), result.Document{Results: merged, Plan: complete}), incomplete)
 }

@@ -78,10 +78,6 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 }
 
 func execute(cmd *cobra.Command, version string) int {
-	// A program may print 16 MiB on each stream, in each job. This has the collector keep up.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(128 << 20)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -50,10 +51,21 @@ func (f *runFlags) open(cmd *cobra.Command) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	limitMemory()
 	s := &session{progress: newProgress(cmd.ErrOrStderr())}
 	config.Observer = s.progress
 	s.Runner, err = runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Faithful: f.faithful})
 	return s, err
+}
+
+// limitMemory has the collector keep up with programs that print 16 MiB on each stream. The limit
+// is on top of what the loaded scenarios take, since above it the collector never rests.
+func limitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		debug.SetMemoryLimit(120<<20 + 2*int64(stats.HeapAlloc))
+	}
 }
 
 func (s *session) close() {

@@ -142,7 +142,7 @@ state-sensitive output.secret
 stdout 'Apply complete'
 terraform plan -out=saved
 plan-empty
-! plan-drift null_resource.a
+[release:>= 0.15.4] ! plan-drift null_resource.a
 terraform plan -out=saved -var n=2
 plan-action null_resource.a replace
 ! plan-deferred null_resource.b["k"]

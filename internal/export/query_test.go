@@ -31,13 +31,14 @@ func TestQueriesAgreeWithJQ(t *testing.T) {
 		`jq '.b[] | select(.n == "x" or .v != 2) | .v' doc 1 ; jq '.b | map(.d and .v)' doc [false,true]`:                 0,
 		"jq 'any(.b[]; .d)' doc ; ! jq 'all(.b[]; .d)' doc ; jq '.a | not' doc ; jq '.e == []' doc":                       0,
 		"jq '[(.b[1].n, .m, .a, -4) | length]' doc [2,3,0,4]":                                                             0,
-		"jq .t stream ; ! jq .t stream 1 ; jq -s length stream 2 ; ! jq . empty ; jq -s . empty []":                       0,
-		"jq .b[].v doc 1": 1,
-		"jq .t broken":    1,
-		"! jq .t broken":  125,
-		"jq .a[] doc":     125,
-		"! jq .b.x doc":   125,
-		"jq . nothing":    125,
+		"jq .t stream ; ! jq .t stream 3 ; jq -s length stream 2 ; ! jq . empty ; jq -s . empty []":                       0,
+		"! jq .t stream 1": 1,
+		"jq .b[].v doc 1":  1,
+		"jq .t broken":     1,
+		"! jq .t broken":   125,
+		"jq .a[] doc":      125,
+		"! jq .b.x doc":    125,
+		"jq . nothing":     125,
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()

@@ -17,7 +17,7 @@ case $1 in
 version) echo 'Terraform v1.5.7' ;;
 say) shift; printf '%s\n' "$@" ;;
 fail) printf '╷\n│ \033[31mError: \033[0mIt broke\n│ \n│   on main.tf line 1:\n│    1: quoted\n│ \n│ Terraform wraps\n│ its text.\n╵\n' >&2; exit 1 ;;
-old) printf '\nWarning: First\n\nSome detail\n\n\nnot detail\n\nError: Second\n' ;;
+old) printf '\nWarning: First\n\nSome\n\n\ndetail\n\nApply complete!\n\nError: Second\n' ;;
 json) printf '%s\n' '{"@level":"error","diagnostic":{"severity":"error","summary":"In \"JSON\"","detail":"a\n\u003cb\u003e \u00e9"}}' ;;
 crash) echo '!!!!!!! TERRAFORM CRASH !!!!!!!' >&2; exit 11 ;;
 panic) printf 'panic: oops\n\ngoroutine 1 [running]:\n' >&2; exit 2 ;;
@@ -95,9 +95,11 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 		"[terraform] env A=$WORK/sub ; mkdir $A ; cd $A ; exec sh -c 'terraform say hi >f' ; grep hi $WORK/sub/f":                  ok,
 		"stdin a ; exec cat ; cp stdout b ; cmp a b ; exec cat ; ! stdout . ; mv b c ; rm a ; ! exists a b ; -- a -- ; text":       ok,
 		"symlink l -> a ; unquote l ; grep '^x$' a ; unix2dos a ; grep 'x\\r' a ; chmod 444 a ; exists -readonly a ; -- a -- ; >x": ok,
-		"exists -readonly a ; -- a --":                                  bug,
-		"mkdir d ; mv a d ; -- a --":                                    undecided,
-		"! grep x nothing":                                              bug,
+		"exists -readonly a ; -- a --": bug,
+		"mkdir d ; mv a d ; -- a --":   undecided,
+		"grep x nothing":               bug,
+		"! grep x nothing":             undecided,
+		"# symptom: !a ; cp nothing b": undecided,
 		"exec sh repro.sh ; stdout mine ; -- repro.sh -- ; echo mine":   ok,
 		"terraform say a & ; terraform say b & ; wait ; stdout 'a\\nb'": ok,
 		"! terraform hang &h& ; terraform hang & ; kill h ; wait h":     ok,

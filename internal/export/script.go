@@ -62,6 +62,10 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	if err != nil {
 		obstacles = append(obstacles, "the signs of a failed init: "+err.Error())
 	}
+	trailer, err := toERE(symptom.Trailer)
+	if err != nil {
+		obstacles = append(obstacles, "the signs of a failed init: "+err.Error())
+	}
 	t := newTranslator(p)
 	steps, more := t.steps()
 	if obstacles = append(obstacles, more...); len(obstacles) > 0 {
@@ -86,6 +90,7 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 		{"has_symptom", flag(p.HasSymptom())},
 		{"symptom_is_positive", flag(symptom.AnyPositive(p.Symptoms))},
 		{"not_fetched", notFetched},
+		{"trailer", trailer},
 		{"machine_faults", strings.Join(machineFaults(p), "|")},
 	} {
 		fmt.Fprintf(&b, "%s=%s\n", setting[0], text.ShellQuote(setting[1]))

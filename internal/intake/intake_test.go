@@ -64,11 +64,7 @@ func verdict(t *testing.T, imported intake.Result, name string) result.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	targets, err := r.Targets(t.Context(), release.SetOf(release.MustParse(name)), false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	res, err := r.Run(t.Context(), p, targets[0], runner.Mode{Fast: true})
+	res, err := r.Run(t.Context(), p, runner.TargetOf(release.MustParse(name)), runner.Mode{Fast: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -36,8 +36,8 @@ type Outcome struct {
 	// Signal names that signal, and Faulted says that it was one of a crash, such as SIGSEGV.
 	Signal  string
 	Faulted bool
-	// TimedOut says that the program was ended at its time limit.
-	TimedOut            bool
+	// Killed says that it was ended as Kill ends it, and TimedOut that this was at its time limit.
+	Killed, TimedOut    bool
 	Stdout, Stderr, TTY string
 	// StdoutCut and StderrCut say that the middle of a stream was dropped.
 	StdoutCut, StderrCut bool
@@ -110,12 +110,13 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 		if o.Signal != "" {
 			o.Exit = -1
 		}
+		o.Killed = endedByKill(o)
 		o.Stdout, o.StdoutCut = stdout.take()
 		o.Stderr, o.StderrCut = stderr.take()
 		switch {
 		case killed && !errors.Is(context.Cause(ctx), errTimeout):
 			p.err = ctx.Err()
-		case killed && endedByKill(o):
+		case killed && o.Killed:
 			o.TimedOut, o.Exit = true, -1
 		case p.jailed:
 			p.err = jailError(o)
@@ -143,9 +144,6 @@ func (p *Process) Wait() (Outcome, error) {
 	<-p.done
 	return p.outcome, p.err
 }
-
-// Done is closed when the program has ended.
-func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Signal sends a signal to the program alone, not to its children.
 func (p *Process) Signal(sig os.Signal) error {

@@ -21,7 +21,7 @@ func Escape(s string) string {
 			b.WriteString("&gt;")
 		case r == '&':
 			b.WriteString("&amp;")
-		case strings.ContainsRune("\\`*_[]|#~$!", r):
+		case strings.ContainsRune("\\`*_[]|#~$!@", r):
 			b.WriteString(`\` + string(r))
 		default:
 			b.WriteRune(r)

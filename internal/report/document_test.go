@@ -95,7 +95,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		if !slices.Equal(scenarios, []string{content}) || !strings.HasSuffix(d.Markdown, "</details>\n") || len(d.Attachments) > 0 {
 			t.Errorf("the scenario is not whole at the end:\n%s", d.Markdown)
 		}
-		contains(t, d.Markdown, "&lt;script&gt; @&#8203;someone \\`x\\` \\[a\\](b)", "- javascript:alert(1)")
+		contains(t, d.Markdown, "&lt;script&gt; \\@&#8203;someone \\`x\\` \\[a\\](b)", "- javascript:alert(1)")
 	}
 }
 

@@ -133,9 +133,9 @@ func (r Result) LastStep() (Step, bool) {
 	return Step{}, false
 }
 
-// SameFailure reports whether two runs failed on the same script text in the same way.
+// SameFailure reports whether two runs of one scenario failed on the same line in the same way.
 func (r Result) SameFailure(other Result) bool {
-	return r.Text == other.Text && r.Kind == other.Kind && slices.Equal(r.Signature, other.Signature)
+	return r.Line == other.Line && r.Kind == other.Kind && slices.Equal(r.Signature, other.Signature)
 }
 
 // Add folds further runs of the same cell into r. One bug makes the cell a bug. Short of that,

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -184,5 +185,5 @@ func (c *cell) fault(env script.Env, outcome script.Outcome) string {
 			return fmt.Sprintf("the binary of the provider %s changed during the run", p.source)
 		}
 	}
-	return machineFault(c.program, outcome)
+	return cmp.Or(machineFault(c.program, outcome), toleratedFetch(c.program, outcome))
 }

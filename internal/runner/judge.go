@@ -1,10 +1,13 @@
 package runner
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/symptom"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -29,7 +32,7 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	res.Line, res.Text, res.Kind, res.Message = o.Line.Number, o.Line.Text, kind, o.Failure.Message
 	if o.Last.Exit != 0 && !o.Last.Hung {
 		const enough = 1 << 20
-		res.Signature = symptom.Derive(text.Clip(o.Last.Stderr, enough)+"\n\n\n"+text.Clip(o.Last.Stdout, enough), o.Last.Crashed)
+		res.Signature = symptom.Derive(text.Clip(o.Last.Stderr, enough)+"\n╵\n"+text.Clip(o.Last.Stdout, enough), o.Last.Crashed)
 	}
 	evidence := symptom.Evidence{
 		Output: symptom.Flatten(o.Last.Stdout, o.Last.Stderr), Cut: o.Last.StdoutCut || o.Last.StderrCut,
@@ -39,12 +42,15 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	// the line could not be judged.
 	accident := kind == result.KindKilled || kind == result.KindUnjudged
 	notFetched := o.Last.Exit != 0 && notFetchedRE.MatchString(evidence.Output)
-	shown := symptom.Holds(p.Symptoms, evidence) && (symptom.AnyPositive(p.Symptoms) || (!accident && !notFetched))
+	shown := symptom.Holds(p.Symptoms, evidence) && (symptom.AnyPositive(p.Symptoms) || (!accident && !notFetched && kind != result.KindFile))
 
 	res.Verdict, res.Runs = result.Error, 0
 	switch {
 	case kind == result.KindSetup:
 		res.Cause = result.Setup
+	case o.OnlyOthers:
+		res.Cause = result.Setup
+		res.Message += "; the release under test had not run yet"
 	case shown:
 		res.Verdict = result.Bug
 	case kind == result.KindHang:
@@ -94,6 +100,21 @@ func machineFault(p *script.Program, o script.Outcome) string {
 	for _, sign := range MachineFaults() {
 		if strings.Contains(output, sign) && !strings.Contains(strings.ToLower(p.Script), sign) {
 			return "the machine got in the way: " + sign
+		}
+	}
+	return ""
+}
+
+// toleratedFetch finds an init that could not get something, and that "!" or "?" let pass. That is
+// taken to be meant only if the next line checks its output.
+func toleratedFetch(p *script.Program, o script.Outcome) string {
+	for _, step := range o.Steps {
+		i := slices.IndexFunc(p.Lines, func(l scenario.Line) bool { return l.Number == step.Line })
+		if step.Exit == 0 || p.Lines[i].Prefix == "" || !notFetchedRE.MatchString(symptom.Flatten(step.Stdout, step.Stderr)) {
+			continue
+		}
+		if next := p.Lines[min(i+1, len(p.Lines)-1)]; next.Prefix != "" || !slices.Contains([]string{"stdout", "stderr", "diag"}, next.Command) {
+			return fmt.Sprintf("init could not get a provider or a module on line %d; if that is meant, check it with diag on the next line", step.Line)
 		}
 	}
 	return ""

@@ -128,6 +128,13 @@ func TestVerdicts(t *testing.T) {
 		"! exec sh -c 'echo No space left on\" \"device; exit 1'": "error (setup)",
 		"exec mkfifo p\ngrep x p":                                 "error (setup)@2",
 
+		"[symptom] ! grep a typo":                                      other + "@1",
+		"exec true\n[symptom] cmp stdout typo":                         other + "@2",
+		"# symptom: !a\ncp typo b":                                     "error (setup)@2",
+		"exec dd if=/dev/null of=big bs=1048576 seek=65\n! grep a big": other + "@2",
+		"! jq .[] a 1\n-- a --\n[1, 2]":                                "bug@1",
+		"[exec:tofu] [!exec:nosuch] exec false":                        "bug@1",
+
 		// The rest of testscript.
 		"env A=1 B=$WORK\nstdin in\nexec sh -c 'cat; echo $A'\ncmp stdout want\ncp stdout d\ngrep 1 d\n-- in --\nx\n-- want --\nx\n1\n": "ok",
 		"exec echo a\ncmp stdout want\n-- want --\nb\n":                    "bug@2",
@@ -149,8 +156,12 @@ func TestVerdictsOnRealReleases(t *testing.T) {
 			// A prompt gets no answer, and does not wait for one.
 			"terraform init\n! terraform apply\n-- main.tf --\nresource \"null_resource\" \"a\" {}": "ok",
 			// Providers come from the mirror or not at all.
-			"# providers: none\nterraform init\n-- main.tf --\nresource \"null_resource\" \"a\" {}": "error (setup)@2",
-			"# providers: null 0.0.1\nterraform init":                                               "error (unavailable)",
+			"# providers: none\nterraform init\n-- main.tf --\nresource \"null_resource\" \"a\" {}":   "error (setup)@2",
+			"# providers: null 0.0.1\nterraform init":                                                 "error (unavailable)",
+			"# providers: none\n! terraform init\n-- main.tf --\nresource \"null_resource\" \"a\" {}": "error (setup)",
+			// What another release did alone says nothing of this one.
+			"on 0.13.7 terraform nosuch":                    "error (setup)@1",
+			"terraform version\non 0.13.7 terraform nosuch": "bug@2",
 			// An assertion that has nothing to look at satisfies neither form.
 			"! terraform plan -out=p\n[symptom] ! plan-empty\n-- main.tf --\n}":          other + "@2",
 			"terraform plan -out=p\n! plan-unknown no.such id\n-- main.tf --\nlocals {}": other + "@2",

@@ -19,18 +19,26 @@ var (
 )
 
 // unfence removes a Markdown fence around the whole text. Line numbers stay as they are.
-func unfence(content string) string {
+func (s *Scenario) unfence(content string) (string, error) {
 	m := fenceRE.FindStringSubmatch(content)
 	if m == nil {
-		return content
+		return content, nil
 	}
-	body := content[len(m[0]):]
-	trimmed := strings.TrimRight(body, " \t\r\n")
-	last := strings.LastIndexByte(trimmed, '\n') + 1
-	if closing := strings.TrimSpace(trimmed[last:]); strings.HasPrefix(closing, m[1]) && strings.Trim(closing, m[1][:1]) == "" {
-		body = body[:last]
+	body := strings.Repeat("\n", strings.Count(m[0], "\n")) + content[len(m[0]):]
+	end, offset := -1, 0
+	for line := range strings.Lines(body) {
+		if closing := strings.TrimSpace(line); strings.HasPrefix(closing, m[1]) && strings.Trim(closing, m[1][:1]) == "" {
+			end = offset
+		}
+		offset += len(line)
 	}
-	return strings.Repeat("\n", strings.Count(m[0], "\n")) + body
+	if end < 0 {
+		return body, nil
+	}
+	if _, after, _ := strings.Cut(body[end:], "\n"); strings.TrimSpace(after) != "" {
+		return "", s.Errorf(strings.Count(body[:end], "\n")+1, "text follows the fence that closes the scenario; remove it, or use tfrepro import")
+	}
+	return body[:end], nil
 }
 
 // marker returns the name in a line of the form "-- name --".

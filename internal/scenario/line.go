@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -137,6 +138,9 @@ func splitWords(line string) ([]Word, error) {
 				words, start = append(words, Word(line[start:i])), -1
 			}
 			if i < len(line) && line[i] == '#' {
+				if key, _, ok := HeaderLine(line[i:]); ok && key != "issue" && key != "title" {
+					return nil, fmt.Errorf("the %s header needs a line of its own", key)
+				}
 				return words, nil
 			}
 		default:

@@ -86,7 +86,10 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, s.Errorf(0, "%w", err)
 	}
-	if err := s.split(unfence(content)); err != nil {
+	if content, err = s.unfence(content); err != nil {
+		return nil, err
+	}
+	if err := s.split(content); err != nil {
 		return nil, err
 	}
 	if err := s.parseScript(); err != nil {

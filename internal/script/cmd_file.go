@@ -84,6 +84,8 @@ func (m *machine) beforeStock(c call) error {
 			return err
 		}
 		paths = paths[1:]
+	case "cd":
+		m.chdir = nil
 	case "chmod":
 		paths = paths[1:]
 	case "symlink":
@@ -111,6 +113,25 @@ func (m *machine) beforeStock(c call) error {
 	for _, path := range paths {
 		if err := m.checkPath(path); err != nil {
 			return err
+		}
+	}
+	return m.checkOperands(c, paths)
+}
+
+// checkOperands keeps a file that testscript cannot read, or should not hold in memory, from
+// passing for a failed assertion.
+func (m *machine) checkOperands(c call, paths []string) error {
+	name := m.command.name
+	if !slices.Contains([]string{"grep", "cmp", "cmpenv", "unquote", "unix2dos"}, name) {
+		return nil
+	}
+	for i, path := range paths {
+		switch info, err := os.Stat(m.abs(path)); {
+		case i == 0 && name != "grep" && (path == "stdout" || path == "stderr"):
+		case err == nil && info.Size() > scenario.MaxSize:
+			return failf(result.KindUnjudged, "%s is larger than %d MiB, the limit for %s; use exec", path, scenario.MaxSize>>20, name)
+		case err != nil && m.command.kind == result.KindAssertion && (c.negated() || i > 0):
+			return failf(result.KindUnjudged, "cannot tell: %v", err)
 		}
 	}
 	return nil

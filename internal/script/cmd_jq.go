@@ -99,5 +99,9 @@ func runJQ(m *machine, c call) error {
 	for _, v := range results[:min(len(results), 10)] {
 		shown = append(shown, show(v))
 	}
+	// "! jq" says that none is, which is more than that not all are.
+	if c.negated() && slices.ContainsFunc(results, wrong) && slices.ContainsFunc(results, func(v jsonValue) bool { return !wrong(v) }) {
+		return c.expect(true, claim+" for some results", "it gives "+strings.Join(shown, ", "))
+	}
 	return c.expect(len(results) > 0 && !slices.ContainsFunc(results, wrong), claim, "it gives "+strings.Join(shown, ", "))
 }

@@ -31,7 +31,8 @@ func outputCommands() group {
 				"Terraform and OpenTofu, and `terraform` and `tofu`, match each other."},
 		{name: "jq", usage: "[-s] [-plan=FILE] QUERY SOURCE [VALUE]", prefixes: "!", options: []string{"-s", planOption}, minArgs: 2, maxArgs: 3,
 			check: checkJQ, run: runJQ,
-			doc: "The jq QUERY gives at least one result, and each equals VALUE, or without VALUE is neither false nor null. SOURCE is " +
+			doc: "The jq QUERY gives at least one result, and each equals VALUE, or without VALUE is neither false nor null. " +
+				"With `!`, no result does. SOURCE is " +
 				"`stdout`, `stderr`, a file, or `plan` or `state` for what `terraform show -json` says of them. " +
 				"The query runs on each JSON document in SOURCE; with `-s` it gets one array of them all."},
 	}}

@@ -8,6 +8,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -35,7 +36,7 @@ func planCommands() group {
 				"or `replace` for either order."),
 		onPlan("plan-deferred", "ADDRESS", 1, 1, nil, planDeferred, "The data source is read only during apply."),
 		onPlan("plan-drift", "ADDRESS [PATH]", 1, 2, checkPathArg, planDrift,
-			"The plan notes that the resource, or its value at PATH, changed outside Terraform. No plan does before 0.15.4."),
+			"The plan notes that the resource, or its value at PATH, changed outside Terraform. Before 0.15.4 no plan says, and the verdict is `error`."),
 		onPlan("plan-value", "ADDRESS PATH VALUE", 3, 3, checkPathArg, planValue, "The planned value is known, and is VALUE."),
 		onPlan("plan-unknown", "ADDRESS [PATH]", 1, 2, checkPathArg, planUnknown, "The planned value is not known until apply."),
 		onPlan("plan-sensitive", "ADDRESS [PATH]", 1, 2, checkPathArg, planSensitive,
@@ -81,15 +82,21 @@ func summary(items []string, none string) string {
 	return text.List(items, "and")
 }
 
+func madeBefore(plan *tfjson.Plan, name string) bool {
+	r, err := release.Parse(plan.TerraformVersion)
+	return err == nil && release.Compare(r, release.MustParse(name)) < 0
+}
+
+// plansOutputs is false before 0.14, whose JSON lists every output as created.
+func plansOutputs(plan *tfjson.Plan) bool { return !madeBefore(plan, "0.14.0-alpha0") }
+
 func planEmpty(plan *tfjson.Plan, c call) error {
-	// Before 0.14 outputs are not planned, and the JSON lists every one as created.
-	plansOutputs := !strings.HasPrefix(plan.TerraformVersion, "0.12.") && !strings.HasPrefix(plan.TerraformVersion, "0.13.")
 	var found []string
 	for address, change := range changes(plan) {
 		if change.Importing != nil {
 			found = append(found, "import "+address)
 		}
-		if !change.Actions.NoOp() && (plansOutputs || !strings.HasPrefix(address, "output.")) {
+		if !change.Actions.NoOp() && (plansOutputs(plan) || !strings.HasPrefix(address, "output.")) {
 			found = append(found, actions(change)+" "+address)
 		}
 	}
@@ -126,6 +133,9 @@ func inPriorState(plan *tfjson.Plan, address string) bool {
 }
 
 func planAction(plan *tfjson.Plan, c call) error {
+	if strings.HasPrefix(c.args[0], "output.") && !plansOutputs(plan) {
+		return failf(result.KindUnjudged, "%s does not plan changes to outputs", plan.TerraformVersion)
+	}
 	got := "no-op"
 	if change, err := change(plan, c); err == nil {
 		got = actions(change)
@@ -161,6 +171,9 @@ func planDrift(plan *tfjson.Plan, c call) error {
 	if err != nil {
 		return err
 	}
+	if madeBefore(plan, "0.15.4") {
+		return failf(result.KindUnjudged, "the plan of %s does not say what drifted", plan.TerraformVersion)
+	}
 	var drifted []string
 	for _, rc := range plan.ResourceDrift {
 		if rc.Address != c.args[0] || rc.Change == nil {
@@ -173,6 +186,9 @@ func planDrift(plan *tfjson.Plan, c call) error {
 			return c.missing("%s has no %s", c.args[0], c.args[1])
 		}
 		return c.expect(len(keys) == 0 || !same(before, after), subject+" drifted", fmt.Sprintf("it went from %s to %s", show(before), show(after)))
+	}
+	if _, err := change(plan, c); err != nil && !inPriorState(plan, c.args[0]) {
+		return err
 	}
 	return c.expect(false, subject+" drifted", "the plan notes drift in "+summary(drifted, "nothing"))
 }
@@ -198,7 +214,11 @@ func plannedAt(plan *tfjson.Plan, c call) (p planned, err error) {
 		return p, err
 	}
 	if p.change, err = change(plan, c); err != nil {
-		return p, err
+		if !inPriorState(plan, c.args[0]) {
+			return p, err
+		}
+		read := storedOf(resources(plan.PriorState)[c.args[0]])
+		p.change = &tfjson.Change{After: read.value, AfterSensitive: read.marks}
 	}
 	var there bool
 	p.unknown = flagged(p.change.AfterUnknown, p.keys)

@@ -30,7 +30,8 @@ func programCommands() group {
 				"A final `&` starts it in the background; whatever still runs when the script ends is killed."},
 		{name: "on", usage: "RELEASE terraform|exec [ARG]...", prefixes: "!?", minArgs: 2, maxArgs: many, check: checkOn, run: runOn,
 			doc: "Runs one step with another release, as in `on 0.13.7 terraform apply -auto-approve`, to write the state or " +
-				"the plan that the release under test then reads. Each release needs its own `init`."},
+				"the plan that the release under test then reads. Each release needs its own `init`. " +
+				"A failure before the release under test has run is `error`."},
 		{name: "status", usage: "N", prefixes: "!", minArgs: 1, maxArgs: 1, readsOutput: true, run: runStatus,
 			check: func(_ *checker, c call) error { _, err := parseStatus(c.args[0]); return err },
 			doc:   "The last program ended with exit status N. Put `?` before that program: `? terraform plan -detailed-exitcode`, then `status 2`."},
@@ -91,6 +92,7 @@ func runStatus(m *machine, c call) error {
 }
 
 func runEnv(m *machine, c call) error {
+	m.forget() // a variable can select another workspace
 	for _, entry := range c.args {
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			m.ts.Setenv(name, value)
@@ -186,5 +188,5 @@ func runKill(m *machine, c call) error {
 func (j *job) await(limit time.Duration) (out proc.Outcome, hung bool, err error) {
 	timer := time.AfterFunc(limit, j.process.Kill)
 	out, err = j.process.Wait()
-	return out, !timer.Stop() && out.Exit != 0, err
+	return out, !timer.Stop() && out.Killed, err
 }

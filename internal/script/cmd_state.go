@@ -13,7 +13,8 @@ import (
 )
 
 func stateCommands() group {
-	return group{"State and outputs", "These read the current workspace's state with the release under test.", []*command{
+	return group{"State and outputs", "These read the current workspace's state with the release under test: in the current folder, " +
+		"or where the `-chdir` of the last `terraform` step says. For a file given with `-state`, use `jq`.", []*command{
 		{name: "state-has", usage: "ADDRESS", prefixes: "!", minArgs: 1, maxArgs: 1, run: stateHas,
 			doc: "The state has the resource instance or the output. `null_resource.a` does not stand for `null_resource.a[0]`."},
 		{name: "state-value", usage: "ADDRESS PATH VALUE", prefixes: "!", minArgs: 3, maxArgs: 3, check: checkPathArg, run: stateValue,
@@ -104,6 +105,12 @@ func resources(state *tfjson.State) map[string]*tfjson.StateResource {
 // stored is a resource or an output in the state. marks is nil if the state does not say.
 type stored struct{ value, marks jsonValue }
 
+func storedOf(r *tfjson.StateResource) stored {
+	s := stored{value: r.AttributeValues}
+	_ = newDecoder(string(r.SensitiveValues)).Decode(&s.marks) // absent before 1.0
+	return s
+}
+
 // stored returns the outputs if address is one, and else the resources.
 func (m *machine) stored(address string) (map[string]stored, error) {
 	all := map[string]stored{}
@@ -128,9 +135,7 @@ func (m *machine) stored(address string) (map[string]stored, error) {
 		return nil, err
 	}
 	for address, r := range resources(state) {
-		var marks jsonValue
-		_ = newDecoder(string(r.SensitiveValues)).Decode(&marks) // absent before 1.0
-		all[address] = stored{r.AttributeValues, marks}
+		all[address] = storedOf(r)
 	}
 	return all, nil
 }

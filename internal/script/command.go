@@ -78,12 +78,6 @@ func commands() []*command {
 	return all
 }
 
-// IsStock reports whether a command is one that plain testscript has too.
-func IsStock(name string) bool {
-	return slices.Contains([]string{"exec", "env", "stdin", "stdout", "stderr", "wait", "kill", "ttyin", "ttyout"}, name) ||
-		slices.ContainsFunc(fileCommands().commands, func(cmd *command) bool { return cmd.name == name })
-}
-
 // A Failure is why a line did not pass.
 type Failure struct {
 	Kind    result.Kind

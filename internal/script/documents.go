@@ -21,7 +21,7 @@ var outFlagRE = regexp.MustCompile(`^--?out(?:=(.*))?$`)
 
 // documents is what the assertions on plans and state need to know of earlier steps.
 type documents struct {
-	// chdir is the -chdir argument of the last terraform step, if it had one.
+	// chdir is the -chdir argument of the last terraform step, if it had one and no cd has followed.
 	chdir []string
 	saved savedPlan
 	// shown holds the JSON that was read since the last step that could have changed it.
@@ -48,13 +48,14 @@ func (d *documents) forget() { d.shown = nil }
 // noteProgram watches a step for the plan that it saves.
 func (m *machine) noteProgram(tool Tool, args []string) {
 	m.forget()
-	if args[0] != "terraform" && args[0] != "tofu" {
+	if (args[0] != "terraform" && args[0] != "tofu") || (len(args) > 1 && strings.TrimLeft(args[1], "-") == "version") {
 		return
 	}
 	m.chdir = nil
 	dir := m.ts.MkAbs(".")
 	if len(args) > 1 && strings.HasPrefix(args[1], "-chdir=") {
-		m.chdir, dir = args[1:2], m.ts.MkAbs(strings.TrimPrefix(args[1], "-chdir="))
+		dir = m.ts.MkAbs(strings.TrimPrefix(args[1], "-chdir="))
+		m.chdir = []string{"-chdir=" + dir}
 	}
 	for i, arg := range args {
 		if match := outFlagRE.FindStringSubmatch(arg); match != nil && slices.Contains(args[:i], "plan") {
@@ -71,7 +72,7 @@ func (m *machine) noteProgram(tool Tool, args []string) {
 // through terraform-exec, so that it has the time limit and the sandbox, and so that its crash is
 // evidence. Unless it fails, it does not count as the last program.
 func (m *machine) ask(tool Tool, args ...string) (string, error) {
-	key := fmt.Sprint(m.ts.MkAbs("."), args)
+	key := fmt.Sprint(tool.Dir, m.ts.MkAbs("."), args)
 	if content, ok := m.shown[key]; ok {
 		return content, nil
 	}

@@ -64,6 +64,8 @@ type Outcome struct {
 	Skipped string
 	Steps   []result.Step
 	Last    Output
+	// OnlyOthers says that programs have run, and all with "on" and another release.
+	OnlyOthers bool
 	// Environ and Dir are the environment and the folder at the end.
 	Environ []string
 	Dir     string
@@ -87,6 +89,9 @@ type machine struct {
 	documents
 }
 
+// dispatchCommand is no name that a test binary could have given testscript.Main, whose commands come first.
+const dispatchCommand = "tfrepro/line"
+
 // Run runs the script. The error is that of ctx, or says that the run could not be set up.
 func (p *Program) Run(ctx context.Context, env Env) (Outcome, error) {
 	m := &machine{Env: env, ctx: ctx, program: p}
@@ -100,7 +105,7 @@ func (p *Program) Run(ctx context.Context, env Env) (Outcome, error) {
 			Files:       []string{path},
 			WorkdirRoot: env.Scratch,
 			Condition:   m.condition,
-			Cmds:        map[string]func(*testscript.TestScript, bool, []string){"tfrepro": m.dispatch},
+			Cmds:        map[string]func(*testscript.TestScript, bool, []string){dispatchCommand: m.dispatch},
 			Setup: func(e *testscript.Env) error {
 				m.Environ = slices.Clone(env.Vars)
 				// These exist for the script's own use.
@@ -114,9 +119,7 @@ func (p *Program) Run(ctx context.Context, env Env) (Outcome, error) {
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
 	}
-	if m.Dir = env.Work; m.ts != nil {
-		m.Dir = m.ts.MkAbs(".")
-	}
+	m.Dir = m.abs(".")
 	switch {
 	case t.skipped:
 		m.Skipped = strings.TrimSpace("the script says skip " + t.reason)
@@ -131,13 +134,24 @@ func (p *Program) Run(ctx context.Context, env Env) (Outcome, error) {
 	return m.Outcome, nil
 }
 
+// abs resolves a path in the current folder, also before any command has run.
+func (m *machine) abs(path string) string {
+	switch {
+	case m.ts != nil:
+		return m.ts.MkAbs(path)
+	case filepath.IsAbs(path):
+		return path
+	}
+	return filepath.Join(m.Work, path)
+}
+
 // translate returns the script for testscript. Each line first reports its index through a
 // condition, and goes to dispatch. One of testscript's own commands then follows as it was written.
 func (p *Program) translate() string {
 	var b strings.Builder
 	for i, l := range p.Lines {
 		// A comment makes testscript drop its log, which would hold all output.
-		fmt.Fprintf(&b, "#\n[step:%d] %s\n", i, scenario.Line{Conditions: renamed(l.Conditions), Command: "tfrepro", Args: l.Args})
+		fmt.Fprintf(&b, "#\n[step:%d] %s\n", i, scenario.Line{Conditions: renamed(l.Conditions), Command: dispatchCommand, Args: l.Args})
 		if p.commands[i].run == nil {
 			l.Conditions = renamed(l.Conditions)
 			fmt.Fprintf(&b, "#\n%s\n", l)
@@ -173,6 +187,10 @@ func (m *machine) condition(name string) (bool, error) {
 		return m.Jail == nil, nil
 	case "tofu", "terraform":
 		return underTest.IsTofu() == (name == "tofu"), nil
+	}
+	if program, ok := strings.CutPrefix(name, "exec:"); ok {
+		_, err := m.lookPath(program, m.Tools[0].Environ(m.Environ))
+		return err == nil, nil
 	}
 	return m.program.Sets[strings.TrimPrefix(name, "release:")].Bind(m.Available).Admits(underTest), nil
 }

@@ -53,7 +53,7 @@ func (t Tool) Environ(env []string) []string {
 // lookPath finds a program on the script's PATH, not on ours.
 func (m *machine) lookPath(name string, env []string) (string, error) {
 	if strings.ContainsAny(name, `/`+string(filepath.Separator)) {
-		return m.ts.MkAbs(name), nil
+		return m.abs(name), nil
 	}
 	endings := []string{""}
 	if runtime.GOOS == "windows" {
@@ -61,7 +61,7 @@ func (m *machine) lookPath(name string, env []string) (string, error) {
 	}
 	for _, dir := range filepath.SplitList(getVar(env, "PATH")) {
 		for _, ending := range endings {
-			path := m.ts.MkAbs(filepath.Join(dir, name+ending))
+			path := m.abs(filepath.Join(dir, name+ending))
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && (fsx.Exe != "" || info.Mode()&0o111 != 0) {
 				return path, nil
 			}
@@ -71,7 +71,7 @@ func (m *machine) lookPath(name string, env []string) (string, error) {
 }
 
 func (m *machine) start(tool Tool, args, env []string) (*job, error) {
-	dir := m.ts.MkAbs(".")
+	dir := m.abs(".")
 	env = setVar(tool.Environ(env), "PWD", dir)
 	path, err := m.lookPath(args[0], env)
 	if err != nil {
@@ -84,6 +84,7 @@ func (m *machine) start(tool Tool, args, env []string) (*job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", args[0], err)
 	}
+	m.OnlyOthers = tool.Release != m.Tools[0].Release && (m.OnlyOthers || len(m.Steps)+len(m.background) == 0)
 	step := result.Step{Line: m.Line.Number, Command: text.ShellJoin(args...)}
 	if tool != m.Tools[0] {
 		step.Command += " # on " + tool.Release.String()

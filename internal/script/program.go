@@ -164,9 +164,9 @@ func (c *checker) unknownCommand(name string) error {
 var goVersionRE = regexp.MustCompile(`^go[1-9]\d*\.[1-9]\d*$`)
 
 // stock reports whether testscript evaluates a condition. It would take [short] and [net] too,
-// but panics on them outside go test.
+// but panics on them outside go test, and [exec:], but looks on our PATH and not the script's.
 func stock(name string) bool {
-	return imports.KnownOS[name] || imports.KnownArch[name] || strings.HasPrefix(name, "exec:") || goVersionRE.MatchString(name) ||
+	return imports.KnownOS[name] || imports.KnownArch[name] || goVersionRE.MatchString(name) ||
 		slices.Contains([]string{"unix", "link", "symlink", "gc", "gccgo"}, name)
 }
 
@@ -180,7 +180,7 @@ func (c *checker) condition(condition scenario.Condition) error {
 		set, err := scenario.ParseSet(setText)
 		c.Sets[setText] = set
 		return err
-	case stock(condition.Name), slices.Contains(own, condition.Name):
+	case stock(condition.Name), strings.HasPrefix(condition.Name, "exec:"), slices.Contains(own, condition.Name):
 		return nil
 	}
 	hint := text.Suggest(condition.Name, own)

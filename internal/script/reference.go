@@ -29,7 +29,8 @@ A line runs only if all its conditions hold. ´[!NAME]´ turns one round.
 | ´[release:SET]´ | if the release under test is in the [set](releases.md#release-sets), as in ´[release:>= 1.4, < 1.6]´. Like ´requires´, it applies to OpenTofu by number unless it names ´tofu´ |
 | ´[tofu]´, ´[terraform]´ | if the release under test is that product |
 | ´[linux]´, ´[darwin]´, ´[windows]´, ´[unix]´, ´[amd64]´ and so on | on that platform |
-| ´[exec:PROGRAM]´, ´[symlink]´, ´[link]´ | if the machine has it |
+| ´[exec:PROGRAM]´ | if the program is on the script's ´PATH´ |
+| ´[symlink]´, ´[link]´ | if the machine can make such links |
 | ´[net]´ | outside the sandbox |
 | ´[short]´ | never |
 `

@@ -40,7 +40,24 @@ func equals(v jsonValue, want string) bool {
 	return same(v, parsed)
 }
 
-func same(a, b jsonValue) bool { return gojq.Compare(a, b) == 0 }
+// same compares numbers exactly, since Terraform's have more digits than a float.
+func same(a, b jsonValue) bool {
+	switch a := a.(type) {
+	case map[string]jsonValue:
+		b, ok := b.(map[string]jsonValue)
+		return ok && maps.EqualFunc(a, b, same)
+	case []jsonValue:
+		b, ok := b.([]jsonValue)
+		return ok && slices.EqualFunc(a, b, same)
+	case json.Number:
+		if b, ok := b.(json.Number); ok {
+			x, errX := cty.ParseNumberVal(string(a))
+			y, errY := cty.ParseNumberVal(string(b))
+			return errX == nil && errY == nil && x.AsBigFloat().Cmp(y.AsBigFloat()) == 0
+		}
+	}
+	return gojq.Compare(a, b) == 0
+}
 
 // parsePath reads a PATH such as rule[0].name or tags["a b"]. "." is the whole value.
 func parsePath(path string) ([]string, error) {

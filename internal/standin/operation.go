@@ -3,6 +3,7 @@ package standin
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
@@ -45,14 +46,20 @@ func (o *operation) plan(b *block, proposed, config, prior cty.Value) cty.Value 
 			values[name] = cty.NullVal(a.ty)
 		case unset && a.fallback != nil:
 			values[name] = o.evaluate(a.fallback, proposed, values[name], a.ty)
-		case a.computed && values[name].IsNull() && !present(prior):
+		case a.computed && values[name].IsNull() && present(prior): // old releases lose it inside a set
+			values[name] = prior.GetAttr(name)
+		case a.computed && values[name].IsNull():
 			values[name] = cty.UnknownVal(a.ty)
 		}
 	}
 	for name, n := range b.blocks {
 		values[name] = n.mapBlocks(values[name], func(key, inner cty.Value) cty.Value {
 			innerConfig := n.counterpart(field(config, name), key, func(c cty.Value) bool { return n.agrees(c, inner) })
-			innerPrior := n.counterpart(field(prior, name), key, inner.RawEquals)
+			asNew := sync.OnceValue(func() cty.Value { return o.plan(n.block, inner, innerConfig, cty.NilVal) })
+			innerPrior := n.counterpart(field(prior, name), key, func(p cty.Value) bool { return n.agrees(asNew(), p) })
+			if !present(innerPrior) {
+				return asNew()
+			}
 			return o.plan(n.block, inner, innerConfig, innerPrior)
 		})
 	}

@@ -82,12 +82,24 @@ func (n *nested) counterpart(other, key cty.Value, same func(cty.Value) bool) ct
 	return cty.NullVal(cty.DynamicPseudoType)
 }
 
-// agrees reports whether two blocks have the same attributes, leaving aside those that the stand-in
-// fills in and that partial lacks.
+// agrees reports whether two blocks are the same, leaving aside what the stand-in fills in and
+// partial lacks.
 func (b *block) agrees(partial, full cty.Value) bool {
 	for name, a := range b.attributes {
 		v := partial.GetAttr(name)
-		if filled := a.computed || a.fallback != nil; (!filled || !v.IsNull()) && !v.RawEquals(full.GetAttr(name)) {
+		if filled := a.computed || a.fallback != nil; (!filled || present(v)) && !v.RawEquals(full.GetAttr(name)) {
+			return false
+		}
+	}
+	for name, n := range b.blocks {
+		same, unmatched := true, 0
+		n.mapBlocks(full.GetAttr(name), func(_, inner cty.Value) cty.Value { unmatched++; return inner })
+		n.mapBlocks(partial.GetAttr(name), func(key, inner cty.Value) cty.Value {
+			other := n.counterpart(full.GetAttr(name), key, func(other cty.Value) bool { return n.agrees(inner, other) })
+			same, unmatched = same && present(other) && (n.nesting == nestSet || n.agrees(inner, other)), unmatched-1
+			return inner
+		})
+		if !same || unmatched != 0 {
 			return false
 		}
 	}

@@ -27,20 +27,28 @@ func (d Diagnostic) String() string {
 	return strings.TrimSpace(severity + d.Summary + " " + d.Detail)
 }
 
+// Trailer matches the lines with which Terraform goes on after a diagnostic. One that has no box
+// lasts until such a line, or until another begins.
+const Trailer = `^(Apply complete!|Destroy complete!|Success! |Failure! |Plan: |No changes\.|Outputs:$|Changes to Outputs:|` +
+	`Import successful!|Saved the plan|Note: |Planning failed\.|An execution plan|Do you (really )?want|──|-{20}|` +
+	`(Terraform|OpenTofu) (has been successfully|used the selected|will perform|planned the following)|` +
+	`\S+: (Creating|Refreshing state|Reading|Destroying|Modifying)\.\.\.|.*\.\.\. (pass|fail|skip|tearing down)$)`
+
 var (
 	headingRE  = regexp.MustCompile(`^\s{0,4}(Error|Warning): (.*)$`)
+	trailerRE  = regexp.MustCompile(Trailer)
 	locationRE = regexp.MustCompile(`^\s+(on .* line \d+.*|with \S+,|\(source code not available\))$`)
 )
 
 // Diagnostics finds the diagnostics in one output stream, in the form for people or that of -json.
 func Diagnostics(output string) []Diagnostic {
 	var (
-		found     []Diagnostic
-		detail    []string
-		open      bool // the last diagnostic is still being read
-		boxed     bool
-		inSnippet bool
-		blanks    int
+		found      []Diagnostic
+		detail     []string
+		open       bool // the last diagnostic is still being read
+		boxed      bool
+		inSnippet  bool
+		afterBlank bool
 	)
 	finish := func() {
 		if open {
@@ -58,7 +66,7 @@ func Diagnostics(output string) []Diagnostic {
 		if m := headingRE.FindStringSubmatch(line); m != nil && !inSnippet {
 			finish()
 			found = append(found, Diagnostic{Warning: m[1] == "Warning", Summary: Flatten(m[2])})
-			open, boxed, blanks = true, inBox, 0
+			open, boxed = true, inBox
 			continue
 		}
 		switch {
@@ -67,21 +75,18 @@ func Diagnostics(output string) []Diagnostic {
 			found = append(found, jsonDiagnostics(line)...)
 		case !open:
 		case line == "":
-			// Without a box, only a second blank line shows that a diagnostic has ended.
-			if blanks++; blanks > 1 && !boxed {
-				finish()
-			}
 			inSnippet = false
-		case strings.HasPrefix(line, "╵"), boxed && !inBox:
+		case strings.HasPrefix(line, "╵"), boxed && !inBox, !boxed && !inSnippet && afterBlank && trailerRE.MatchString(line):
 			finish()
 		case inSnippet, len(detail) == 0 && locationRE.MatchString(line):
 			if address, ok := strings.CutPrefix(strings.TrimSpace(line), "with "); ok && !inSnippet {
 				found[len(found)-1].Address = strings.TrimSuffix(address, ",")
 			}
-			inSnippet, blanks = true, 0
+			inSnippet = true
 		default:
-			detail, blanks = append(detail, line), 0
+			detail = append(detail, line)
 		}
+		afterBlank = line == ""
 	}
 	finish()
 	if len(found) == 0 && strings.HasPrefix(output, "{") {

@@ -25,8 +25,10 @@ after the box
 const plain = `
 Warning: Deprecated
 
+
 Use something else.
 
+Apply complete! Resources: 0 added.
 
 Error: Can't change variable when applying a saved plan
 

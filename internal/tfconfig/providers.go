@@ -64,8 +64,12 @@ func Providers(files map[string][]byte) []Need {
 		if modules[dir] == nil {
 			modules[dir] = &module{used: map[string][]string{}, sources: map[string][]Source{}}
 		}
-		file, _ := Parse(name, files[name], 1)
-		modules[dir].read(file.Body)
+		for src := files[name]; len(src) > 0; {
+			part := firstPart(name, src)
+			file, _ := Parse(name, part, 1)
+			modules[dir].read(file.Body)
+			src = src[len(part):]
+		}
 	}
 	for dir, m := range modules {
 		for local, constraints := range m.used {
@@ -85,6 +89,19 @@ func Providers(files map[string][]byte) []Need {
 	slices.SortFunc(out, func(a, b Need) int { return cmp.Compare(a.Source.String(), b.Source.String()) })
 	return out
 }
+
+// firstPart cuts a large file between two blocks, because parsing takes a hundred times its size in memory.
+func firstPart(name string, src []byte) []byte {
+	const size = 256 << 10
+	if len(src) > size && !strings.HasSuffix(name, ".json") {
+		if at := betweenBlocksRE.FindIndex(src[size:]); at != nil {
+			return src[:size+at[0]+len("\n}\n")]
+		}
+	}
+	return src
+}
+
+var betweenBlocksRE = regexp.MustCompile(`\n}\n\s*(?:resource|data|module|variable|output) "`)
 
 // sourcesOf resolves a local name. A folder that does not declare it may hold tests, or a file
 // that the script copies into the root, so the root's declaration is the next best.

@@ -32,6 +32,13 @@ check "c" {
 	}
 }
 
+func TestProvidersInALargeFile(t *testing.T) {
+	src := strings.Repeat("resource \"null_resource\" \"a\" {\n}\n\n", 20_000) + "data \"local_file\" \"last\" {}\n"
+	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{hashicorp/local []} {hashicorp/null []}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestChooseVersions(t *testing.T) {
 	for constraints, want := range map[string]string{
 		"": "[3.2.4] ", ">= 2.0;< 3.0": "[2.1.2] ", "3.2.4;2.1.2": "[3.2.4 2.1.2] ", "> 9.0": "[] > 9.0", "nonsense;< 9.0": "[3.2.4] ",

@@ -24,7 +24,7 @@ function finish() {
   reading = in_snippet = 0
   detail = ""
 }
-function read_stream(s,   lines, n, i, raw, line, in_box, boxed, blanks) {
+function read_stream(s,   lines, n, i, raw, line, in_box, boxed) {
   seen = 0
   n = split(s = plain(s), lines, "\n")
   for (i = 1; i <= n; i++) {
@@ -38,16 +38,14 @@ function read_stream(s,   lines, n, i, raw, line, in_box, boxed, blanks) {
       finish()
       level = (line ~ /^[ \t]*W/) ? "Warning" : "Error"
       summary = substr(line, raw + 1)
-      reading = 1; boxed = in_box; blanks = 0
+      reading = 1; boxed = in_box
     } else if (index(line, "{\"@level\"") == 1) { finish(); read_json(line) }
     else if (!reading) continue
-    else if (line == "") {
-      # Without a box, only a second blank line shows that a diagnostic has ended.
-      if (++blanks > 1 && !boxed) finish()
-      in_snippet = 0
-    } else if (index(line, "\342\225\265") == 1 || (boxed && !in_box)) finish()
-    else if (in_snippet || (detail == "" && line ~ /^[ \t]+(on .* line [0-9].*|with [^ \t]+,|[(]source code not available[)])$/)) { in_snippet = 1; blanks = 0 }
-    else { detail = detail " " line; blanks = 0 }
+    else if (line == "") in_snippet = 0
+    else if (index(line, "\342\225\265") == 1 || (boxed && !in_box)) finish()
+    else if (!boxed && !in_snippet && lines[i - 1] ~ /^[ \t\r]*$/ && line ~ trailer) finish()
+    else if (in_snippet || (detail == "" && line ~ /^[ \t]+(on .* line [0-9].*|with [^ \t]+,|[(]source code not available[)])$/)) in_snippet = 1
+    else detail = detail " " line
   }
   finish()
   if (!seen && substr(s, 1, 1) == "{") read_json(s)

@@ -48,6 +48,8 @@ function check_state(   item, value, marks) {
   if (is_null(marks = get(item, is_output ? "sensitive" : "sensitive_values"))) unjudged("the state does not say what is sensitive")
   answer(flagged(marks))
 }
+# Before 0.14 outputs are not planned, and the JSON lists every one as created.
+function plans_outputs() { return field(root, "terraform_version") !~ /^0\.1[23]\./ }
 function plan_is_empty(   list, i, r, from) {
   list = get(root, "resource_changes")
   for (i = 0; i < size[list]; i++) {
@@ -55,33 +57,37 @@ function plan_is_empty(   list, i, r, from) {
     from = field(r, "previous_address")
     if (actions(get(r, "change")) != "no-op" || !is_null(get(get(r, "change"), "importing")) || (from != "" && from != field(r, "address"))) return 0
   }
-  # Before 0.14 outputs are not planned, and the JSON lists every one as created.
-  if (field(root, "terraform_version") ~ /^0\.1[23]\./) return 1
+  if (!plans_outputs()) return 1
   list = get(root, "output_changes")
   for (i = 0; i < size[list]; i++) if (actions(nth(list, i)) != "no-op") return 0
   return 1
 }
 function check_drift(   change, before, after) {
-  if (!(change = find_change(get(root, "resource_drift")))) answer(0)
+  if (field(root, "terraform_version") ~ /^0\.(1[234]\.|15\.[0-3]($|-))/) unjudged("the plan does not say what drifted")
+  if (!(change = find_change(get(root, "resource_drift")))) {
+    if (!find_change(get(root, "resource_changes")) && !in_state(get(root, "prior_state"))) missing("the plan does not have " address)
+    answer(0)
+  }
   if (!size[keys]) answer(1)
   before = descend(get(change, "before"))
   after = descend(get(change, "after"))
   if (!before && !after) missing(address " has no such value")
   answer(!same(before, after))
 }
-function check_change(   change, action, unknown, value) {
+function check_change(   change, prior, action, unknown, value, marks) {
   change = is_output ? get(get(root, "output_changes"), substr(address, 8)) : find_change(get(root, "resource_changes"))
-  if (!change && !(check ~ /^plan-(action|deferred)$/ && in_state(get(root, "prior_state")))) missing("the plan does not have " address)
+  if (is_output && check == "plan-action" && !plans_outputs()) unjudged("this release does not plan changes to outputs")
+  if (!change && !(prior = in_state(get(root, "prior_state")))) missing("the plan does not have " address)
   action = change ? actions(change) : "no-op"
   if (check == "plan-deferred") answer(action == "read")
   if (check == "plan-action") answer(action == scalar[wanted] || (scalar[wanted] == "replace" && action ~ /^(delete,create|create,delete)$/))
   unknown = flagged(get(change, "after_unknown"))
-  value = descend(get(change, "after"))
+  value = descend(change ? get(change, "after") : get(prior, "values"))
   if (!value && !unknown && size[keys]) missing(address " has no such value")
   if (check == "plan-unknown") answer(unknown)
   if (check == "plan-value") answer(!unknown && !any_flagged(descend(get(change, "after_unknown"))) && same(value, wanted))
-  if (is_null(get(change, "after_sensitive"))) unjudged("the plan does not say what is sensitive")
-  answer(flagged(get(change, "after_sensitive")))
+  if (is_null(marks = change ? get(change, "after_sensitive") : get(prior, "sensitive_values"))) unjudged("the plan does not say what is sensitive")
+  answer(flagged(marks))
 }
 END {
   address = ENVIRON["REPRO_ADDRESS"] ""

@@ -20,7 +20,7 @@ show() {
 examine() {
   export REPRO_ADDRESS="${2-}" REPRO_KEYS="${3:-[]}" REPRO_VALUE="${4-}"
   if [ "$1" = query ]; then checks=${query_awk-}; else checks=$documents_awk; fi
-  ask_awk "$top/document" -v "check=$1" "$text_awk$json_awk$checks"
+  ask_awk "$top/document" -v "check=$1" -v "negated=$prefix" "$text_awk$json_awk$checks"
   expect $? 'the assertion holds'
 }
 

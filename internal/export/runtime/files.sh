@@ -20,13 +20,15 @@ stdin_from() {
 
 # matches FILE PATTERN, and counted FILE N PATTERN, which counts line by line.
 matches() {
-  [ -f "$(source_of "$1")" ] || fail assertion "there is no file $1"
+  case $prefix$1 in stdout | stderr) excused='' ;; esac
+  [ -f "$(source_of "$1")" ] || no_file "$1"
   ask_awk "$(source_of "$1")" -v "re=$2" "$text_awk"' END { answer(text ~ re) }'
   expect $? "$1 matches"
 }
 
 counted() {
-  [ -f "$(source_of "$1")" ] || fail assertion "there is no file $1"
+  case $1 in stdout | stderr) excused='' ;; esac
+  [ -f "$(source_of "$1")" ] || no_file "$1"
   ask_awk "$(source_of "$1")" -v "count=$2" -v "re=$3" "$text_awk"' END { answer(count_matches(text, re) == count + 0) }'
   expect $? "$1 has $2 matches"
 }
@@ -47,7 +49,8 @@ exists_read_only() {
 }
 
 same_files() {
-  [ -f "$(source_of "$1")" ] && [ -f "$2" ] || fail assertion "cannot read $1 or $2"
+  [ -f "$(source_of "$1")" ] || no_file "$1"
+  [ -f "$2" ] || fail unjudged "there is no file $2"
   cmp "$(source_of "$1")" "$(absolute "$2")"
   expect $? "$1 and $2 are equal"
 }
@@ -82,7 +85,13 @@ link_to() {
   on_files ln -s -- "$2" "$1"
 }
 
-change_folder() { on_files cd "$(absolute "$1")"; }
+change_folder() { chdir='' && on_files cd "$(absolute "$1")"; }
+
+# A missing file fails an assertion, and does not satisfy ! either.
+no_file() {
+  [ "$prefix" = '!' ] || fail assertion "there is no file $1"
+  fail unjudged "there is no file $1"
+}
 
 on_files() { "$@" || fail file "$1 failed"; }
 

@@ -48,7 +48,7 @@ var() (
 set_up() {
   top=$temp/$1
   WORK=$top/work jobs=0 background='' entries=0 environment='' input='' prefix='' marked=''
-  place='the set-up' fault='' chdir='' saved_plan='' legacy=''
+  place='the set-up' fault='' chdir='' saved_plan='' legacy='' excused=''
   mkdir "$top" "$WORK" "$top/home" "$top/tmp" && cd "$WORK" || exit
   forget_output
   setenv "WORK=$WORK" "HOME=$top/home" "TMPDIR=$top/tmp" "PATH=$PATH" \
@@ -85,7 +85,9 @@ may() { prefix='?' && "$@"; }
 
 conclude() {
   for job in $background; do kill_job "$job"; done
-  if [ -n "$fault" ]; then
+  if [ -n "$excused" ]; then
+    set -- $NO_VERDICT "init could not get a provider or a module on $excused"
+  elif [ -n "$fault" ]; then
     set -- $NO_VERDICT "the machine got in the way: $fault"
   fi
   say "$2" >"$temp/reason"
@@ -103,7 +105,7 @@ fail() {
   case $1 in killed | unjudged) accident=1 ;; esac
   if [ "$status" != 0 ] && printed "$not_fetched"; then unfetched=1; fi
   # A symptom that only says what is absent holds for every accident.
-  if symptom && { [ -n "$symptom_is_positive" ] || [ -z "$accident$unfetched" ]; }; then
+  if symptom && { [ -n "$symptom_is_positive" ] || { [ -z "$accident$unfetched" ] && [ "$1" != file ]; }; }; then
     conclude $BUG "$why"
   fi
   [ "$1" != hang ] || conclude $NO_VERDICT "$why"

@@ -88,12 +88,15 @@ finish() {
   0 | *[!0-9]) ;;
   *) fail exit "the program failed (exit status $status)" ;;
   esac
+  # An init that could not get something passes under ! or ? only if its output is then checked.
+  if [ "$status" != 0 ] && printed "$not_fetched"; then excused=$place; fi
   [ -z "$signal" ] || status=-1
 }
 
 # note_program watches a step for its -chdir and for the plan that it saves.
 note_program() {
   case $1 in terraform | tofu) ;; *) return ;; esac
+  case ${2-} in version | -version | --version) return ;; esac
   chdir='' folder=$PWD planning=''
   case ${2-} in -chdir=*) chdir=$2 folder=$(absolute "${2#*=}") ;; esac
   while [ $# -gt 0 ]; do
@@ -114,6 +117,7 @@ note_plan() {
 }
 
 run() {
+  [ -z "$excused" ] || conclude $NO_VERDICT ''
   note_program "$@"
   start "$@"
   finish $jobs

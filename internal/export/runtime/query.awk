@@ -62,7 +62,7 @@ function evaluate(tree, input,   op, a, b, left, right, n, m, i, j, out) {
   }
   return (op == "any" || op == "all") ? truth(op == "all") : out
 }
-function check_query(tree, slurp,   inputs, input, results, result, node, n, i) {
+function check_query(tree, slurp,   inputs, input, results, result, node, n, i, right) {
   if (!tokenize(text)) missing("the source is not JSON")
   while (cursor < tokens) {
     if (!(node = read_value())) missing("the source is not JSON")
@@ -71,8 +71,8 @@ function check_query(tree, slurp,   inputs, input, results, result, node, n, i) 
   n = split(slurp ? collect(inputs) : inputs, input, " ")
   for (i = 1; i <= n; i++) results = results " " evaluate(tree, input[i])
   n = split(results, result, " ")
-  for (i = 1; i <= n; i++) if (wanted ? !same(result[i], wanted) : !truthy(result[i])) answer(0)
-  answer(n > 0)
+  for (i = 1; i <= n; i++) right += (wanted ? same(result[i], wanted) : truthy(result[i]))
+  answer(right > 0 && (negated || right == n))
 }
 END {
   wanted = parse(ENVIRON["REPRO_VALUE"])
