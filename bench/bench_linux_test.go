@@ -135,7 +135,6 @@ func BenchmarkMatrix(b *testing.B) {
 }
 
 func BenchmarkBisectFromAnEmptyCache(b *testing.B) {
-	const scenario = "../scenarios/drift-only-plan-shape.txtar" // ok on the oldest release, and a bug on the newest
 	tfrepro := build(b)
 	var releases []string
 	for line := range strings.Lines(tfrepro.run("releases", "all").stdout) {
@@ -151,24 +150,33 @@ func BenchmarkBisectFromAnEmptyCache(b *testing.B) {
 		must(b, os.RemoveAll(cache))
 		return seconds
 	}
-	var linear, bisect []float64
+	var inTurn float64
+	var bisects []float64
 	for b.Loop() {
-		for range 3 {
-			linear = append(linear, cold(func() {
-				for _, r := range releases {
-					tfrepro.run("run", scenario, "--versions", r)
+		dir := scenarios(b, 1, workload)
+		inTurn = cold(func() {
+			for _, r := range releases {
+				tfrepro.run("run", dir, "--versions", r)
+			}
+		})
+		// The time depends on where the edge is, so it is put at five places, evenly spread.
+		for i := range 5 {
+			edge := releases[(2*i+1)*len(releases)/10]
+			dir := scenarios(b, 1, strings.Replace(workload, "--", "[release:>= "+edge+"] [symptom] exists nothing\n--", 1))
+			bisects = append(bisects, cold(func() {
+				answer := tfrepro.run("bisect", filepath.Join(dir, "s0.txtar"), "--good", releases[0], "--bad", releases[len(releases)-1])
+				if !strings.Contains(answer.stdout, "first bad "+edge+"\n") {
+					b.Fatalf("the edge is %s, and the answer %s", edge, answer.stdout)
 				}
-			}))
-			bisect = append(bisect, cold(func() {
-				tfrepro.run("bisect", scenario, "--good", releases[0], "--bad", releases[len(releases)-1])
 			}))
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(releases)), "releases")
-	b.ReportMetric(median(linear), "in-turn-s")
-	b.ReportMetric(median(bisect), "bisect-s")
-	b.ReportMetric(median(bisect)/median(linear), "of-in-turn")
+	b.ReportMetric(inTurn, "in-turn-s")
+	b.ReportMetric(median(bisects), "bisect-s")
+	b.ReportMetric(median(bisects)/inTurn, "of-in-turn")
+	b.ReportMetric(slices.Max(bisects)/inTurn, "worst-of-in-turn")
 }
 
 func BenchmarkManyCells(b *testing.B) {

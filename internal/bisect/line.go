@@ -1,10 +1,12 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -155,31 +157,53 @@ func (l *line) bothEdges(ctx context.Context, bad, last int) (r search.Range, er
 // ends checks the ends that were given, and finds a bad release if none was.
 func (l *line) ends(ctx context.Context) (good, bad int, err error) {
 	good, bad = search.None, search.None
-	var given []int
-	if l.req.Bad != nil {
-		bad = l.index(l.req.Bad.Release)
-		given = append(given, bad)
-	}
 	if l.req.Good != nil {
 		good = l.index(l.req.Good.Release)
-		given = append(given, good)
 	}
-	if len(given) == 2 {
-		l.Observer.Step(fmt.Sprintf("checking the ends, %s and %s", l.name(min(good, bad)), l.name(max(good, bad))))
-		l.ahead.round(ctx, given, l.items.First(good, bad))
+	if l.req.Bad != nil {
+		bad = l.index(l.req.Bad.Release)
 	}
-	if err = l.judge.Probe(ctx, given...); err != nil {
-		return good, bad, err
+	switch {
+	case good != search.None && bad != search.None:
+		return good, bad, l.bothEnds(ctx, good, bad)
+	case bad != search.None:
+		return good, bad, l.checkBad(ctx, bad, l.name(bad))
+	case good != search.None:
+		if err = l.judge.Probe(ctx, good); err == nil {
+			err = l.checkGood(good, l.name(good))
+		}
 	}
-	if bad != search.None {
-		err = l.checkBad(ctx, bad, l.name(bad))
-	} else if good == search.None || !l.judge.Tally(good).Bad() {
+	if err == nil {
 		bad, err = l.hunt(ctx)
 	}
-	if err == nil && good != search.None {
-		err = l.checkGood(good, l.name(good))
-	}
 	return good, bad, err
+}
+
+func (l *line) bothEnds(ctx context.Context, good, bad int) error {
+	l.Observer.Step(fmt.Sprintf("checking the ends, %s and %s", l.name(min(good, bad)), l.name(max(good, bad))))
+	var fetched atomic.Bool
+	now := []int{bad, good}
+	if l.Jobs > 1 && !l.items.Ready(good) {
+		now = now[:1]
+		l.ahead.start(ctx, good, func() { fetched.Store(true) })
+	}
+	l.ahead.round(ctx, now, l.items.First(good, bad))
+	if err := l.judge.Probe(ctx, now...); err != nil {
+		return err
+	}
+	if err := l.checkBad(ctx, bad, l.name(bad)); err != nil {
+		return err
+	}
+	// While the good end is still being fetched, the search gets on with what lies between.
+	if len(now) == 1 && !fetched.Load() && !l.req.All {
+		if _, err := l.items.Edge(ctx, bad, good+cmp.Compare(bad, good)); err != nil {
+			return err
+		}
+	}
+	if err := l.judge.Probe(ctx, good); err != nil {
+		return err
+	}
+	return l.checkGood(good, l.name(good))
 }
 
 func (l *line) hunt(ctx context.Context) (int, error) {

@@ -20,8 +20,12 @@ type prefetcher struct {
 // round drops the fetches that are no longer wanted, and plans those of next. They wait for the
 // fetches of now, which the search is waiting for, and then go two at a time.
 func (p *prefetcher) round(ctx context.Context, now, next []int) {
-	// A guess that the probes outrun only takes a core from them.
-	const headStart = 200 * time.Millisecond
+	// A guess that the probes outrun only takes a core from them. With several probes at once, most
+	// guesses are wrong, so they wait for probes that are really slow.
+	headStart := 200 * time.Millisecond
+	if len(next) > 2 {
+		headStart = 2 * time.Second
+	}
 	if p.cancels == nil {
 		p.cancels = map[int]context.CancelFunc{}
 	}
@@ -34,8 +38,7 @@ func (p *prefetcher) round(ctx context.Context, now, next []int) {
 	if len(next) == 0 {
 		return
 	}
-	waiting, cancelWaiting := context.WithCancel(ctx)
-	p.waits = append(p.waits, cancelWaiting)
+	waiting := p.untilStop(ctx)
 	ready, turns := make(chan struct{}), make(chan struct{}, 2)
 	p.running.Go(func() {
 		for _, item := range now {
@@ -59,6 +62,21 @@ func (p *prefetcher) round(ctx context.Context, now, next []int) {
 			}
 		})
 	}
+}
+
+// start fetches an item that is sure to be wanted, and then calls done.
+func (p *prefetcher) start(ctx context.Context, item int, done func()) {
+	ctx = p.untilStop(ctx)
+	p.running.Go(func() {
+		p.fetch(ctx, item)
+		done()
+	})
+}
+
+func (p *prefetcher) untilStop(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	p.waits = append(p.waits, cancel)
+	return ctx
 }
 
 func (p *prefetcher) stop() {
