@@ -162,7 +162,7 @@ plan-action null_resource.a replace
 	} {
 		t.Run(fmt.Sprint(i, "/", c.release), func(t *testing.T) {
 			t.Parallel()
-			if got := agree(t, r, parse(t, c.script+documentFiles), release.MustParse(c.release)); got != c.want {
+			if got := agree(t, r, testenv.Scenario(t, c.script+documentFiles), release.MustParse(c.release)); got != c.want {
 				t.Errorf("the runner says %s, want %s", got, c.want)
 			}
 		})

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func TestRefusals(t *testing.T) {
@@ -22,7 +24,7 @@ func TestRefusals(t *testing.T) {
 		"# requires: latest\nterraform plan\n":          "list of releases",
 		"terraform plan\n-- standin.hcl --\n" + standin: "stand-in",
 	} {
-		b := New(parse(t, content))
+		b := New(testenv.Scenario(t, content))
 		if !strings.Contains(b.Refusal, want) || !strings.Contains(b.Refusal, "tfrepro run case.txtar") {
 			t.Errorf("%q: the refusal lacks %q or the command:\n%s", content, want, b.Refusal)
 		}
@@ -40,7 +42,7 @@ const standin = `provider "edge" {
 `
 
 func TestZip(t *testing.T) {
-	p := parse(t, "terraform plan\n-- main.tf --\na\n-- sub/b.tf --\nb\n")
+	p := testenv.Scenario(t, "terraform plan\n-- main.tf --\na\n-- sub/b.tf --\nb\n")
 	path := filepath.Join(t.TempDir(), "repro.ZIP")
 	if err := New(p).Write(path); err != nil {
 		t.Fatal(err)
@@ -61,7 +63,7 @@ func TestZip(t *testing.T) {
 }
 
 func TestWriteReplacesNothing(t *testing.T) {
-	b, dir := New(parse(t, "terraform plan\n-- main.tf --\nnew\n")), t.TempDir()
+	b, dir := New(testenv.Scenario(t, "terraform plan\n-- main.tf --\nnew\n")), t.TempDir()
 	mine := filepath.Join(dir, "main.tf")
 	if err := os.WriteFile(mine, []byte("mine"), 0o644); err != nil {
 		t.Fatal(err)
@@ -85,7 +87,7 @@ func TestWriteReplacesNothing(t *testing.T) {
 
 func TestTitleStaysAComment(t *testing.T) {
 	needShell(t)
-	b := New(parse(t, "# title: a\r$(exit 3) `b` \\\nterraform 0\n"))
+	b := New(testenv.Scenario(t, "# title: a\r$(exit 3) `b` \\\nterraform 0\n"))
 	if out, err := exec.Command("sh", "-n", filepath.Join(write(t, b), Script)).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

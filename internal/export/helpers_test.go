@@ -9,8 +9,6 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
@@ -20,19 +18,6 @@ func needShell(t *testing.T) {
 	if goruntime.GOOS == "windows" {
 		t.Skip("needs a POSIX system")
 	}
-}
-
-func parse(t *testing.T, content string) *script.Program {
-	t.Helper()
-	s, err := scenario.Parse("case.txtar", []byte(content))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := script.Check(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
 }
 
 func newRunner(t *testing.T, config store.Config) *runner.Runner {

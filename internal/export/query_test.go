@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func TestQueriesAgreeWithJQ(t *testing.T) {
@@ -42,7 +43,7 @@ func TestQueriesAgreeWithJQ(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
-			p := parse(t, strings.ReplaceAll(line, " ; ", "\n")+files)
+			p := testenv.Scenario(t, strings.ReplaceAll(line, " ; ", "\n")+files)
 			if res, err := r.Run(t.Context(), p, target, runner.Mode{}); err != nil || statusOf(res.Verdict) != want {
 				t.Errorf("the runner says %s: %s %v", res.Label(), res.Message, err)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 const fakeTerraform = `#!/bin/sh
@@ -107,7 +108,7 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 	} {
 		t.Run(content, func(t *testing.T) {
 			t.Parallel()
-			p := parse(t, strings.ReplaceAll(content, " ; ", "\n"))
+			p := testenv.Scenario(t, strings.ReplaceAll(content, " ; ", "\n"))
 			if res, err := r.Run(t.Context(), p, target, runner.Mode{}); err != nil || res.Verdict != want {
 				t.Errorf("the runner says %s (%s, %v), want %s", res.Label(), res.Message, err, want)
 			}
@@ -124,7 +125,7 @@ func TestRepeat(t *testing.T) {
 	binary := fakeBinary(t)
 	for third, want := range map[string]int{"terraform 0": 0, "terraform fail": 1, "terraform 3": 125} {
 		counter := filepath.Join(t.TempDir(), "counter")
-		p := parse(t, "# repeat: 4\n# symptom: It broke\n! exists left\nexec sh step '"+counter+"'\n-- step --\n"+
+		p := testenv.Scenario(t, "# repeat: 4\n# symptom: It broke\n! exists left\nexec sh step '"+counter+"'\n-- step --\n"+
 			"touch left; echo >>\"$1\"; [ $(wc -l <\"$1\") -ne 3 ] || "+third)
 		if status, output := repro(t, write(t, New(p)), "TERRAFORM="+binary); status != want {
 			t.Errorf("with %q on the third of four attempts the script exits %d, want %d:\n%s", third, status, want, output)
@@ -134,7 +135,7 @@ func TestRepeat(t *testing.T) {
 
 func TestSurroundings(t *testing.T) {
 	binary := fakeBinary(t)
-	dir := write(t, New(parse(t, "# requires: >= 1.6\n! exists stale\nexec sh -c 'touch made; echo $TF_CLI_CONFIG_FILE'\nstdout '^/.*/mirror.tfrc$'\n")))
+	dir := write(t, New(testenv.Scenario(t, "# requires: >= 1.6\n! exists stale\nexec sh -c 'touch made; echo $TF_CLI_CONFIG_FILE'\nstdout '^/.*/mirror.tfrc$'\n")))
 	if err := os.WriteFile(filepath.Join(dir, "stale"), nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +162,7 @@ func TestSurroundings(t *testing.T) {
 func TestPins(t *testing.T) {
 	binary := fakeBinary(t)
 	for installed, want := range map[string]int{"3.2.1": 0, "3.2.4": 125} {
-		b := New(parse(t, "# providers: null 3.2.1\nexec mkdir -p .terraform/providers/registry.terraform.io/hashicorp/null/"+installed+"/linux_amd64\n"))
+		b := New(testenv.Scenario(t, "# providers: null 3.2.1\nexec mkdir -p .terraform/providers/registry.terraform.io/hashicorp/null/"+installed+"/linux_amd64\n"))
 		if status, output := repro(t, write(t, b), "TERRAFORM="+binary); status != want || len(b.Warnings) != 1 {
 			t.Errorf("with null %s the script exits %d, want %d; warnings %q:\n%s", installed, status, want, b.Warnings, output)
 		}

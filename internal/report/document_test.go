@@ -12,28 +12,14 @@ import (
 	source "github.com/yuin/goldmark/text"
 
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
-
-func parse(t *testing.T, content string) *script.Program {
-	t.Helper()
-	s, err := scenario.Parse("case.txtar", []byte(content))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := script.Check(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
 
 // findings makes up a run in which the last line failed with this output. verdicts are like "1.5.7:bug";
 // the last bug is the subject, and the last release the newest.
 func findings(t *testing.T, content, output, verdicts string) Findings {
 	t.Helper()
-	f := Findings{Program: parse(t, content)}
+	f := Findings{Program: testenv.Scenario(t, content)}
 	for _, v := range strings.Fields(verdicts) {
 		name, verdict, _ := strings.Cut(v, ":")
 		r := result.Result{Release: name, Verdict: result.Verdict(verdict), Runs: 1}

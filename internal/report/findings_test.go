@@ -33,7 +33,7 @@ func gather(t *testing.T, config store.Config, content, versions string, o Optio
 	o.RunAll = func(jobs []runner.Job, mode runner.Mode) ([]result.Result, error) {
 		return r.RunAll(t.Context(), jobs, 2, mode, nil)
 	}
-	return Gather(t.Context(), r, parse(t, content), o)
+	return Gather(t.Context(), r, testenv.Scenario(t, content), o)
 }
 
 func everything(d Document) string {

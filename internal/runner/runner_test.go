@@ -12,8 +12,6 @@ import (
 
 	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
@@ -35,19 +33,6 @@ func newRunner(t testing.TB, options Options) *Runner {
 	return r
 }
 
-func program(t testing.TB, content string) *script.Program {
-	t.Helper()
-	s, err := scenario.Parse("s.txtar", []byte(content))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := script.Check(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
-
 // shellTarget is for scripts that never run terraform, and so need no download.
 func shellTarget(t testing.TB) Target {
 	b, err := store.Local("/bin/sh")
@@ -59,7 +44,7 @@ func shellTarget(t testing.TB) Target {
 
 func run(t testing.TB, r *Runner, content string, target Target, mode Mode) result.Result {
 	t.Helper()
-	res, err := r.Run(t.Context(), program(t, content), target, mode)
+	res, err := r.Run(t.Context(), testenv.Scenario(t, content), target, mode)
 	if err != nil {
 		t.Fatal(err)
 	}

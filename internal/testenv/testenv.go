@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 )
 
@@ -25,6 +27,20 @@ func Binaries(t testing.TB) store.Config {
 		t.Fatal(err)
 	}
 	return config
+}
+
+// Scenario returns a checked scenario, which is named "case".
+func Scenario(t testing.TB, content string) *script.Program {
+	t.Helper()
+	s, err := scenario.Parse("case.txtar", []byte(content))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := script.Check(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
 }
 
 // Program returns the path of the first of these programs that is installed. If none is, it skips

@@ -11,22 +11,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
-
-func check(t *testing.T) *script.Program {
-	t.Helper()
-	s, err := scenario.Parse("test.txtar", []byte(threeBlocks))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := script.Check(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
 
 const threeBlocks = `# symptom: boom
 terraform plan
@@ -83,7 +70,7 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 			options := simulated(c.stderr)
 			var saved *draft.Draft
 			options.Improved = func(best *draft.Draft, _ string) error { saved = best; return nil }
-			out, err := trial.Reduce(t.Context(), check(t), options)
+			out, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -96,7 +83,7 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 
 func TestABugThatOnlyTheShortcutsShowIsNoResult(t *testing.T) {
 	options := simulated(func(_ string, mode runner.Mode) string { return when(mode.Faithful, "", "Error: boom\n") })
-	if _, err := trial.Reduce(t.Context(), check(t), options); !errors.Is(err, trial.ErrUnconfirmed) {
+	if _, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options); !errors.Is(err, trial.ErrUnconfirmed) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -104,7 +91,7 @@ func TestABugThatOnlyTheShortcutsShowIsNoResult(t *testing.T) {
 func TestABudgetThatIsSpentStillGivesAnAnonymousResult(t *testing.T) {
 	options := simulated(func(string, runner.Mode) string { return "Error: boom\n" })
 	options.Budget, options.Anonymize = time.Nanosecond, true
-	out, err := trial.Reduce(t.Context(), check(t), options)
+	out, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +105,7 @@ func TestRepeatIsHonoured(t *testing.T) {
 		return when(mode.Repeat >= 5 && mode.UntilBug && mode.Cache == runner.NoCache, "Error: boom\n", "")
 	})
 	options.Repeat = 5
-	if out, err := trial.Reduce(t.Context(), check(t), options); err != nil || out.Best.Size().Blocks != 0 {
+	if out, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options); err != nil || out.Best.Size().Blocks != 0 {
 		t.Errorf("got %+v, %v", out, err)
 	}
 }
