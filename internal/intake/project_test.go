@@ -172,6 +172,16 @@ func TestIncompleteProjectIsNotTakenForTheBug(t *testing.T) {
 	}
 }
 
+func TestGivenSymptomsOfAStepThatSucceeds(t *testing.T) {
+	dir := writeFolder(t, map[string]string{"main.tf": `output "n" { value = 0 }`, "terraform.tfvars": "spare = 1\n"})
+	for _, symptoms := range [][]string{{"Apply complete", "n = 0"}, {`does not declare a variable named "spare" but a value was found in file`}} {
+		imported := importPath(t, dir, intake.Options{Steps: []string{"apply"}, Symptoms: symptoms})
+		if got := verdict(t, imported, "1.9.8"); got.Verdict != result.Bug {
+			t.Errorf("%q: got the verdict %s, want bug", symptoms, got.Verdict)
+		}
+	}
+}
+
 func TestProjectCannotPullInOtherFiles(t *testing.T) {
 	top := writeFolder(t, map[string]string{
 		"secret.txt": "real-secret\n", "shared.tf": "locals { shared = 1 }\n",

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/scenario"
@@ -32,9 +33,11 @@ func Given(symptoms []string) (Check, error) {
 	}
 	check := Check{Symptoms: symptoms}
 	// The symptom may be printed by a step that succeeds, and then only an assertion can fail.
-	if len(symptoms) == 1 && len(patterns) == 1 {
-		check.Asserts = []string{Assert("! stdout", patterns[0]), Assert("! stderr", patterns[0])}
-		check.Absent = Assert("! diag", patterns[0])
+	// The bug prints all the patterns, so the longest will do. Only diag sees a sentence that is wrapped.
+	if len(patterns) > 0 && !slices.Contains(symptoms, symptom.Crash) && !slices.Contains(symptoms, symptom.Hang) {
+		pattern := slices.MaxFunc(patterns, func(a, b string) int { return len(a) - len(b) })
+		check.Absent = Assert("! diag", pattern)
+		check.Asserts = []string{Assert("! stdout", pattern), Assert("! stderr", pattern), check.Absent}
 	}
 	return check, nil
 }
@@ -52,6 +55,8 @@ func (c Check) brokenDraft() string {
 		{"Reference to undeclared", "declared"},
 		{"No value for required", "required variable"},
 		{"No configuration files", "no configuration"},
+		{"Failed to read variables file", "file"},
+		{".*no file exists at", "exist"},
 	} {
 		if !strings.Contains(strings.ToLower(c.Expected), e.word) {
 			summaries = append(summaries, e.summary)

@@ -62,6 +62,8 @@ type Check struct {
 	Symptoms []string
 	// Asserts are script lines that follow the last step, and fail where the bug is.
 	Asserts []string
+	// Prints, if set, reports whether a step can print the symptom. The script ends with the last that can.
+	Prints func(shell.Command) bool
 	// Absent is such a line for a failure. It follows each step that is allowed to fail.
 	Absent string
 	// MayFail says that correct behaviour includes some other error from the last step.

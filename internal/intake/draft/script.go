@@ -46,9 +46,19 @@ func (d *Draft) script() string {
 	for !runs(d.Steps[last]) {
 		last--
 	}
+	end := last
+	for i, step := range slices.Backward(d.Steps) {
+		if d.Check.Prints != nil && runs(step) && d.Check.Prints(step) {
+			last = i
+			break
+		}
+	}
 	for i, step := range d.Steps {
 		switch {
+		case last < end && last < i:
+			w.leaveOut(step, false)
 		case runs(step):
+			step.MayFail = step.MayFail || (d.Check.MayFail && i+1 == last && previews(step, d.Steps[last]))
 			w.terraform(step, i == last)
 		case step.Kind == shell.Assign:
 			w.assign(step)
@@ -57,7 +67,7 @@ func (d *Draft) script() string {
 		case step.Kind == shell.Write:
 			w.edit(step)
 		default:
-			w.leaveOut(step, step.Matters && i < last)
+			w.leaveOut(step, step.Essential || (step.Wrapper && i > last) || (step.Matters && w.ran && i < last))
 		}
 	}
 	if d.Check.Symptoms == nil && d.incomplete {
@@ -80,6 +90,14 @@ func (d *Draft) script() string {
 func runs(c shell.Command) bool {
 	return c.Kind == shell.Terraform && !slices.Contains([]string{"login", "logout", "version"}, c.Subcommand()) &&
 		!slices.ContainsFunc(c.Args, func(a string) bool { return strings.ContainsRune(a, 0) })
+}
+
+// previews reports whether plan does the first half of apply, and so fails wherever that half may.
+func previews(plan, apply shell.Command) bool {
+	rest := func(c shell.Command) []string {
+		return slices.DeleteFunc(slices.Clone(c.Args), func(a string) bool { return a == c.Subcommand() || optionName(a) == "auto-approve" })
+	}
+	return plan.Subcommand() == "plan" && apply.Subcommand() == "apply" && len(plan.Env)+len(apply.Env) == 0 && slices.Equal(rest(plan), rest(apply))
 }
 
 // IsRun reports whether a step runs Terraform on the configuration, and does not only prepare for that.
@@ -106,7 +124,7 @@ func (w *writer) leaveOut(step shell.Command, matters bool) {
 	}
 	w.lines = append(w.lines, "# not run: "+oneLine(step.Text, 200))
 	w.Notef("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
-	if matters && w.ran {
+	if matters {
 		w.gap = "one of the reported steps is not run"
 	}
 }
@@ -122,6 +140,9 @@ func (w *writer) assign(step shell.Command) bool {
 		words := strings.Fields(step.Value)
 		_, changed := confine(words, "", ".")
 		allowed = allowed && len(changed) == 0 && !strings.ContainsAny(step.Value, "\"'\\`$")
+	}
+	if step.Name == "TF_WORKSPACE" { // the name becomes part of the state's path
+		allowed = allowed && !strings.ContainsAny(step.Value, `/\`)
 	}
 	if !allowed {
 		w.lines = append(w.lines, "# not set: "+step.Name)
@@ -199,7 +220,12 @@ func (w *writer) terraform(step shell.Command, last bool) {
 	}
 	var restore []string
 	for _, e := range step.Env {
-		if before := w.env[e.Name]; w.assign(e) {
+		if e.Kind != shell.Assign {
+			w.Notef("a variable's value is not given, so it is not set: %s", oneLine(e.Text, 200))
+			if e.Essential {
+				w.gap = "one of the reported variables is not set"
+			}
+		} else if before := w.env[e.Name]; w.assign(e) {
 			restore, w.env[e.Name] = append(restore, e.Name+"="+before), before
 		}
 	}
@@ -237,7 +263,7 @@ func (w *writer) run(args []string, mayFail, last bool) {
 	} else {
 		w.add("? terraform", args...)
 	}
-	if mayFail && w.Check.Absent != "" {
+	if mayFail && w.Check.Absent != "" && (!last || !slices.Contains(w.Check.Asserts, w.Check.Absent)) {
 		w.lines = append(w.lines, w.Check.Absent)
 	}
 	if last {

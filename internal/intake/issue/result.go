@@ -27,7 +27,7 @@ func (r *report) wrongResult(expected string, wantsError bool) (draft.Check, boo
 	actual := strings.Join(r.outputs(markdown.Actual), "\n")
 	printed := func(pattern string) draft.Check {
 		r.draft.Notef("the report shows no error; guessed the symptom from how the actual behaviour differs from the expected one")
-		return draft.Check{Symptoms: []string{pattern}, Asserts: []string{draft.Assert("! stdout", pattern)}}
+		return draft.Check{Symptoms: []string{pattern}, Asserts: []string{draft.Assert("! stdout", pattern)}, Prints: printers(pattern)}
 	}
 	if line := successRE.FindString(actual); line != "" && wantsError {
 		return r.allowError(printed(regexp.QuoteMeta(line)), true), true
@@ -57,10 +57,35 @@ func (r *report) wrongResult(expected string, wantsError bool) (draft.Check, boo
 			if last := line[len(line)-1]; last >= '0' && last <= '9' {
 				pattern += `\b`
 			}
-			return printed(pattern), true
+			check := printed(pattern)
+			if strings.Contains(line, " = ") && !strings.Contains(line, " -> ") {
+				// In "n = 0 -> 3" the value is the old one, and destroy prints no other kind.
+				prints := check.Prints
+				check.Asserts = []string{draft.Assert("! stdout", strings.TrimSuffix(pattern, `\b`)+`(?: [^-]|$)`)}
+				check.Prints = func(c shell.Command) bool { return prints(c) && c.Subcommand() != "destroy" }
+			}
+			return check, true
 		}
 	}
 	return draft.Check{}, false
+}
+
+// printers returns a test for the steps that can print a line of result. Reporters often go on to
+// look at the state or to clean up, and an assertion after that could never fail.
+func printers(pattern string) func(shell.Command) bool {
+	subcommands := []string{"plan", "apply", "destroy", "refresh", "show", "output", "state", "console", "test"}
+	switch {
+	case strings.HasPrefix(pattern, "Apply complete!"):
+		subcommands = []string{"apply"}
+	case strings.HasPrefix(pattern, "Success! The"):
+		subcommands = []string{"validate"}
+	case strings.HasPrefix(pattern, "Success!"), strings.HasPrefix(pattern, "Failure!"):
+		subcommands = []string{"test"}
+	}
+	return func(c shell.Command) bool {
+		return slices.Contains(subcommands, c.Subcommand()) && !slices.Contains(c.Args, "-json") &&
+			(c.Subcommand() != "state" || slices.Contains(c.Args, "show"))
+	}
 }
 
 func (r *report) endsWith(subcommand string) bool {

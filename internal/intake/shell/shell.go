@@ -37,6 +37,9 @@ type Command struct {
 	MayFail bool
 	// Matters marks an Other that probably changes what the later commands do.
 	Matters bool
+	// Essential marks an Other that runs Terraform or sets one of its input variables, and Wrapper
+	// one that may run it.
+	Essential, Wrapper bool
 }
 
 // Subcommand returns the first argument that is not an option, such as "apply", or "".
@@ -62,7 +65,9 @@ const maxCommand = 8 << 10
 var (
 	programRE    = regexp.MustCompile(`^(?i:terraform|tofu|opentofu|tf)(?:[-_]?v?\d[\d.]*)?(?:\.exe)?$`)
 	subcommandRE = regexp.MustCompile(`^(?:` + Subcommands + `)$`)
+	actsRE       = regexp.MustCompile(`\s(?:plan|apply|destroy|import|refresh|state|test)\b`)
 	mattersRE    = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
+	wrapperRE    = regexp.MustCompile(`^(?:make|sh|bash|terragrunt|\./.*)$`)
 	powerShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=)`)
 	escapeRE     = regexp.MustCompile(`\\(?:\n|[^A-Za-z0-9])`)
 	quotedEscRE  = regexp.MustCompile("\\\\[\n\"$`\\\\]")
@@ -88,7 +93,7 @@ func (r *Reader) line(line, document string) []Command {
 	file, err := parse(line)
 	if err != nil {
 		program, _, _ := strings.Cut(line, " ")
-		return []Command{{Text: line, Matters: programRE.MatchString(program)}}
+		return []Command{{Text: line, Matters: programRE.MatchString(program), Essential: programRE.MatchString(program) && actsRE.MatchString(line)}}
 	}
 	return r.statements(line, file.Stmts, document)
 }
@@ -152,6 +157,7 @@ func (r *Reader) assignments(other Command, assigns []*syntax.Assign, keep bool)
 		value, ok := r.word(a.Value)
 		if !ok || a.Append || a.Array != nil {
 			other.Matters = strings.HasPrefix(a.Name.Value, "TF_VAR_")
+			other.Essential = other.Matters
 			commands = append(commands, other)
 			continue
 		}
@@ -221,6 +227,8 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 		c.Kind, c.Name = writes, output
 	}
 	c.Matters = c.Kind == Other && (isTerraform || output != "" || mattersRE.MatchString(program))
+	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
+	c.Wrapper = c.Kind == Other && wrapperRE.MatchString(program)
 	return []Command{c}
 }
 
