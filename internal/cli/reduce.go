@@ -145,7 +145,7 @@ func (o *reduceOptions) describe(w io.Writer, options trial.Options, out trial.O
 	switch fmt.Fprintln(w); {
 	case !o.anonymize:
 	case len(out.Kept) == 0:
-		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it.")
+		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it: short numbers and the structure are as they were.")
 	default:
 		fmt.Fprintln(w, "anonymised, but this had to stay. Review it, and read the file before you share it:")
 	}

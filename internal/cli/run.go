@@ -89,7 +89,14 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode); err == nil {
 		err = o.write(cmd.OutOrStdout(), document)
 	}
+	reported := map[result.Cell]bool{}
+	for _, p := range programs {
+		reported[result.Cell{Scenario: p.Name, Release: p.Reported.String()}] = true
+	}
 	for _, r := range document.Results {
+		if r.Verdict == result.OK && reported[r.Cell()] {
+			s.progress.Warn(r.Scenario + " is ok on " + r.Release + ", where it was reported: it may not reproduce the bug at all")
+		}
 		if r.Kept != "" {
 			s.progress.printf("kept %s; for a shell with its environment: sh %s", r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
 		}

@@ -17,7 +17,7 @@ var (
 	providersRE = regexp.MustCompile(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
 	crashRE     = regexp.MustCompile(`(?i)\b(?:crash(?:es|ed)?|panic(?:s|ked)?|segfaults?)\b`)
 	hangRE      = regexp.MustCompile(`(?i)\b(?:hangs?|hung|never (?:finishes|ends|returns|completes)|freezes|(?:spins|runs|stuck) (?:forever|indefinitely))\b`)
-	denialRE    = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*`)
+	denialRE    = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*|\b(?:error|crash|panic)s? (?:(?:did|does|do|should|would|must) ?(?:not|n't)|never) \w+`)
 	refusalRE   = regexp.MustCompile(`(?i)\b(?:errors?|fail(?:s|ed|ure)?|reject(?:s|ed)?|refus(?:es?|ed|al)|diagnostics?|complain(?:s|t)?)\b`)
 	stackRE     = regexp.MustCompile(`(?m)^goroutine \d+ \[`)
 	elidedRE    = regexp.MustCompile(`\.\.\.|…|<[^>]*>|\*{3,}|(?i:\bx{4,}\b|\bredacted\b)`)
