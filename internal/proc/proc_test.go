@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -62,6 +63,14 @@ func TestOutcome(t *testing.T) {
 	}
 	if o, _ := newGroup(t).Run(t.Context(), shell("kill -SEGV $$")); o.Exit != -1 || !o.Faulted || o.Signal != "SIGSEGV" {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestProgramsDoNotInheritAnIgnoredInterrupt(t *testing.T) {
+	signal.Ignore(os.Interrupt)
+	defer signal.Reset(os.Interrupt)
+	if o, err := newGroup(t).Run(t.Context(), shell("kill -INT $$")); o.Signal != "SIGINT" {
+		t.Errorf("%+v, %v", o, err)
 	}
 }
 

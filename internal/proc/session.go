@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -67,6 +68,11 @@ func (s *Session) NewGroup() (g *Group, dir string, err error) {
 }
 
 func (s *Session) open() error {
+	// A shell starts a background job with interrupts ignored, and children would inherit that.
+	// Catching and dropping them is the same for this process, and gives children the default.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	base := TempBase()
 	sweep(base)
 	dir, err := os.MkdirTemp(base, sessionPrefix)
