@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/harness/release"
+	internal "github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -132,7 +133,11 @@ func (r *Runner) Close() error { return r.runner.Close() }
 // Run runs a scenario on a release, as often as its repeat header says. Whatever goes wrong in
 // the run is in the Result. The error is that of ctx, whose end also ends the scenario's programs.
 func (r *Runner) Run(ctx context.Context, s *Scenario, on release.Release) (Result, error) {
-	res, err := r.runner.Run(ctx, s.program, runner.TargetOf(on), runner.Mode{})
+	if on.IsZero() {
+		return Result{Verdict: Error, Cause: Setup, Message: "the zero Release names nothing to run"}, nil
+	}
+	target := runner.TargetOf(internal.MustParse(on.String()))
+	res, err := r.runner.Run(ctx, s.program, target, runner.Mode{})
 	if err != nil {
 		return Result{}, err
 	}

@@ -28,6 +28,9 @@ func TestRunner(t *testing.T) {
 	if step := got.Steps[0]; step.Command != "terraform apply -auto-approve" || step.Exit != 1 || step.Duration <= 0 || !strings.Contains(step.Stderr, "Can't change") {
 		t.Errorf("the step is %+v", step)
 	}
+	if got, err := r.Run(t.Context(), s, release.Release{}); err != nil || got.Verdict != harness.Error || got.Cause != harness.Setup {
+		t.Errorf("on the zero Release: %+v, %v", got, err)
+	}
 }
 
 // TestSuite starts itself again, to see a suite fail.

@@ -2,149 +2,40 @@
 // It does no I/O.
 package release
 
-import (
-	"cmp"
-	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
-)
+import "github.com/tfrepro/tfrepro/internal/release"
 
 // A Release is one version of Terraform or OpenTofu. Releases are comparable with ==.
 // The zero Release names nothing.
-type Release struct {
-	tofu bool
-	num  [3]int
-	pre  string
-}
-
-var (
-	productRE = regexp.MustCompile(`(?i)^(terraform|opentofu|tofu)(?:\s*@\s*|\s+|$|\b)`)
-	numberRE  = regexp.MustCompile(`^[vV]?(\d{1,6})(?:\.(\d{1,6}|[xX*]))?(?:\.(\d{1,6}|[xX*]))?(?:-([0-9A-Za-z][0-9A-Za-z.-]*))?$`)
-	preRE     = regexp.MustCompile(`^([A-Za-z]*)[.-]?(\d*)(.*)$`)
-)
+type Release struct{ r release.Release }
 
 // Parse reads the name of one release, such as "1.5.7", "v1.4.0-rc1", "Terraform v1.5.7" or
 // "tofu@1.11.5". Releases before 0.12.0 are refused.
 func Parse(name string) (Release, error) {
-	tofu, _, rest := cutProduct(strings.TrimSpace(name))
-	r, parts, ok := parseNumber(rest, tofu)
-	switch {
-	case !ok:
-		return Release{}, fmt.Errorf("%q is not a release; write one like 1.5.7 or tofu@1.11.5", name)
-	case parts < 3:
-		return Release{}, fmt.Errorf("%q is a series, not one release; give the patch number too", name)
-	}
-	if err := r.supported(); err != nil {
-		return Release{}, err
-	}
-	return r, nil
+	r, err := release.Parse(name)
+	return Release{r}, err
 }
 
 // MustParse is Parse for names that are known to be valid. It panics on an error.
-func MustParse(name string) Release {
-	r, err := Parse(name)
-	if err != nil {
-		panic(err)
-	}
-	return r
-}
-
-func cutProduct(s string) (tofu, named bool, rest string) {
-	m := productRE.FindStringSubmatch(s)
-	if m == nil {
-		return false, false, s
-	}
-	return !strings.EqualFold(m[1], "terraform"), true, s[len(m[0]):]
-}
-
-// parseNumber reads a version of one to three numbers and reports how many were given.
-func parseNumber(s string, tofu bool) (r Release, parts int, ok bool) {
-	m := numberRE.FindStringSubmatch(s)
-	if m == nil {
-		return Release{}, 0, false
-	}
-	r = Release{tofu: tofu, pre: strings.ToLower(m[4])}
-	for i, text := range m[1:4] {
-		n, err := strconv.Atoi(text)
-		if err != nil {
-			continue
-		}
-		if parts != i { // a number after a wildcard
-			return Release{}, 0, false
-		}
-		r.num[i] = n
-		parts++
-	}
-	return r, parts, r.pre == "" || parts == 3
-}
-
-func (r Release) supported() error {
-	if r.num[0] == 0 && r.num[1] < 12 {
-		return fmt.Errorf("%s is too old: releases from 0.12.0 on are supported", r.label())
-	}
-	return nil
-}
-
-// IsZero reports whether r names nothing.
-func (r Release) IsZero() bool { return r == Release{} }
-
-// IsTofu reports whether r is a release of OpenTofu.
-func (r Release) IsTofu() bool { return r.tofu }
-
-// IsPrerelease reports whether r is an alpha, a beta, a release candidate or a development build.
-func (r Release) IsPrerelease() bool { return r.pre != "" }
-
-// Version returns the number without the product, such as "1.4.0-rc1".
-func (r Release) Version() string {
-	v := fmt.Sprintf("%d.%d.%d", r.num[0], r.num[1], r.num[2])
-	if r.pre != "" {
-		v += "-" + r.pre
-	}
-	return v
-}
-
-// Numbers returns the three numbers of the version.
-func (r Release) Numbers() (major, minor, patch int) { return r.num[0], r.num[1], r.num[2] }
-
-// String returns "1.5.7" for Terraform, "tofu@1.11.5" for OpenTofu and "" for the zero Release.
-func (r Release) String() string {
-	if r.IsZero() {
-		return ""
-	}
-	return r.label()
-}
-
-func (r Release) label() string {
-	if r.tofu {
-		return "tofu@" + r.Version()
-	}
-	return r.Version()
-}
+func MustParse(name string) Release { return Release{release.MustParse(name)} }
 
 // Compare orders releases: all of Terraform before all of OpenTofu, then by number, with a
 // prerelease before its release. It returns -1, 0 or 1.
-func Compare(a, b Release) int {
-	if a.tofu != b.tofu {
-		if a.tofu {
-			return 1
-		}
-		return -1
-	}
-	return cmp.Or(slices.Compare(a.num[:], b.num[:]), comparePre(a.pre, b.pre))
-}
+func Compare(a, b Release) int { return release.Compare(a.r, b.r) }
 
-// comparePre compares the trailing number as a number, so that beta2 comes before beta10.
-func comparePre(a, b string) int {
-	if a == "" || b == "" {
-		return cmp.Compare(len(b), len(a))
-	}
-	x, y := preRE.FindStringSubmatch(a), preRE.FindStringSubmatch(b)
-	return cmp.Or(
-		cmp.Compare(x[1], y[1]),
-		cmp.Compare(len(x[2]), len(y[2])),
-		cmp.Compare(x[2], y[2]),
-		cmp.Compare(a, b),
-	)
-}
+// IsZero reports whether r names nothing.
+func (r Release) IsZero() bool { return r.r.IsZero() }
+
+// IsTofu reports whether r is a release of OpenTofu.
+func (r Release) IsTofu() bool { return r.r.IsTofu() }
+
+// IsPrerelease reports whether r is an alpha, a beta, a release candidate or a development build.
+func (r Release) IsPrerelease() bool { return r.r.IsPrerelease() }
+
+// Version returns the number without the product, such as "1.4.0-rc1".
+func (r Release) Version() string { return r.r.Version() }
+
+// Numbers returns the three numbers of the version.
+func (r Release) Numbers() (major, minor, patch int) { return r.r.Numbers() }
+
+// String returns "1.5.7" for Terraform, "tofu@1.11.5" for OpenTofu and "" for the zero Release.
+func (r Release) String() string { return r.r.String() }

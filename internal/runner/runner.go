@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"

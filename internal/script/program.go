@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/imports"
 
-	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/text"

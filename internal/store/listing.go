@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/go-version"
 
-	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/release"
 )
 
 // listingLife is how long a source's list of versions is used before the source is asked again.

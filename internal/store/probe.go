@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
-	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/release"
 )
 
 const probeTimeout = time.Minute

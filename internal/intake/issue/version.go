@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/harness/release"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/release"
 )
 
 const number = `v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\d*)?)`
