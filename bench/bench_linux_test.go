@@ -90,7 +90,8 @@ func (c command) run(args ...string) usage {
 	}
 	err = cmd.Wait()
 	stdout, _ := os.ReadFile(out.Name())
-	if u.stdout = string(stdout); err != nil {
+	u.stdout = string(stdout)
+	if err != nil {
 		c.b.Fatalf("tfrepro %v: %v\n%.2000s", args, err, stdout)
 	}
 	// This is the larger of its own peak and any child's, so it never understates.

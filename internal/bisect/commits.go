@@ -66,7 +66,8 @@ func (b *Bisector) Commits(ctx context.Context, req CommitRequest) (*Answer, err
 		h.finish(a)
 		return a, &Refusal{Reason: err.Error(), Evidence: evidenceOf(err)}
 	}
-	if a.Ranges = []Range{{Start: edge}}; h.fix {
+	a.Ranges = []Range{{Start: edge}}
+	if h.fix {
 		a.Ranges = []Range{{End: edge}}
 	}
 	for _, commit := range append([]string{edge.Good, edge.Bad}, edge.Undecided...) {
@@ -153,7 +154,8 @@ func (h *history) search(ctx context.Context, good, bad string, bases []string) 
 
 // direction decides whether a regression or a fix is sought, and returns the new end and the old ones.
 func (h *history) direction(ctx context.Context, good, bad string, bases []string) (tip string, old []string, note string, err error) {
-	if h.fix = bases[0] == bad; h.fix {
+	h.fix = bases[0] == bad
+	if h.fix {
 		return good, bases, "", nil
 	}
 	if bases[0] != good && h.judge.Tally(bases[0]).Runs == 0 {
@@ -163,7 +165,8 @@ func (h *history) direction(ctx context.Context, good, bad string, bases []strin
 		return "", nil, "", err
 	}
 	for _, base := range bases {
-		if h.fix = h.judge.Tally(base).Bad(); h.fix {
+		h.fix = h.judge.Tally(base).Bad()
+		if h.fix {
 			return good, []string{base}, fmt.Sprintf("The merge base %s already has the bug, so it did not come in on the way to %s: "+
 				"it was fixed on the way to %s, and the answer is that fix. To find where it came in, give a good commit older than the merge base.",
 				Short(base), h.req.Bad, h.req.Good), nil
@@ -264,7 +267,8 @@ func (h *history) confirm(ctx context.Context, tip string, old []string) (*Edge,
 	edge := &Edge{Undecided: undecided}
 	flaky := h.judge.Flaky()
 	for _, commit := range slices.Backward(before) {
-		if edge.Good, edge.Bad = commit, tip; h.fix {
+		edge.Good, edge.Bad = commit, tip
+		if h.fix {
 			edge.Good, edge.Bad = tip, commit
 		}
 		if still, err := h.judge.Settle(ctx, edge.Good, edge.Bad, true); !still || flaky != h.judge.Flaky() {

@@ -123,7 +123,8 @@ func TestLinearHistory(t *testing.T) {
 	c.commits("a b c d e f+bug g h i j k l m-bug n o p")
 	c.want("a", "l", "e [] f")
 	first := c.builds()
-	if c.want("a", "l", "e [] f"); first > 6 || c.builds() != first {
+	c.want("a", "l", "e [] f")
+	if first > 6 || c.builds() != first {
 		t.Errorf("%d builds, and %d more for the same bisect", first, c.builds()-first)
 	}
 	c.want("p", "g", "fix l [] m")

@@ -79,7 +79,8 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.raw[item] = p.raw[item].Add(res); !again {
+	p.raw[item] = p.raw[item].Add(res)
+	if !again {
 		p.order = append(p.order, item)
 	} else if instead == nil { // so that a bisect that is interrupted or repeated need not run it again
 		p.Runner.Remember(ctx, p.Program, target, p.raw[item])
@@ -112,7 +113,8 @@ func (p *prober[T]) adopt(item T, name string) {
 	failure := p.sums[item]
 	p.adopted = &failure
 	for other, sum := range p.sums {
-		if p.sums[other] = p.rejudge(sum); p.sums[other].Verdict != sum.Verdict {
+		p.sums[other] = p.rejudge(sum)
+		if p.sums[other].Verdict != sum.Verdict {
 			p.judge.Overrule(other)
 		}
 	}

@@ -51,7 +51,8 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*Answer, error) {
 		}
 		searched = true
 		a, err := b.newLine(ctx, req, targets).search(ctx)
-		if total.add(a); err != nil {
+		total.add(a)
+		if err != nil {
 			return total, err
 		}
 		if len(a.Ranges) > 0 && (!req.All || req.Versions.IsZero()) {
@@ -88,7 +89,8 @@ func notFound(a *Answer, unlisted error) error {
 	var unjudged []string
 	for i, r := range a.Probes {
 		if !r.Decided() {
-			if unjudged = append(unjudged, r.Release); refusal.Evidence == nil {
+			unjudged = append(unjudged, r.Release)
+			if refusal.Evidence == nil {
 				refusal.Evidence = &a.Probes[i]
 			}
 		}
@@ -97,7 +99,8 @@ func notFound(a *Answer, unlisted error) error {
 	if len(unjudged) > 0 {
 		refusal.Reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
 	}
-	if refusal.Reason += "; if it shows only sometimes, add --repeat"; unlisted != nil {
+	refusal.Reason += "; if it shows only sometimes, add --repeat"
+	if unlisted != nil {
 		refusal.Reason += "; " + unlisted.Error()
 	}
 	return refusal

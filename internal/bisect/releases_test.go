@@ -37,7 +37,8 @@ func TestHuntOrder(t *testing.T) {
 	if want := []int{6, 8, 14, 10, 5, 0, 9, 4}; !slices.Equal(order[:len(want)], want) {
 		t.Errorf("the order is %v; want it to start %v", order, want)
 	}
-	if slices.Sort(order); len(slices.Compact(order)) != len(targets) {
+	slices.Sort(order)
+	if len(slices.Compact(order)) != len(targets) {
 		t.Errorf("not every release is in %v", order)
 	}
 }

@@ -100,7 +100,8 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if refusal != nil {
-		if answer.Ranges, answer.Confidence = nil, 0; refusal.Evidence != nil && refusal.Evidence.Verdict != result.OK {
+		answer.Ranges, answer.Confidence = nil, 0
+		if refusal.Evidence != nil && refusal.Evidence.Verdict != result.OK {
 			evidence := *refusal.Evidence
 			s.progress.printf("\n%s: %s\n%s", bisect.Short(evidence.Release), evidence.Label(), render.Brief(evidence))
 		}
@@ -156,7 +157,8 @@ func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *bisect
 		} else if f.Value.String() == "false" {
 			return
 		}
-		if again += flag; f.Name == "sandbox" || f.Name == "faithful" || f.Name == "repeat" {
+		again += flag
+		if f.Name == "sandbox" || f.Name == "faithful" || f.Name == "repeat" {
 			kept += flag
 		}
 	})

@@ -65,7 +65,8 @@ func TestCommandsInTheDocs(t *testing.T) {
 				cmd := exec.Command("sh", "-c", command)
 				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=")
 				out, err := cmd.CombinedOutput()
-				if output = string(out); err != nil {
+				output = string(out)
+				if err != nil {
 					t.Fatalf("%s: %v\n%s", command, err, out)
 				}
 			}

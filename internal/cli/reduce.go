@@ -121,7 +121,8 @@ func (o *reduceOptions) trialOptions(cmd *cobra.Command, s *session) (options tr
 	if err != nil {
 		return options, fmt.Errorf("--good: %w", err)
 	}
-	if options.Good = &good; good.Spec() == options.Bad.Spec() {
+	options.Good = &good
+	if good.Spec() == options.Bad.Spec() {
 		return options, fmt.Errorf("--good and --bad are both %s", good.Name)
 	}
 	return options, nil
@@ -142,7 +143,8 @@ func (o *reduceOptions) describe(w io.Writer, options trial.Options, out trial.O
 	if options.Good != nil {
 		fmt.Fprintf(w, ", ok on %s", options.Good.Name)
 	}
-	switch fmt.Fprintln(w); {
+	fmt.Fprintln(w)
+	switch {
 	case !o.anonymize:
 	case len(out.Kept) == 0:
 		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it: short numbers and the structure are as they were.")

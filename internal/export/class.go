@@ -171,7 +171,8 @@ func bracket(negation string, members []byte, more string) string {
 		for i+1 < len(members) && members[i+1] == members[i]+1 && members[i+1] != '\\' && members[i] != '\\' {
 			i++
 		}
-		if body.WriteString(escape(members[from])); i > from {
+		body.WriteString(escape(members[from]))
+		if i > from {
 			body.WriteString("-" + escape(members[i]))
 		}
 	}

@@ -37,7 +37,8 @@ func (t *translator) command(c call) ([]string, error) {
 		t.uses["background.sh"] = true
 		return with("wait_for")
 	case "kill":
-		if t.uses["background.sh"] = true; c.options["-INT"] != "" {
+		t.uses["background.sh"] = true
+		if c.options["-INT"] != "" {
 			return nil, errors.New("kill -INT would not work: sh starts background programs with that signal ignored")
 		}
 		return with("kill_background")
@@ -134,7 +135,8 @@ func pattern(source string, convert func(string) (string, error)) (string, error
 func match(c call) ([]string, error) {
 	source := c.name
 	if c.name == "grep" {
-		if source = c.args[1]; source == "stdout" || source == "stderr" { // to grep these are files
+		source = c.args[1]
+		if source == "stdout" || source == "stderr" { // to grep these are files
 			source = "./" + source
 		}
 	}

@@ -84,7 +84,8 @@ func TestCorpusAgrees(t *testing.T) {
 		}
 		return refusal != ""
 	})
-	if t.Logf("%d of %d scenarios can be exported", len(programs), total); len(programs) < total/2 {
+	t.Logf("%d of %d scenarios can be exported", len(programs), total)
+	if len(programs) < total/2 {
 		t.Error("that is less than half")
 	}
 	for i, p := range programs {

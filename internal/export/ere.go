@@ -115,7 +115,8 @@ func sequence(subs []*syntax.Regexp, first, last bool) (string, error) {
 		} else {
 			part, err = translate(sub, atStart, atEnd)
 		}
-		if b.WriteString(part); err != nil || b.Len() > maxPattern {
+		b.WriteString(part)
+		if err != nil || b.Len() > maxPattern {
 			return b.String(), err
 		}
 	}
@@ -179,7 +180,8 @@ func edgeOf(re *syntax.Regexp, end bool) (kinds charKind, empty bool) {
 	case syntax.OpConcat:
 		for i := range re.Sub {
 			k, e := edgeOf(re.Sub[at(i, len(re.Sub))], end)
-			if kinds |= k; !e {
+			kinds |= k
+			if !e {
 				return kinds, false
 			}
 		}

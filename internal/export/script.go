@@ -68,7 +68,8 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	}
 	t := newTranslator(p)
 	steps, more := t.steps()
-	if obstacles = append(obstacles, more...); len(obstacles) > 0 {
+	obstacles = append(obstacles, more...)
+	if len(obstacles) > 0 {
 		return "", obstacles
 	}
 

@@ -69,7 +69,8 @@ func spans(set release.Set, cuts []release.Release, product string) []string {
 		if inside := len(ends)%2 == 1; set.Admits(release.MustParse(product+cut.Version())) == inside {
 			continue
 		}
-		if ends = append(ends, cut.Version()); i == 0 {
+		ends = append(ends, cut.Version())
+		if i == 0 {
 			ends[0] = "-"
 		}
 	}

@@ -56,7 +56,8 @@ func (t *translator) step(i int, l scenario.Line) (string, error) {
 	}
 	words := make([]string, len(l.Args))
 	for i, w := range l.Args {
-		if words[i] = expand(w, t.known); strings.Contains(words[i], variableMark+`\.`) {
+		words[i] = expand(w, t.known)
+		if strings.Contains(words[i], variableMark+`\.`) {
 			return "", errors.New("the shell cannot quote a variable for a Go regexp")
 		}
 	}

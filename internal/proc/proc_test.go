@@ -87,7 +87,8 @@ func TestTimeoutEndsTheTree(t *testing.T) {
 func TestCancelIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	p, err := newGroup(t).Start(ctx, shell("sleep 600"))
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		t.Fatal(err)
 	}
 	if _, err := p.Wait(); !errors.Is(err, context.Canceled) {
@@ -103,7 +104,8 @@ func TestCloseEndsWhatWasLeftBehind(t *testing.T) {
 	for _, command := range commands {
 		g := newGroup(t)
 		o, err := g.Run(t.Context(), shell(command))
-		if g.Close(); err != nil || o.Exit != 0 {
+		g.Close()
+		if err != nil || o.Exit != 0 {
 			t.Fatalf("%+v, %v", o, err)
 		}
 		awaitDeath(t, o.Stdout)

@@ -83,7 +83,8 @@ func signalOf(state *os.ProcessState, jailed bool) (name string, faulted bool) {
 		faulted = true
 	default:
 	}
-	if name = unix.SignalName(sig); name == "" {
+	name = unix.SignalName(sig)
+	if name == "" {
 		name = sig.String()
 	}
 	return name, faulted

@@ -127,7 +127,8 @@ func deltaDebug(ctx context.Context, best *scenario.Scenario, options trial.Opti
 			_ = group.Wait() // a candidate that cannot run is one that fails
 			at += options.Jobs * size
 			for _, a := range slices.Backward(attempts) {
-				if runs += a.runs; a.held != nil {
+				runs += a.runs
+				if a.held != nil {
 					best, lines, at = a.held, a.lines, a.start
 				}
 			}

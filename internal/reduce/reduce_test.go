@@ -119,7 +119,8 @@ func TestAnErrorEndsTheSearchWithTheBestSoFar(t *testing.T) {
 	defer cancel()
 	var told []*draft.Draft
 	best, err := reduce.Shrink(ctx, s, reduce.Options{Holds: f.holds, Improved: func(d *draft.Draft, _ string) error {
-		if told = append(told, d); len(told) == 3 {
+		told = append(told, d)
+		if len(told) == 3 {
 			cancel()
 		}
 		return nil

@@ -82,7 +82,8 @@ func (s *search) sift(ctx context.Context, queue [][]string, sv sieve) error {
 				return err
 			}
 		}
-		if queue = append(halves, queue...); len(promising) > 0 {
+		queue = append(halves, queue...)
+		if len(promising) > 0 {
 			queue = slices.Insert(queue, 0, promising)
 		}
 	}
@@ -103,7 +104,8 @@ func split(keys []string) [][]string {
 func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []candidate, rest [][]string) {
 	for runs := 0; len(queue) > 0 && runs < s.Jobs && ctx.Err() == nil; {
 		c := candidate{keys: slices.DeleteFunc(slices.Clone(queue[0]), func(key string) bool { return sv.offered != nil && !sv.offered(key) })}
-		if queue = queue[1:]; len(c.keys) == 0 {
+		queue = queue[1:]
+		if len(c.keys) == 0 {
 			continue
 		}
 		var err error
@@ -118,7 +120,8 @@ func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []
 			queue = append(split(c.keys), queue...)
 			continue
 		}
-		if batch = append(batch, c); holds {
+		batch = append(batch, c)
+		if holds {
 			break
 		}
 		if !known {

@@ -94,7 +94,8 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 		var others []string
 		for j := i + 1; j < len(results); j++ {
 			if other := results[j]; !shown[j] && alike(r, other) {
-				if shown[j] = true; other.Scenario == r.Scenario {
+				shown[j] = true
+				if other.Scenario == r.Scenario {
 					others = append(others, other.Release)
 				} else {
 					others = append(others, other.Scenario)
@@ -137,7 +138,8 @@ func (t *Terminal) grid(m matrix) {
 			width += columns[n].width
 		}
 		t.block(m, columns[:n], nameWidth, cell)
-		if columns = columns[n:]; len(columns) > 0 {
+		columns = columns[n:]
+		if len(columns) > 0 {
 			fmt.Fprintln(t.w)
 		}
 	}
@@ -154,7 +156,8 @@ func stacked(name string) []string {
 		heading[0] = "OT"
 	}
 	_, heading[4], _ = strings.Cut(r.Version(), "-")
-	if heading[4] = strings.NewReplacer("alpha", "a", "beta", "b").Replace(heading[4]); strings.Contains(name, "=") {
+	heading[4] = strings.NewReplacer("alpha", "a", "beta", "b").Replace(heading[4])
+	if strings.Contains(name, "=") {
 		heading[4] = "own"
 	}
 	return heading

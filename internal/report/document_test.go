@@ -112,7 +112,8 @@ func TestBulkMovesToAttachments(t *testing.T) {
 			var attached []string
 			for _, a := range d.Attachments {
 				attached = append(attached, a.Name)
-				if contains(t, d.Markdown, "`"+a.Name+"`"); a.Name == "case.txt" && string(a.Data) != c.content {
+				contains(t, d.Markdown, "`"+a.Name+"`")
+				if a.Name == "case.txt" && string(a.Data) != c.content {
 					t.Error("the attached scenario is not whole")
 				}
 			}

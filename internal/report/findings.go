@@ -145,7 +145,8 @@ func (q *inquiry) adopt(p *script.Program) error {
 	clean := q.Local.scrubber()
 	content := clean(string(p.Format()))
 	name := clean(p.Name)
-	if q.Program, q.Rewritten = p, content != string(p.Format()); !q.Rewritten && name == p.Name {
+	q.Program, q.Rewritten = p, content != string(p.Format())
+	if !q.Rewritten && name == p.Name {
 		return nil
 	}
 	s, err := scenario.Parse(name+".txtar", []byte(content))
@@ -178,7 +179,8 @@ func (q *inquiry) mode(inspect func(work string)) runner.Mode {
 	return runner.Mode{Repeat: q.Repeat, Inspect: func(work string) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if q.Local.add(filepath.Dir(work), "/tmp/repro"); inspect != nil {
+		q.Local.add(filepath.Dir(work), "/tmp/repro")
+		if inspect != nil {
 			inspect(work)
 		}
 	}}
@@ -213,7 +215,8 @@ func (q *inquiry) runNewest(ctx context.Context) error {
 	if slices.Contains(q.Own, target.Name) { // a build of the user's is not the release
 		target.Name += "=published"
 	}
-	if q.Newest = target.Name; slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Release == q.Newest }) {
+	q.Newest = target.Name
+	if slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Release == q.Newest }) {
 		return nil
 	}
 	more, err := q.RunAll([]runner.Job{{Program: q.Program, Target: target}}, q.mode(nil))
@@ -232,7 +235,8 @@ func (q *inquiry) trace() error {
 	trace := q.Trace
 	mode := q.mode(func(work string) {
 		log, err := readLog(filepath.Dir(work), name, mostMiB*1_000_000)
-		if trace.Log, trace.Missing = log, ""; err != nil {
+		trace.Log, trace.Missing = log, ""
+		if err != nil {
 			trace.Missing = err.Error()
 		}
 	})
@@ -279,7 +283,8 @@ func (q *inquiry) scrub() {
 		scrub(&q.Results[i])
 	}
 	scrub(&q.Subject)
-	if q.NewestUnknown = clean(q.NewestUnknown); q.Trace != nil {
+	q.NewestUnknown = clean(q.NewestUnknown)
+	if q.Trace != nil {
 		q.Trace.Log, q.Trace.Missing = clean(q.Trace.Log), clean(q.Trace.Missing)
 	}
 }

@@ -44,7 +44,8 @@ func (f Findings) shellSteps() string {
 		if len(unsure) > 0 {
 			t.lines = append(t.lines, "# the next step only where ["+strings.Join(unsure, "] [")+"] holds")
 		}
-		if t.add(l); l.Number == f.Subject.Line {
+		t.add(l)
+		if l.Number == f.Subject.Line {
 			t.lines = append(t.lines, "# ^ the bug shows here")
 		}
 	}
@@ -96,7 +97,8 @@ func (t *transcriber) words(words []scenario.Word) []string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
 		quoted[i] = export.ShellWord(w, func(name string) string {
-			if t.usesWork = t.usesWork || name == "WORK"; nameRE.MatchString(name) {
+			t.usesWork = t.usesWork || name == "WORK"
+			if nameRE.MatchString(name) {
 				return `"${` + name + `}"`
 			}
 			return `"$(printenv ` + text.ShellQuote(name) + `)"`

@@ -123,7 +123,8 @@ func (r *Runner) providers(ctx context.Context, p *script.Program) ([]*provider,
 			sources = sourcesNamed(p.Needs, source)
 		}
 		for _, source := range sources {
-			if need(source); pin.Version != "" && !slices.Contains(pinned[source], pin.Version) {
+			need(source)
+			if pin.Version != "" && !slices.Contains(pinned[source], pin.Version) {
 				pinned[source] = append(pinned[source], pin.Version)
 			}
 		}

@@ -133,11 +133,13 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 		res, found = r.lookUp(c)
 	}
 	if !found {
-		if res = r.repeat(ctx, c); mode.Cache != NoCache && ctx.Err() == nil {
+		res = r.repeat(ctx, c)
+		if mode.Cache != NoCache && ctx.Err() == nil {
 			r.save(c, res)
 		}
 	}
-	if res.Expected = result.OK; affected.Contains(t.Release) {
+	res.Expected = result.OK
+	if affected.Contains(t.Release) {
 		res.Expected = result.Bug
 	}
 	return res, nil

@@ -23,7 +23,8 @@ func Matrix(versions string) (set release.Set, pinned bool, err error) {
 		set, err = release.ParseSet(versions)
 		return set, false, err
 	}
-	if versions = os.Getenv("TFREPRO_VERSIONS"); strings.TrimSpace(versions) != "" {
+	versions = os.Getenv("TFREPRO_VERSIONS")
+	if strings.TrimSpace(versions) != "" {
 		if set, err = release.ParseSet(versions); err != nil {
 			err = fmt.Errorf("TFREPRO_VERSIONS: %w", err)
 		}

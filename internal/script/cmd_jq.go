@@ -81,7 +81,8 @@ func runJQ(m *machine, c call) error {
 			if err, failed := v.(error); failed {
 				return failf(result.KindUnjudged, "the query failed: %v", err)
 			}
-			if results = append(results, v); len(results) > maxResults {
+			results = append(results, v)
+			if len(results) > maxResults {
 				return failf(result.KindUnjudged, "the query gives more than %d results", maxResults)
 			}
 		}

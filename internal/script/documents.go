@@ -80,7 +80,8 @@ func (m *machine) ask(tool Tool, args ...string) (string, error) {
 	stdin, ttyin := m.stdin, m.ttyin
 	m.stdin, m.ttyin = "", ""
 	j, err := m.start(tool, append([]string{"terraform"}, args...), append(env, "TF_CLI_ARGS=-no-color"))
-	if m.stdin, m.ttyin = stdin, ttyin; err != nil {
+	m.stdin, m.ttyin = stdin, ttyin
+	if err != nil {
 		return "", err
 	}
 	j.step.Implied = true

@@ -178,7 +178,8 @@ func (m *machine) condition(name string) (bool, error) {
 		return true, err
 	}
 	underTest := m.Tools[0].Release
-	switch name = strings.TrimPrefix(name, "is:"); name {
+	name = strings.TrimPrefix(name, "is:")
+	switch name {
 	case "symptom":
 		return true, nil
 	case "short":

@@ -187,7 +187,8 @@ func (j *Judge[T]) needed(good, bad T, edge bool) (batch []T) {
 	g, b := j.Tally(good), j.Tally(bad)
 	limit, sightings := risk, 4
 	if missed > 0 {
-		if sightings = 8; edge {
+		sightings = 8
+		if edge {
 			limit = edgeRisk
 		}
 	}

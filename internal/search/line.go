@@ -40,7 +40,8 @@ type Edge struct {
 func (l *Line) scan(bad, limit int) (e Edge, between []int) {
 	e = Edge{Good: None, Bad: bad}
 	for i, step := bad, sign(limit-bad); i != limit && e.Good == None; {
-		switch i += step; {
+		i += step
+		switch {
 		case l.Tally(i).Good():
 			e.Good = i
 		case l.Tally(i).Bad():
@@ -246,7 +247,8 @@ func (l *Line) ranges() (ranges []Range) {
 		for ; l.Tally(i).Undecided(); i += step {
 			e.Undecided = append(e.Undecided, i)
 		}
-		if slices.Sort(e.Undecided); l.Tally(i).Good() {
+		slices.Sort(e.Undecided)
+		if l.Tally(i).Good() {
 			e.Good = i
 		}
 		return e

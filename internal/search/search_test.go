@@ -42,13 +42,15 @@ func (w *world) line(jobs int) *Line {
 func (w *world) scan(bad, limit int) Edge {
 	e := Edge{Good: None, Bad: bad}
 	for i := bad; i != limit && e.Good == None; {
-		switch i += sign(limit - bad); w.items[i] {
+		i += sign(limit - bad)
+		switch w.items[i] {
 		case '.':
 			e.Good = i
 		case 'B':
 			e.Bad, e.Undecided = i, nil
 		default:
-			if e.Undecided = append(e.Undecided, i); limit < bad {
+			e.Undecided = append(e.Undecided, i)
+			if limit < bad {
 				e.Undecided = append([]int{i}, e.Undecided[:len(e.Undecided)-1]...)
 			}
 		}
@@ -64,7 +66,8 @@ func drawWorld(t *rapid.T, holes bool) (w *world, bad int) {
 	bad = rapid.IntRange(first, last).Draw(t, "bad")
 	items := make([]byte, n)
 	for i := range items {
-		if items[i] = '.'; i >= first && i <= last {
+		items[i] = '.'
+		if i >= first && i <= last {
 			items[i] = 'B'
 		}
 		if holes && i != bad && rapid.IntRange(0, 3).Draw(t, "hole") == 3 {

@@ -21,7 +21,8 @@ type operation struct {
 
 func (o *operation) evaluate(expr hcl.Expression, self, value cty.Value, ty cty.Type) cty.Value {
 	v, diags := o.eval(expr, self, value, ty)
-	if o.mistakes = append(o.mistakes, diags...); diags.HasErrors() {
+	o.mistakes = append(o.mistakes, diags...)
+	if diags.HasErrors() {
 		return value
 	}
 	return v

@@ -110,7 +110,8 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", req.Config, req.PriorState, func(o *operation) {
 		object := o.receive(req.PlannedState)
 		name := change(o.prior, object)
-		if o.operation = cty.StringVal(name); !s.faults(ctx, o, name) {
+		o.operation = cty.StringVal(name)
+		if !s.faults(ctx, o, name) {
 			return
 		}
 		id := idOf(o.prior)
@@ -142,7 +143,8 @@ func (s *server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportR
 	resp := &tfprotov5.ImportResourceStateResponse{}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "import", nil, nil, func(o *operation) {
 		// The read that follows finds the object if one is stored, and finds it gone if it was deleted.
-		if o.prior = o.invent(req.ID); s.faults(ctx, o, "import") {
+		o.prior = o.invent(req.ID)
+		if s.faults(ctx, o, "import") {
 			resp.ImportedResources = []*tfprotov5.ImportedResource{{TypeName: req.TypeName, State: o.send(o.prior)}}
 		}
 	})

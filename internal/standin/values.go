@@ -49,7 +49,8 @@ func (n *nested) mapBlocks(v cty.Value, f func(key, block cty.Value) cty.Value) 
 		if present(element) {
 			element = f(key, element)
 		}
-		if list = append(list, element); n.nesting == nestMap {
+		list = append(list, element)
+		if n.nesting == nestMap {
 			byKey[key.AsString()] = element
 		}
 	}

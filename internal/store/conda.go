@@ -54,7 +54,8 @@ func (c *conda) run(ctx context.Context, env []string, args ...string) (stdout s
 			Path: client, Args: args, Dir: dir, Timeout: 15 * time.Minute,
 			Env: slices.Concat(os.Environ(), []string{"TMPDIR=" + dir}, env),
 		})
-		if stdout = out.Stdout; err == nil && out.Exit != 0 {
+		stdout = out.Stdout
+		if err == nil && out.Exit != 0 {
 			err = fmt.Errorf("%s %s failed: %s", filepath.Base(client), args[0], complaint(out))
 		}
 		return err
@@ -92,7 +93,8 @@ func (c *conda) list(ctx context.Context, p product) ([]offer, error) {
 	// micromamba and mamba answer under "result", conda under the package's name.
 	var answer map[string]json.RawMessage
 	var result struct{ Pkgs []condaRecord }
-	if err = json.Unmarshal([]byte(stdout), &answer); answer["result"] != nil {
+	err = json.Unmarshal([]byte(stdout), &answer)
+	if answer["result"] != nil {
 		err = json.Unmarshal(answer["result"], &result)
 	} else if answer[name] != nil {
 		err = json.Unmarshal(answer[name], &result.Pkgs)

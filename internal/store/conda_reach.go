@@ -29,7 +29,8 @@ func (c *conda) guarded(ctx context.Context, address string, env []string, args 
 		select {
 		case <-guardedCtx.Done():
 		case <-time.After(c.patience / 8):
-			if down = c.reach(guardedCtx, address); down != nil {
+			down = c.reach(guardedCtx, address)
+			if down != nil {
 				cancel()
 			}
 		}
@@ -54,7 +55,8 @@ func (c *conda) reach(ctx context.Context, address string) error {
 	if !strings.Contains(address, "://") {
 		var info struct{ Channels []string }
 		stdout, _ := c.run(ctx, []string{"CONDA_CHANNELS=" + c.channel}, "info", "--json")
-		if _ = json.Unmarshal([]byte(stdout), &info); len(info.Channels) == 0 {
+		_ = json.Unmarshal([]byte(stdout), &info)
+		if len(info.Channels) == 0 {
 			return nil
 		}
 		address = info.Channels[0]

@@ -75,7 +75,8 @@ func ConfigFromEnv() (Config, error) {
 }
 
 func mirrorFromEnv(prefix string) (mirror, key string, err error) {
-	if mirror = strings.TrimRight(os.Getenv(prefix+"_MIRROR"), "/"); mirror != "" {
+	mirror = strings.TrimRight(os.Getenv(prefix+"_MIRROR"), "/")
+	if mirror != "" {
 		if u, err := url.Parse(mirror); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 			return "", "", fmt.Errorf("%s_MIRROR is not an http or https URL", prefix)
 		}

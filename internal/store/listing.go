@@ -51,7 +51,8 @@ func (s *Store) list(ctx context.Context, name string, p product, maxAge time.Du
 	l := s.listings[path]
 	s.mu.Unlock()
 	if !l.asked && time.Since(l.Fetched) > maxAge {
-		if l = s.refresh(ctx, name, p, path, maxAge); ctx.Err() != nil {
+		l = s.refresh(ctx, name, p, path, maxAge)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		s.mu.Lock()
@@ -89,7 +90,8 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 		if ctx.Err() == nil && !errors.Is(err, errAbsent) {
 			s.Warn(fmt.Sprintf("source %s: %v", name, err))
 		}
-		if old.asked = true; old.Fetched.IsZero() {
+		old.asked = true
+		if old.Fetched.IsZero() {
 			old.err = err
 		}
 		return old

@@ -194,7 +194,8 @@ func TestStoresShareOneCache(t *testing.T) {
 		stores.Go(func() { wantCore(t, s, "1.5.7") })
 		stores.Go(func() { wantCore(t, s, "1.5.7") })
 	}
-	if stores.Wait(); m.count(".zip") != 1 {
+	stores.Wait()
+	if m.count(".zip") != 1 {
 		t.Errorf("%d downloads", m.count(".zip"))
 	}
 }
@@ -217,7 +218,8 @@ func TestDamageIsRepaired(t *testing.T) {
 			config := m.config("official")
 			b, err := open(t, config).Core(t.Context(), release.MustParse("1.5.7"))
 			must(t, err, os.Chmod(b.Path, 0o755), damage(b.Path))
-			if wantCore(t, open(t, config), "1.5.7"); m.count(".zip") != 2 {
+			wantCore(t, open(t, config), "1.5.7")
+			if m.count(".zip") != 2 {
 				t.Errorf("%d downloads, want 2", m.count(".zip"))
 			}
 		})

@@ -54,7 +54,8 @@ func (t *transfer) client() *http.Client { return &http.Client{Transport: t} }
 func (t *transfer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	for attempt := 1; ; attempt++ {
 		var retry bool
-		if resp, retry, err = t.try(req); !retry || attempt == attempts {
+		resp, retry, err = t.try(req)
+		if !retry || attempt == attempts {
 			if retry {
 				err = t.markDown(err)
 			}

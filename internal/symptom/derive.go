@@ -74,7 +74,8 @@ func generalise(text string) string {
 	budget := maxWords
 	for part := range strings.SplitSeq(text, gap) {
 		words := strings.Fields(strings.TrimFunc(part, func(r rune) bool { return !unicode.IsLetter(r) }))
-		if words = words[:min(len(words), budget)]; len(words) > 0 {
+		words = words[:min(len(words), budget)]
+		if len(words) > 0 {
 			parts = append(parts, regexp.QuoteMeta(strings.Join(words, " ")))
 			budget -= len(words)
 		}

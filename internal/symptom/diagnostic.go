@@ -60,7 +60,8 @@ func Diagnostics(output string) []Diagnostic {
 	for raw := range strings.Lines(output) {
 		raw = strings.TrimRight(raw, " \t\r\n")
 		line, inBox := strings.CutPrefix(strings.TrimLeft(raw, " "), "│")
-		if line = strings.TrimPrefix(line, " "); !inBox || (open && !boxed) {
+		line = strings.TrimPrefix(line, " ")
+		if !inBox || (open && !boxed) {
 			line, inBox = raw, false
 		}
 		if m := headingRE.FindStringSubmatch(line); m != nil && !inSnippet {

@@ -143,7 +143,8 @@ func Paths(body hcl.Body) (paths []Path) {
 		case *hclsyntax.FunctionCallExpr:
 			if (strings.HasPrefix(n.Name, "file") || n.Name == "templatefile") && len(n.Args) > 0 {
 				p := pathOf(n.Args[0])
-				if p.Function, read[n.Args[0]] = n.Name, true; n.Name == "fileset" && len(n.Args) > 1 {
+				p.Function, read[n.Args[0]] = n.Name, true
+				if n.Name == "fileset" && len(n.Args) > 1 {
 					p.Pattern += "/" + pathOf(n.Args[1]).Pattern
 				}
 				paths = append(paths, p)

@@ -37,7 +37,8 @@ func Hazards(s *scenario.Scenario) []string {
 	for _, f := range s.Files {
 		number := f.Line
 		for line := range bytes.Lines(f.Data) {
-			if number++; runsCodeRE.Match(line) {
+			number++
+			if runsCodeRE.Match(line) {
 				d.Notef("line %d runs a program: %s", number, line)
 			} else if stateWordRE.Match(line) && !bytes.Contains(line, []byte(`"local"`)) && !bytes.Contains(line, []byte("terraform_remote_state.")) {
 				d.Notef("line %d may reach real state: %s", number, line)

@@ -31,7 +31,8 @@ func (d *Draft) inspect() {
 	}
 	for _, f := range d.configs() {
 		name, dir := f.path(), ModuleDir(f.path())
-		if f.body(); f.diags.HasErrors() {
+		f.body()
+		if f.diags.HasErrors() {
 			d.incomplete = true
 			d.Notef("%s does not parse: %s", name, f.diags[0].Error())
 		}

@@ -26,7 +26,8 @@ var stateWordRE = regexp.MustCompile(`\b(backend|cloud|state_store)("?\s*(?:"[^"
 func (d *Draft) localise(usage *infer.Usage) {
 	paths := d.paths()
 	for _, f := range d.configs() {
-		if f.body(); f.diags.HasErrors() {
+		f.body()
+		if f.diags.HasErrors() {
 			// What does not parse here may parse in some release, or after the reader's repair.
 			if disarmed := stateWordRE.ReplaceAll(f.Data, []byte("disabled_$1$3$2")); !bytes.Equal(disarmed, f.Data) {
 				d.Notef("%s does not parse, so what may be a backend or remote state in it is renamed to disabled_...", f.path())

@@ -120,7 +120,8 @@ func (s *scope) loop(e *hclsyntax.ForExpr) value {
 	if e.KeyExpr == nil {
 		return collection(list, elem)
 	}
-	if inner.eval(e.KeyExpr); e.Group {
+	inner.eval(e.KeyExpr)
+	if e.Group {
 		elem = collection(list, elem)
 	}
 	return collection(mapping, elem)
@@ -149,7 +150,8 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 	args := make([]value, max(len(e.Args), 3))
 	var all value
 	for i, arg := range e.Args {
-		if args[i] = s.eval(arg); e.ExpandFinal && i == len(e.Args)-1 {
+		args[i] = s.eval(arg)
+		if e.ExpandFinal && i == len(e.Args)-1 {
 			args[i] = args[i].element(list)
 		}
 		all = all.or(args[i])

@@ -131,7 +131,8 @@ func (m *module) variable(name string) value {
 		for _, b := range m.named["variable."+name] {
 			if a := b.Body.Attributes["type"]; a != nil {
 				ty, _, diags := typeexpr.TypeConstraintWithDefaults(a.Expr)
-				if v.conform(ty); !diags.HasErrors() && !ty.HasDynamicTypes() {
+				v.conform(ty)
+				if !diags.HasErrors() && !ty.HasDynamicTypes() {
 					return ofType(ty)
 				}
 			}

@@ -179,7 +179,8 @@ func (r *report) commands(section markdown.Section, text, lead string) {
 			if p == nil {
 				p = &piece{name: name, text: c.Value}
 			}
-			if p.whole = c.Kind == shell.Write; !p.whole {
+			p.whole = c.Kind == shell.Write
+			if !p.whole {
 				p.lead = "add"
 			}
 			r.add(item{section: section, piece: p})

@@ -167,7 +167,8 @@ func (r *report) nameData(varFiles []string) {
 		p := it.piece
 		if it.code != "" && len(it.lead) > 0 {
 			p = &piece{text: it.code}
-			if p.name = p.nameIn(it.lead); p.name == "" || !holdsFiles(it.section) {
+			p.name = p.nameIn(it.lead)
+			if p.name == "" || !holdsFiles(it.section) {
 				continue
 			}
 		}

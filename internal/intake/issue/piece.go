@@ -59,7 +59,8 @@ func firstCode(text string) string {
 	inComment := false
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if inComment = inComment || strings.HasPrefix(line, "/*"); inComment {
+		inComment = inComment || strings.HasPrefix(line, "/*")
+		if inComment {
 			inComment = !strings.Contains(line, "*/")
 		} else if line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") && !elisionRE.MatchString(line+"\n") {
 			return line
@@ -107,7 +108,8 @@ func newPiece(name, text string) *piece {
 	has := func(types ...string) bool {
 		return slices.ContainsFunc(body.Blocks, func(b *hclsyntax.Block) bool { return slices.Contains(types, b.Type) })
 	}
-	switch p.blocks = body.Blocks; {
+	p.blocks = body.Blocks
+	switch {
 	case !ok && (!startsBlock || planRE.MatchString(text)):
 		return nil
 	case has("run", "mock_provider", "variables"):

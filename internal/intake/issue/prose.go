@@ -116,7 +116,8 @@ func bareArguments(rest string) string {
 		if !isOption && !takesValue && !strings.Contains(trimmed, "plan") && !strings.Contains(trimmed, ".") {
 			break
 		}
-		if args.WriteString(" " + trimmed); trimmed != word {
+		args.WriteString(" " + trimmed)
+		if trimmed != word {
 			break
 		}
 		takesValue = slices.Contains([]string{"-var", "-var-file", "-out", "-target", "-replace"}, word)

@@ -33,7 +33,8 @@ func (r *report) actions(sections ...markdown.Section) (actions []action) {
 		}
 		for _, a := range actions[min(before, len(actions)):] {
 			if a.command != nil && a.command.Kind == shell.Terraform {
-				if console = nil; a.command.Subcommand() == "console" && a.command.Stdin == "" {
+				console = nil
+				if a.command.Subcommand() == "console" && a.command.Stdin == "" {
 					console = a.command
 				}
 			}

@@ -76,7 +76,8 @@ func (r *report) symptom() draft.Check {
 }
 
 func (r *report) allowError(check draft.Check, allowed bool) draft.Check {
-	if check.MayFail, check.Expected = allowed, r.text(markdown.Expected); allowed {
+	check.MayFail, check.Expected = allowed, r.text(markdown.Expected)
+	if allowed {
 		r.draft.Notef("guessed that some other error from the last step is correct behaviour")
 	}
 	return check

@@ -41,7 +41,8 @@ func (t *timeline) start(pieces []*piece) {
 	for _, p := range pieces {
 		used[p] = true
 		if p.before != nil && p.before.text != "" {
-			if p.before.name = p.name; t.clash(p.before) == "" {
+			p.before.name = p.name
+			if t.clash(p.before) == "" {
 				t.add(p.before)
 			}
 		}

@@ -134,7 +134,8 @@ func (d *divider) skip(from, to int) {
 		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil && (!d.hasHeadings || d.section == Version) {
 			if section, ok := SectionOf(m[1] + m[2]); ok {
 				flush()
-				if d.section = section; section != Version {
+				d.section = section
+				if section != Version {
 					line = m[3] + "\n"
 				}
 			}

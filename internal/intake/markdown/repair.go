@@ -74,7 +74,8 @@ func (r *repairer) uncomment(line string) string {
 }
 
 func (r *repairer) outside(line string) {
-	if line = r.uncomment(line); strings.Contains(line, "<") && !strings.HasPrefix(line, "  ") {
+	line = r.uncomment(line)
+	if strings.Contains(line, "<") && !strings.HasPrefix(line, "  ") {
 		line = layoutRE.ReplaceAllString(line, "")
 	}
 	var m []string
@@ -131,7 +132,8 @@ func Unwrap(text string) string {
 		return body
 	}
 	for line := range strings.Lines(body) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case formHeadingRE.MatchString(line):
 			return body
 		case line == m[1]: // the first fence ends here, so it is an ordinary block
@@ -156,7 +158,8 @@ func Fenced(text, language string) (content string, ok bool) {
 				fence, wanted, start = m[1], strings.TrimSpace(m[2]) == language, offset+len(line)
 			}
 		} else if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
-			if fence = ""; wanted {
+			fence = ""
+			if wanted {
 				content, ok = text[start:offset], true
 			}
 		}

@@ -136,7 +136,8 @@ func (c *collector) roots() ([]string, error) {
 				}
 			}
 		}
-		if found = c.uncalled(found); len(found) == 1 {
+		found = c.uncalled(found)
+		if len(found) == 1 {
 			return found, nil
 		} else if len(found) > 1 {
 			return nil, fmt.Errorf("there is configuration in %s; choose one, as in --step %s --step 'terraform apply'",
@@ -252,7 +253,8 @@ func (c *collector) between(from, to string) string {
 	// The way back from above the tree goes through the tree's own name.
 	above, _ := c.tree.above(strings.Count(from+"/", "../"))
 	relative, _ := filepath.Rel(path.Join("/", above, from), path.Join("/", above, to))
-	if relative = filepath.ToSlash(relative); strings.HasPrefix(relative, "../") {
+	relative = filepath.ToSlash(relative)
+	if strings.HasPrefix(relative, "../") {
 		return relative
 	}
 	return "./" + relative
@@ -286,7 +288,8 @@ func (c *collector) place(root string) error {
 		c.draft.Files = append(c.draft.Files, &draft.File{Name: rename(name), Data: c.files[name]})
 	}
 	slices.SortFunc(c.draft.Files, func(a, b *draft.File) int { return strings.Compare(a.Name, b.Name) })
-	if c.draft.Dir = rename(root); hasCd && prefix != "" {
+	c.draft.Dir = rename(root)
+	if hasCd && prefix != "" {
 		c.draft.Steps = slices.Insert(c.draft.Steps, 0, shell.Command{Kind: shell.Chdir, Name: prefix})
 	}
 	return nil

@@ -34,7 +34,8 @@ type budget struct {
 }
 
 func (b *budget) ReadAt(p []byte, offset int64) (int, error) {
-	if b.left -= int64(len(p)); b.left < 0 {
+	b.left -= int64(len(p))
+	if b.left < 0 {
 		return 0, errTooManyFiles
 	}
 	return b.ReaderAt.ReadAt(p, offset)
@@ -95,7 +96,8 @@ func (a *archive) add(f *zip.File) error {
 	a.files[name] = f
 	for entry, dir := path.Base(name), path.Dir(name); ; entry, dir = path.Base(dir)+"/", path.Dir(dir) {
 		_, known := a.folders[dir]
-		if a.folders[dir] = append(a.folders[dir], entry); known {
+		a.folders[dir] = append(a.folders[dir], entry)
+		if known {
 			break
 		}
 	}
@@ -118,7 +120,8 @@ func (a *archive) resolve(name string) (string, error) {
 	for hops := 0; len(rest) > 0; {
 		next := path.Join(at, rest[0])
 		target, isLink := a.links[next]
-		switch rest = rest[1:]; {
+		rest = rest[1:]
+		switch {
 		case next == "..", isLink && draft.Leaves(at, target):
 			return "", fmt.Errorf("the link %q in the zip leaves the folder", name)
 		case !isLink:

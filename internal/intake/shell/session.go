@@ -92,7 +92,8 @@ func gather(line string, rest []string) (whole, document string, used int) {
 		if end := slices.IndexFunc(body, func(l string) bool { return strings.TrimSpace(l) == line[m[6]:m[7]] }); end >= 0 {
 			body, used = body[:end], used+1
 		}
-		if document = strings.Join(body, "\n") + "\n"; m[4] == m[5] {
+		document = strings.Join(body, "\n") + "\n"
+		if m[4] == m[5] {
 			document = strings.NewReplacer(`\$`, `$`, `\\`, `\`, "\\`", "`").Replace(document)
 		}
 		return line[:m[3]] + line[m[1]:], document, used + len(body)

@@ -258,7 +258,8 @@ func (r *Reader) parts(parts []syntax.WordPart, escapes *regexp.Regexp) (string,
 				value, ok = r.vars[part.Param.Value]
 			}
 		}
-		if b.WriteString(value); !ok || b.Len() > maxCommand {
+		b.WriteString(value)
+		if !ok || b.Len() > maxCommand {
 			return "", false
 		}
 	}

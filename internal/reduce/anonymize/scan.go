@@ -129,7 +129,8 @@ func (sc *scanner) scan(s span) []occurrence {
 			if shape.valid != nil && !shape.valid(text) {
 				continue
 			}
-			if blank(at); !publicValueRE.MatchString(text) {
+			blank(at)
+			if !publicValueRE.MatchString(text) {
 				found = append(found, occurrence{span: s.cut(at[0], at[1]), key: shapeKey(i, text)})
 			}
 		}
@@ -155,7 +156,8 @@ func (sc *scanner) words(token span) []occurrence {
 			if !claimed && !known && j > i {
 				continue
 			}
-			if i = j; claimed || !known {
+			i = j
+			if claimed || !known {
 				found = append(found, occurrence{span: name, key: key})
 			}
 			break

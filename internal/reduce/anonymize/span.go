@@ -189,7 +189,8 @@ func jsonSpans(file span) []span {
 	at := 0
 	for _, m := range jsonStringRE.FindAllStringSubmatchIndex(file.text, -1) {
 		s, isKey := file.cut(m[2], m[3]), m[4] >= 0
-		if s.whole = !isKey && !strings.Contains(s.text, "${"); isKey && !strings.HasSuffix(file.file, ".tfvars.json") {
+		s.whole = !isKey && !strings.Contains(s.text, "${")
+		if isKey && !strings.HasSuffix(file.file, ".tfvars.json") {
 			s.class = inCode
 		}
 		all, at = append(all, file.cut(at, m[2]).as(inCode), s), m[3]

@@ -209,7 +209,8 @@ func Reach(needs map[ID][]ID, roots []ID) map[ID]bool {
 	reached := map[ID]bool{}
 	for todo := slices.Clone(roots); len(todo) > 0; {
 		id := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; !reached[id] {
+		todo = todo[:len(todo)-1]
+		if !reached[id] {
 			reached[id], todo = true, append(todo, needs[id]...)
 		}
 	}

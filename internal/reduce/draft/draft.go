@@ -178,7 +178,8 @@ func Find(s, word string) []int {
 			break
 		}
 		start, end := at+i, at+i+len(word)
-		if at = start + 1; (!inName(start-1) || !inName(start)) && (!inName(end) || !inName(end-1)) {
+		at = start + 1
+		if (!inName(start-1) || !inName(start)) && (!inName(end) || !inName(end-1)) {
 			found, at = append(found, start), end
 		}
 	}

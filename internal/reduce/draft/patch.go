@@ -62,7 +62,8 @@ func (d *Draft) Apply(p Patch) (*Draft, error) {
 			continue
 		}
 		if len(edits[f.Name]) > 0 {
-			if f.Data = Splice(f.Data, edits[f.Name]); d.docs[f.Name] != nil {
+			f.Data = Splice(f.Data, edits[f.Name])
+			if d.docs[f.Name] != nil {
 				if parse(f.Data) == nil {
 					return nil, fmt.Errorf("%s would not parse", f.Name)
 				}

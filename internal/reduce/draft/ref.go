@@ -137,7 +137,8 @@ func names(t hcl.Traversal) []string {
 
 // addressOf returns the address that a path of names starts with, and its length, or 0.
 func addressOf(path []string) (addr string, n int) {
-	if n = 2; len(path) > 0 && (path[0] == "data" || path[0] == "ephemeral") {
+	n = 2
+	if len(path) > 0 && (path[0] == "data" || path[0] == "ephemeral") {
 		n = 3
 	}
 	if len(path) < n {

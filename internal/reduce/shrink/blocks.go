@@ -85,7 +85,8 @@ func (v *view) suspects(clues string) map[draft.ID]bool {
 func (v *view) offerIDs(ids []draft.ID, suspect map[draft.ID]bool, widen func(map[draft.ID]bool) map[draft.ID]bool) Offer {
 	byKey, groups := map[string]draft.ID{}, make([][]string, 2)
 	for _, id := range ids {
-		switch byKey[id.String()] = id; {
+		byKey[id.String()] = id
+		switch {
 		case v.pinned[id]:
 		case suspect[id]:
 			groups[1] = append(groups[1], id.String())

@@ -112,7 +112,8 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 	}
 	// A value that is new in every run would by itself make a plan that is never empty.
 	if !known && !v.guard.Steps && slices.ContainsFunc(refs, func(t hcl.Traversal) bool { return v.mayBeUnknown(s.doc.Home, t) }) {
-		if forms[toUnknown] = unknown; isWhole && one != "" {
+		forms[toUnknown] = unknown
+		if isWhole && one != "" {
 			forms[toUnknown] = strings.NewReplacer("1", "length("+unknown+")", "{ a = "+draft.Placeholder, "{ ("+unknown+") = "+draft.Placeholder).Replace(one)
 		}
 	}

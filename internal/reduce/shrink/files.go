@@ -70,7 +70,8 @@ func merges(v *view) []change {
 		if doc.Kind != draft.Config || v.InScript(doc.Name) || v.InScript(path.Base(doc.Name)) || strings.Contains(doc.Name, "override.") {
 			continue
 		}
-		if docs = append(docs, doc); into[doc.Home] == nil || path.Base(doc.Name) == "main.tf" {
+		docs = append(docs, doc)
+		if into[doc.Home] == nil || path.Base(doc.Name) == "main.tf" {
 			into[doc.Home] = doc
 		}
 	}

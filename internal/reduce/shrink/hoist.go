@@ -48,7 +48,8 @@ func (h *hoist) patch() (p draft.Patch, ok bool) {
 	}
 	for _, doc := range h.Docs {
 		if doc.Home == h.call.Child && doc.Kind == draft.Config {
-			if p.Remove = append(p.Remove, doc.Name); h.InScript(doc.Name) {
+			p.Remove = append(p.Remove, doc.Name)
+			if h.InScript(doc.Name) {
 				return p, false
 			}
 		}

@@ -87,7 +87,8 @@ resource "null_resource" "other" {}
 				t.Fatal(err)
 			}
 			want, _, _ := strings.Cut(string(before.Format()), `resource "null_resource" "other"`)
-			if changed = true; string(after.Format()) != want {
+			changed = true
+			if string(after.Format()) != want {
 				t.Errorf("%s %s gives:\n%s", pass.Name, key, after.Format())
 			}
 		}

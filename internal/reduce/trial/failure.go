@@ -43,7 +43,8 @@ func failureOf(s *scenario.Scenario, r result.Result) failure {
 		f.finding = varyingRE.ReplaceAllString(r.Message, "")
 	}
 	step, _ := r.LastStep()
-	if f.crashed = slices.Contains(r.Signature, symptom.Crash); f.crashed {
+	f.crashed = slices.Contains(r.Signature, symptom.Crash)
+	if f.crashed {
 		f.errors = r.Signature
 	} else if step.Exit != 0 {
 		for _, d := range slices.Concat(symptom.Diagnostics(step.Stderr), symptom.Diagnostics(step.Stdout)) {

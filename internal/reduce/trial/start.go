@@ -60,7 +60,8 @@ func (j *judge) baseline(ctx context.Context, p *script.Program) (bad result.Res
 		if bad, err = j.run(ctx, p, j.Bad, j.patient(p, j.mode)); err != nil || bad.Verdict != result.OK || j.mode.Faithful {
 			return err
 		}
-		if bad, err = j.run(ctx, p, j.Bad, j.patient(p, j.faithfully())); bad.Verdict == result.Bug {
+		bad, err = j.run(ctx, p, j.Bad, j.patient(p, j.faithfully()))
+		if bad.Verdict == result.Bug {
 			j.mode = j.faithfully()
 			j.Note("the bug did not show with shortcuts, so none are taken")
 		}
@@ -123,7 +124,8 @@ func (j *judge) chooseGuard(ctx context.Context, d *draft.Draft) error {
 		if err != nil {
 			return err
 		}
-		if j.guard.Everything = failsAnyway; failsAnyway {
+		j.guard.Everything = failsAnyway
+		if failsAnyway {
 			kept = "it fails with an empty configuration too, so nothing is removed"
 		}
 	}

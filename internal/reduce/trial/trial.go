@@ -110,14 +110,16 @@ func (j *judge) shrink(ctx, search context.Context, from *scenario.Scenario) (ou
 				return j.Improved(best, pass)
 			},
 		})
-		if out.OutOfTime = errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil; err != nil && !out.OutOfTime {
+		out.OutOfTime = errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+		if err != nil && !out.OutOfTime {
 			return out, "", err
 		}
 		last, output, err := j.lastConfirmed(ctx, history)
 		if err != nil || last == len(history)-1 {
 			return out, output, err
 		}
-		if from = history[last]; again {
+		from = history[last]
+		if again {
 			j.Note("a result failed to show the bug a second time, so an earlier one is kept; if the bug shows only sometimes, give --repeat")
 			out.Best = draft.New(from)
 			return out, output, j.Improved(out.Best, "")
