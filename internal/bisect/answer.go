@@ -4,6 +4,7 @@ package bisect
 import (
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/result"
 )
@@ -104,4 +105,12 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		out.Rate = float64(a.Bugs) / float64(a.Runs)
 	}
 	return json.NewEncoder(w).Encode(out)
+}
+
+// Short abbreviates a commit's hash, and leaves the name of a release as it is.
+func Short(name string) string {
+	if len(name) >= 40 && !strings.Contains(name, ".") {
+		return name[:10]
+	}
+	return name
 }

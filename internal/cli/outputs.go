@@ -3,7 +3,10 @@ package cli
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +68,29 @@ func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
 	}
 	if err := errors.Join(errs...); err != nil || render.Surprises(d.Results) > 0 {
 		return noAnswer{err}
+	}
+	return nil
+}
+
+// checkOutput refuses, before any work is done, a file that could not be written or that is an input.
+func checkOutput(path string, inputs ...string) error {
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a folder", path)
+	}
+	for _, input := range inputs {
+		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+			return fmt.Errorf("the output %s is the input; name another file", path)
+		}
 	}
 	return nil
 }

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -105,32 +102,4 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	return err
-}
-
-// runAll runs jobs with a display of their progress, and returns the results in order.
-func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode) ([]result.Result, error) {
-	// Past this much, the steps of results that are as expected keep only the ends of their output.
-	const evidenceBudget = 32 << 20
-	lines := render.NewTerminal(cmd.ErrOrStderr())
-	bar := s.progress.bar("running")
-	bar.set(0, int64(len(jobs)), "")
-	finished, evidence := 0, 0
-	results, err := s.RunAll(cmd.Context(), jobs, parallel, mode, func(r *result.Result) {
-		finished++
-		bar.set(int64(finished), int64(len(jobs)), fmt.Sprintf("%d/%d", finished, len(jobs)))
-		if !s.progress.terminal || r.Surprise() {
-			s.progress.printf("[%d/%d] %s", finished, len(jobs), lines.Line(*r))
-		}
-		for i := range r.Steps {
-			step := &r.Steps[i]
-			if evidence > evidenceBudget && (!r.Surprise() || evidence > 2*evidenceBudget) {
-				step.Stdout, step.Stderr = text.Clip(step.Stdout, 1<<10), text.Clip(step.Stderr, 2<<10)
-			}
-			evidence += len(step.Stdout) + len(step.Stderr)
-		}
-	})
-	s.progress.stop()
-	results = slices.DeleteFunc(results, func(r result.Result) bool { return r.Verdict == "" })
-	result.Sort(results)
-	return results, err
 }

@@ -1,18 +1,20 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // runFlags are the flags of every command that runs scenarios.
@@ -75,25 +77,30 @@ func (s *session) close() {
 	}
 }
 
-// checkOutput refuses, before any work is done, a file that could not be written or that is an input.
-func checkOutput(path string, inputs ...string) error {
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
-	}
-	info, err := os.Stat(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if info.IsDir() {
-		return fmt.Errorf("cannot write %s: it is a folder", path)
-	}
-	for _, input := range inputs {
-		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
-			return fmt.Errorf("the output %s is the input; name another file", path)
+// runAll runs jobs with a display of their progress, and returns the results in order.
+func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode) ([]result.Result, error) {
+	// Past this much, the steps of results that are as expected keep only the ends of their output.
+	const evidenceBudget = 32 << 20
+	lines := render.NewTerminal(cmd.ErrOrStderr())
+	bar := s.progress.bar("running")
+	bar.set(0, int64(len(jobs)), "")
+	finished, evidence := 0, 0
+	results, err := s.RunAll(cmd.Context(), jobs, parallel, mode, func(r *result.Result) {
+		finished++
+		bar.set(int64(finished), int64(len(jobs)), fmt.Sprintf("%d/%d", finished, len(jobs)))
+		if !s.progress.terminal || r.Surprise() {
+			s.progress.printf("[%d/%d] %s", finished, len(jobs), lines.Line(*r))
 		}
-	}
-	return nil
+		for i := range r.Steps {
+			step := &r.Steps[i]
+			if evidence > evidenceBudget && (!r.Surprise() || evidence > 2*evidenceBudget) {
+				step.Stdout, step.Stderr = text.Clip(step.Stdout, 1<<10), text.Clip(step.Stderr, 2<<10)
+			}
+			evidence += len(step.Stdout) + len(step.Stderr)
+		}
+	})
+	s.progress.stop()
+	results = slices.DeleteFunc(results, func(r result.Result) bool { return r.Verdict == "" })
+	result.Sort(results)
+	return results, err
 }

@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -18,38 +16,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/symptom"
-	"github.com/tfrepro/tfrepro/internal/text"
 )
-
-// A Form is the product whose bug form a report fills in.
-type Form string
-
-// The forms. With AnyForm it is Terraform's, unless only OpenTofu shows the bug.
-const (
-	AnyForm   Form = ""
-	Terraform Form = "Terraform"
-	OpenTofu  Form = "OpenTofu"
-)
-
-// ParseForm reads the name of a form, which may be empty.
-func ParseForm(name string) (Form, error) {
-	switch strings.ToLower(name) {
-	case "":
-		return AnyForm, nil
-	case "terraform":
-		return Terraform, nil
-	case "opentofu", "tofu":
-		return OpenTofu, nil
-	}
-	return AnyForm, fmt.Errorf("%q is not a bug form; write terraform or opentofu", name)
-}
-
-func formOf(r result.Result) Form {
-	if result.ReleaseOf(r.Release).IsTofu() {
-		return OpenTofu
-	}
-	return Terraform
-}
 
 // Options say what to run for a report.
 type Options struct {
@@ -83,14 +50,6 @@ type Findings struct {
 	Own []string
 	// Trace is nil if none was asked for.
 	Trace *Trace
-}
-
-// A Trace is a run with TF_LOG=trace.
-type Trace struct {
-	Result result.Result
-	Log    string
-	// Missing says why there is no log.
-	Missing string
 }
 
 // ErrNoBug is wrapped by the error for a scenario that shows the bug on no release.
@@ -223,49 +182,6 @@ func (q *inquiry) runNewest(ctx context.Context) error {
 	q.Results = append(q.Results, more...)
 	result.Sort(q.Results)
 	return err
-}
-
-func (q *inquiry) trace() error {
-	const name, mostMiB = "tmp/trace.log", 24 // GitHub takes 25 MB
-	target := runner.TargetOf(q.subjectRelease())
-	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Name == q.Subject.Release }); i >= 0 {
-		target = q.Targets[i]
-	}
-	q.Trace = &Trace{Missing: "the run did not start"}
-	trace := q.Trace
-	mode := q.mode(func(work string) {
-		log, err := readLog(filepath.Dir(work), name, mostMiB*1_000_000)
-		trace.Log, trace.Missing = log, ""
-		if err != nil {
-			trace.Missing = err.Error()
-		}
-	})
-	// The log lies outside the work folder, where the scenario would see it.
-	mode.UntilBug, mode.Vars = true, []string{"TF_LOG=trace", "TF_LOG_PATH=$WORK/../" + name}
-	results, err := q.RunAll([]runner.Job{{Program: q.Program, Target: target}}, mode)
-	if err == nil {
-		trace.Result = results[0]
-	}
-	return err
-}
-
-// readLog follows no link out of the run's folder, since the scenario could have made one.
-func readLog(folder, name string, limit int) (string, error) {
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return "", err
-	}
-	defer root.Close()
-	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return "", errors.New("no step wrote one")
-	}
-	f, err := root.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := text.ReadLimited(f, 8*limit, "a log")
-	return text.Clip(string(data), limit), err
 }
 
 func (f Findings) subjectRelease() release.Release { return result.ReleaseOf(f.Subject.Release) }

@@ -162,7 +162,7 @@ func pathOf(c call) (keys []string, subject string, err error) {
 	if len(c.args) < 2 || c.args[1] == "." {
 		return nil, c.args[0], nil
 	}
-	keys, err = parsePath(c.args[1])
+	keys, err = PathKeys(c.args[1])
 	return keys, c.args[1] + " of " + c.args[0], err
 }
 

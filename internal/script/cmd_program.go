@@ -8,11 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/release"
-	"github.com/tfrepro/tfrepro/internal/result"
 )
 
 func programCommands() group {
@@ -102,16 +99,6 @@ func runEnv(m *machine, c call) error {
 	return nil
 }
 
-// A job is a started program.
-type job struct {
-	process *proc.Process
-	step    result.Step
-	prefix  string
-	name    string
-	// signalled says that the script itself sent it a signal.
-	signalled bool
-}
-
 var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
 
 func (m *machine) exec(tool Tool, prefix string, args []string) error {
@@ -182,11 +169,4 @@ func runKill(m *machine, c call) error {
 		err = errors.Join(err, j.process.Signal(signal))
 	}
 	return err
-}
-
-// await waits for a job, and kills it if it is not done within the time limit.
-func (j *job) await(limit time.Duration) (out proc.Outcome, hung bool, err error) {
-	timer := time.AfterFunc(limit, j.process.Kill)
-	out, err = j.process.Wait()
-	return out, !timer.Stop() && out.Killed, err
 }

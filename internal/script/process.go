@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
@@ -129,4 +130,21 @@ func ending(o proc.Outcome) string {
 		return o.Signal
 	}
 	return fmt.Sprint("exit status ", o.Exit)
+}
+
+// A job is a started program.
+type job struct {
+	process *proc.Process
+	step    result.Step
+	prefix  string
+	name    string
+	// signalled says that the script itself sent it a signal.
+	signalled bool
+}
+
+// await waits for a job, and kills it if it is not done within the time limit.
+func (j *job) await(limit time.Duration) (out proc.Outcome, hung bool, err error) {
+	timer := time.AfterFunc(limit, j.process.Kill)
+	out, err = j.process.Wait()
+	return out, !timer.Stop() && out.Killed, err
 }

@@ -213,3 +213,9 @@ func LoadAll(paths ...string) ([]*Program, error) {
 	}
 	return programs, errors.Join(errs...)
 }
+
+// Split divides the expanded arguments of the program's line at index i as a run does. The key of an
+// option that takes a value ends in "=", and one without a value maps to "true".
+func (p *Program) Split(i int, words []string) (options map[string]string, args []string, err error) {
+	return p.commands[i].split(words)
+}

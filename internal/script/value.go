@@ -59,8 +59,8 @@ func same(a, b jsonValue) bool {
 	return gojq.Compare(a, b) == 0
 }
 
-// parsePath reads a PATH such as rule[0].name or tags["a b"]. "." is the whole value.
-func parsePath(path string) ([]string, error) {
+// PathKeys returns the keys and indexes in a PATH such as rule[0].name or tags["a b"]. "." is the whole value.
+func PathKeys(path string) ([]string, error) {
 	rest := strings.TrimPrefix(path, ".")
 	if rest == "" {
 		return nil, nil
