@@ -61,7 +61,10 @@ func (b *Bisector) Commits(ctx context.Context, req CommitRequest) (*Answer, err
 	edge, err := h.search(ctx, good, bad, bases)
 	if err != nil {
 		h.finish(a)
-		return a, &Refusal{Reason: err.Error(), Evidence: evidenceOf(err)}
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			return a, refusal
+		}
+		return a, &Refusal{Reason: err.Error()}
 	}
 	a.Ranges = []Range{{Start: edge}}
 	if h.fix {
@@ -73,13 +76,6 @@ func (b *Bisector) Commits(ctx context.Context, req CommitRequest) (*Answer, err
 	}
 	h.finish(a, edge.Good)
 	return a, nil
-}
-
-func evidenceOf(err error) *result.Result {
-	if refusal := (*Refusal)(nil); errors.As(err, &refusal) {
-		return refusal.Evidence
-	}
-	return nil
 }
 
 // build returns a commit's binary, or the error that stands for its runs.

@@ -133,7 +133,7 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 		}
 	}
 	if set.IsZero() {
-		set, _ = release.ParseSet(map[bool]string{false: "all", true: "tofu"}[tofu])
+		set = release.All(tofu)
 	}
 	pre := req.Pre || slices.ContainsFunc(ends[given:], func(t runner.Target) bool { return t.Release.IsPrerelease() && t.Binary == nil })
 	targets, err := b.Runner.Targets(ctx, set, pre)

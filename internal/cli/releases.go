@@ -76,7 +76,11 @@ func listCommand(name string) *cobra.Command {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "RELEASE\tCACHED\tSOURCES")
 		for _, l := range listed {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", l.Release, map[bool]string{true: "yes", false: "no"}[l.Cached], cmp.Or(strings.Join(l.Sources, ", "), "none"))
+			cached := "no"
+			if l.Cached {
+				cached = "yes"
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\n", l.Release, cached, cmp.Or(strings.Join(l.Sources, ", "), "none"))
 		}
 		return table.Flush()
 	})

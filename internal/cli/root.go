@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cmp"
+
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/store"
 )
@@ -105,15 +107,6 @@ func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) i
 	return exitBadInput
 }
 
-func buildVersion(version string) string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" {
-		return info.Main.Version
-	} else if version == "" {
-		return "(devel)"
-	}
-	return version
-}
-
 // arguments returns a check for the number of arguments, which says what they should be.
 // A most of -1 sets no limit.
 func arguments(least, most int, what string) cobra.PositionalArgs {
@@ -127,4 +120,12 @@ func arguments(least, most int, what string) cobra.PositionalArgs {
 
 func completeScenarios(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return []string{"txtar", "txt"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// buildVersion returns the version that the release build set, or else the one that Go recorded.
+func buildVersion(version string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(version, info.Main.Version)
+	}
+	return cmp.Or(version, "(devel)")
 }

@@ -86,20 +86,25 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode); err == nil {
 		err = o.write(cmd.OutOrStdout(), document)
 	}
+	o.remark(s.progress, programs, document.Results)
+	return err
+}
+
+// remark says on stderr what a reader of the results could miss.
+func (o *runOptions) remark(stderr *progress, programs []*script.Program, results []result.Result) {
 	reported := map[result.Cell]bool{}
 	for _, p := range programs {
 		reported[result.Cell{Scenario: p.Name, Release: p.Reported.String()}] = true
 	}
-	for _, r := range document.Results {
+	for _, r := range results {
 		if r.Verdict == result.OK && reported[r.Cell()] {
-			s.progress.Warn(r.Scenario + " is ok on " + r.Release + ", where it was reported: it may not reproduce the bug at all")
+			stderr.Warn(r.Scenario + " is ok on " + r.Release + ", where it was reported: it may not reproduce the bug at all")
 		}
 		if r.Kept != "" {
-			s.progress.printf("kept %s; for a shell with its environment: sh %s", r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
+			stderr.printf("kept %s; for a shell with its environment: sh %s", r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
 		}
 		if r.Kept != "" && o.sandbox {
-			s.progress.Warn("that shell is not in the sandbox, and the scenario may have left programs in the folder")
+			stderr.Warn("that shell is not in the sandbox, and the scenario may have left programs in the folder")
 		}
 	}
-	return err
 }

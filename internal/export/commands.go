@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -22,8 +22,6 @@ type call struct {
 }
 
 var errNoTerminal = errors.New("the step needs a terminal, which no POSIX utility makes")
-
-var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
 
 // command returns the words of the shell command that does what the call does.
 func (t *translator) command(c call) ([]string, error) {
@@ -107,17 +105,17 @@ func fileCommand(c call) ([]string, error) {
 }
 
 func (t *translator) program(args []string) ([]string, error) {
-	background := backgroundRE.FindStringSubmatch(args[len(args)-1])
+	name, background := scenario.Background(args[len(args)-1])
 	switch {
 	case strings.Contains(args[0], "="):
 		return nil, errors.New("env would take a program with = in its name for a variable")
-	case background == nil:
+	case !background:
 		return append([]string{"run"}, args...), nil
 	case len(args) == 1:
 		return nil, errors.New("a background program needs a command")
 	}
 	t.uses["background.sh"] = true
-	return append([]string{"run_in_background", background[1]}, args[:len(args)-1]...), nil
+	return append([]string{"run_in_background", name}, args[:len(args)-1]...), nil
 }
 
 // pattern translates the pattern of an assertion, in which ^ and $ match at each line.

@@ -40,7 +40,11 @@ func jq(c call) ([]string, error) {
 	case "ttyout":
 		return nil, errNoTerminal
 	}
-	words = append(words, "query", map[bool]string{false: "each", true: "slurp"}[c.options["-s"] != ""], tree)
+	mode := "each"
+	if c.options["-s"] != "" {
+		mode = "slurp"
+	}
+	words = append(words, "query", mode, tree)
 	for _, value := range c.args[2:] {
 		words = append(words, jsonOrString(value))
 	}

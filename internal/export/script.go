@@ -64,7 +64,7 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	}
 	trailer, err := toERE(symptom.Trailer)
 	if err != nil {
-		obstacles = append(obstacles, "the signs of a failed init: "+err.Error())
+		obstacles = append(obstacles, "the end of a diagnostic: "+err.Error())
 	}
 	t := newTranslator(p)
 	steps, more := t.steps()

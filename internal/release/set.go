@@ -65,6 +65,14 @@ func (t term) holds(r Release) bool {
 	return t.tofu == r.tofu && !slices.ContainsFunc(t.bounds, func(b bound) bool { return !b.holds(r) })
 }
 
+// All returns the set of all releases of Terraform, or of OpenTofu.
+func All(tofu bool) Set {
+	if tofu {
+		return Set{text: "tofu", terms: []term{{tofu: true}}}
+	}
+	return Set{text: "all", terms: []term{{}}}
+}
+
 // String returns the set as it was written.
 func (s Set) String() string { return s.text }
 

@@ -69,7 +69,7 @@ func (r row) BugRanges() string {
 	var results []result.Result
 	for _, cell := range r.Cells {
 		// A release that could not be had says nothing, and was not asked of the other scenarios.
-		if cell != nil && (cell.Verdict != result.Skip || !strings.HasPrefix(cell.Message, "the reported release")) {
+		if cell != nil && !cell.Excused() {
 			results = append(results, *cell)
 		}
 	}

@@ -40,7 +40,11 @@ func expectation(l scenario.Line) string {
 	if template == "" {
 		return bare(l)
 	}
-	template = choiceRE.ReplaceAllString(template, map[bool]string{false: "$1", true: "$2"}[l.Prefix == "!"])
+	choice := "$1"
+	if l.Prefix == "!" {
+		choice = "$2"
+	}
+	template = choiceRE.ReplaceAllString(template, choice)
 	return argumentRE.ReplaceAllStringFunc(template, func(ref string) string { return string(l.Args[ref[1]-'1']) })
 }
 

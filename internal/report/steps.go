@@ -12,10 +12,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var (
-	nameRE       = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	backgroundRE = regexp.MustCompile(`^&(?:\w+&)?$`)
-)
+var nameRE = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // A transcriber writes the script, as the subject's release ran it, as commands to type.
 // What has no such form becomes a comment.
@@ -60,7 +57,7 @@ func (t *transcriber) applies(l scenario.Line) (applies bool, unsure []string) {
 	if l.Number == t.Subject.Line {
 		return true, nil
 	}
-	if l.Program() != nil && !t.inBackground(l) {
+	if l.Program() != nil && !inBackground(l) {
 		return slices.ContainsFunc(t.Subject.Steps, func(s result.Step) bool { return s.Line == l.Number }), nil
 	}
 	if l.Command == "skip" || l.Command == "stop" { // the run went past it
@@ -89,8 +86,12 @@ func (t *transcriber) holds(condition string, r release.Release) (holds, known b
 	return holds, known
 }
 
-func (*transcriber) inBackground(l scenario.Line) bool {
-	return len(l.Args) > 0 && backgroundRE.MatchString(l.Args[len(l.Args)-1].Literal())
+func inBackground(l scenario.Line) bool {
+	if len(l.Args) == 0 {
+		return false
+	}
+	_, ok := scenario.Background(l.Args[len(l.Args)-1].Literal())
+	return ok
 }
 
 func (t *transcriber) words(words []scenario.Word) []string {
@@ -141,7 +142,11 @@ func (t *transcriber) add(l scenario.Line) {
 	case "wait":
 		write("wait")
 	case "kill":
-		write("kill", map[bool]string{true: "-INT", false: "-KILL"}[slices.Contains(l.Args, "-INT")], "$!")
+		if slices.Contains(l.Args, "-INT") {
+			write("kill -INT $!")
+		} else {
+			write("kill -KILL $!")
+		}
 	case "remote-set", "remote-delete":
 		write("# outside Terraform:", bare(l))
 	case "ttyin":
@@ -157,7 +162,10 @@ func (t *transcriber) files(args []scenario.Word) []string {
 		redirection, isStream := map[scenario.Word]string{"stdout": " >stdout", "stderr": " 2>stderr"}[arg]
 		if isStream && t.program >= 0 && !strings.Contains(t.lines[t.program], redirection) {
 			command, background := strings.CutSuffix(t.lines[t.program], " &")
-			t.lines[t.program] = command + redirection + map[bool]string{true: " &"}[background]
+			t.lines[t.program] = command + redirection
+			if background {
+				t.lines[t.program] += " &"
+			}
 		}
 	}
 	return t.words(args)
@@ -165,7 +173,7 @@ func (t *transcriber) files(args []scenario.Word) []string {
 
 func (t *transcriber) addProgram(l scenario.Line) {
 	program, suffix := l.Program(), ""
-	if t.inBackground(l) {
+	if inBackground(l) {
 		program, suffix = program[:len(program)-1], " &"
 	}
 	words, on := t.words(program), t.subjectRelease()
@@ -174,7 +182,10 @@ func (t *transcriber) addProgram(l scenario.Line) {
 		t.lines = append(t.lines, "# the next step with "+productName(on))
 	}
 	if _, ok := l.Terraform(); ok {
-		words[0] = map[bool]string{true: "tofu", false: "terraform"}[on.IsTofu()]
+		words[0] = "terraform"
+		if on.IsTofu() {
+			words[0] = "tofu"
+		}
 	}
 	if len(t.odd) > 0 {
 		words = slices.Concat([]string{"env"}, t.odd, words)

@@ -37,16 +37,13 @@ func (f Findings) table() string {
 			verdict = "**" + verdict + "**"
 		case r.Verdict == result.OK && r.Runs > 1:
 			note = "in " + text.Count(r.Runs, "run")
-		case r.Cause == result.Unavailable: // the message is about the reporter's sources
+		case r.Cause == result.Unavailable, r.Excused(): // the message is about the reporter's sources
 			note = "a binary could not be had"
 		case r.Verdict == result.Error && r.Line > 0:
 			note = fmt.Sprintf("%.120s failed in another way", r.Text)
 		case !r.Decided():
 			first, _, _ := strings.Cut(r.Message, "\n")
 			note = fmt.Sprintf("%.120s", first)
-			if strings.HasPrefix(first, "the reported release") {
-				note = "a binary could not be had"
-			}
 		}
 		fmt.Fprintf(&b, "| %s | %s | %s |\n", f.name(r), verdict, prose(note))
 	}

@@ -4,6 +4,7 @@ package result
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Verdict says what a run showed.
@@ -89,6 +90,8 @@ type Result struct {
 	Text    string `json:"text,omitempty"`
 	Kind    Kind   `json:"kind,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Missing says that an assertion failed because its subject was not there. It is not stored.
+	Missing bool `json:"-"`
 	// Signature holds symptoms that describe the failure, free of what varies between runs. It is
 	// empty when the last program printed no error.
 	Signature []string `json:"signature,omitempty"`
@@ -109,6 +112,20 @@ func (r Result) Surprise() bool {
 		return false
 	}
 	return r.Verdict == Error || (r.Verdict == Bug) != (r.Expected == Bug)
+}
+
+const excusePrefix = "the reported release: "
+
+// Excuse turns the error for a reported release that no source has into a skip, since nobody asked
+// for that release by name.
+func (r Result) Excuse() Result {
+	r.Verdict, r.Cause, r.Message = Skip, "", excusePrefix+r.Message
+	return r
+}
+
+// Excused reports whether Excuse made the result.
+func (r Result) Excused() bool {
+	return r.Verdict == Skip && strings.HasPrefix(r.Message, excusePrefix)
 }
 
 // Label returns the verdict for people: "bug", "bug 3/10" or "error (timeout)".

@@ -30,6 +30,7 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	}
 	kind := o.Failure.Kind
 	res.Line, res.Text, res.Kind, res.Message = o.Line.Number, o.Line.Text, kind, o.Failure.Message
+	res.Missing = o.Failure.Missing
 	if o.Last.Exit != 0 && !o.Last.Hung {
 		const enough = 1 << 20
 		res.Signature = symptom.Derive(text.Clip(o.Last.Stderr, enough)+"\n╵\n"+text.Clip(o.Last.Stdout, enough), o.Last.Crashed)

@@ -42,7 +42,7 @@ func (r *Runner) RunJob(ctx context.Context, job Job, mode Mode) (result.Result,
 	res, err := r.Run(ctx, job.Program, job.Target, mode)
 	if job.Optional && res.Cause == result.Unavailable {
 		if _, missing := r.Store.Core(ctx, job.Target.Release); missing != nil {
-			res.Verdict, res.Cause, res.Message = result.Skip, "", "the reported release: "+res.Message
+			res = res.Excuse()
 		}
 	}
 	return res, err

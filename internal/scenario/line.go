@@ -213,3 +213,14 @@ func (s *Scenario) parseScript() error {
 	}
 	return nil
 }
+
+var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
+
+// Background reports whether a program's last argument, "&" or "&NAME&", starts it in the background.
+func Background(arg string) (name string, ok bool) {
+	m := backgroundRE.FindStringSubmatch(arg)
+	if m == nil {
+		return "", false
+	}
+	return m[1], true
+}

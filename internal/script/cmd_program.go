@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 )
 
 func programCommands() group {
@@ -99,14 +99,12 @@ func runEnv(m *machine, c call) error {
 	return nil
 }
 
-var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
-
 func (m *machine) exec(tool Tool, prefix string, args []string) error {
-	background := backgroundRE.FindStringSubmatch(args[len(args)-1])
-	if background != nil {
+	name, background := scenario.Background(args[len(args)-1])
+	if background {
 		args = args[:len(args)-1]
 	}
-	if len(args) == 0 || (background != nil && background[1] != "" && len(m.jobs(background[1])) > 0) {
+	if len(args) == 0 || (name != "" && len(m.jobs(name)) > 0) {
 		return errors.New("a background program needs a command, and a name of its own")
 	}
 	j, err := m.start(tool, args, m.Environ)
@@ -115,8 +113,8 @@ func (m *machine) exec(tool Tool, prefix string, args []string) error {
 	}
 	j.prefix, m.Last = prefix, Output{}
 	m.noteProgram(tool, args)
-	if background != nil {
-		j.name = background[1]
+	if background {
+		j.name = name
 		m.background = append(m.background, j)
 		return nil
 	}

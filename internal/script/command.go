@@ -82,6 +82,8 @@ func commands() []*command {
 type Failure struct {
 	Kind    result.Kind
 	Message string
+	// Missing says that the subject of an assertion was not there.
+	Missing bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -107,5 +109,5 @@ func (c call) missing(format string, args ...any) error {
 	if c.negated() {
 		return failf(result.KindUnjudged, format, args...)
 	}
-	return failf(result.KindAssertion, format, args...)
+	return &Failure{Kind: result.KindAssertion, Message: fmt.Sprintf(format, args...), Missing: true}
 }

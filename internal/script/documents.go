@@ -86,7 +86,7 @@ func (m *machine) ask(tool Tool, args ...string) (string, error) {
 	}
 	j.step.Implied = true
 	out, err := m.finish(j)
-	if failure := (*Failure)(nil); errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*Failure](err); ok {
 		m.Last = out
 		if failure.Kind != result.KindHang {
 			failure.Kind = result.KindUnjudged

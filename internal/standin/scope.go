@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
-	"github.com/zclconf/go-cty/cty/function"
-	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A scope is what the expressions of one operation can refer to.
@@ -17,25 +16,11 @@ type scope struct {
 	operation, config, prior, provider cty.Value
 }
 
-func functions() map[string]function.Function {
-	return map[string]function.Function{
-		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc, "coalesce": stdlib.CoalesceFunc, "concat": stdlib.ConcatFunc,
-		"contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "flatten": stdlib.FlattenFunc, "format": stdlib.FormatFunc,
-		"join": stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc, "keys": stdlib.KeysFunc,
-		"length": stdlib.LengthFunc, "lookup": stdlib.LookupFunc, "lower": stdlib.LowerFunc, "max": stdlib.MaxFunc,
-		"merge": stdlib.MergeFunc, "min": stdlib.MinFunc, "range": stdlib.RangeFunc, "replace": stdlib.ReplaceFunc,
-		"reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "split": stdlib.SplitFunc,
-		"substr": stdlib.SubstrFunc, "trimspace": stdlib.TrimSpaceFunc, "upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc,
-		"tostring": stdlib.MakeToFunc(cty.String), "tonumber": stdlib.MakeToFunc(cty.Number),
-		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-	}
-}
-
 // eval evaluates expr to a value of type ty. self is the enclosing block, and value is what the
 // stand-in would return by itself.
 func (s scope) eval(expr hcl.Expression, self, value cty.Value, ty cty.Type) (cty.Value, hcl.Diagnostics) {
 	v, diags := expr.Value(&hcl.EvalContext{
-		Functions: functions(),
+		Functions: tfconfig.Functions(),
 		Variables: map[string]cty.Value{
 			"operation": s.operation, "config": hollow(s.config), "prior": hollow(s.prior), "provider": hollow(s.provider),
 			"self": hollow(self), "value": value, "unknown": cty.DynamicVal,

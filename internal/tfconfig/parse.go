@@ -1,4 +1,4 @@
-// Package tfconfig reads Terraform configuration without evaluating it.
+// Package tfconfig reads Terraform configuration without running Terraform.
 package tfconfig
 
 import (

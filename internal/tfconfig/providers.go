@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 )
 
 // A Source is a provider's address. Host is empty for the default registry of either product.
@@ -140,9 +139,9 @@ func (m *module) read(body hcl.Body) {
 		case "required_providers":
 			m.readRequirements(b.Body)
 		case "provider":
-			m.use(b.Labels[0], literal(attribute(b.Body, "version")))
+			m.use(b.Labels[0], Setting(b.Body, "version"))
 		case "import":
-			if to := rootName(attribute(b.Body, "to")); strings.Contains(to, "_") {
+			if to := rootName(b.Body, "to"); strings.Contains(to, "_") {
 				m.useType(to, b.Body)
 			}
 		default:
@@ -153,20 +152,20 @@ func (m *module) read(body hcl.Body) {
 
 func (m *module) useType(resourceType string, body hcl.Body) {
 	implied, _, _ := strings.Cut(resourceType, "_")
-	m.use(cmp.Or(rootName(attribute(body, "provider")), implied), "")
+	m.use(cmp.Or(rootName(body, "provider"), implied), "")
 }
 
 func (m *module) readRequirements(body hcl.Body) {
 	attrs, _ := body.JustAttributes()
 	for local, attr := range attrs {
-		m.use(local, literal(attr.Expr))
+		m.use(local, String(attr.Expr))
 		pairs, _ := hcl.ExprMap(attr.Expr)
 		for _, pair := range pairs {
-			switch literal(pair.Key) {
+			switch Word(pair.Key) {
 			case "version":
-				m.use(local, literal(pair.Value))
+				m.use(local, String(pair.Value))
 			case "source":
-				if s, err := ParseSource(literal(pair.Value)); err == nil {
+				if s, err := ParseSource(String(pair.Value)); err == nil {
 					m.sources[local] = append(m.sources[local], s)
 				}
 			}
@@ -174,34 +173,15 @@ func (m *module) readRequirements(body hcl.Body) {
 	}
 }
 
-func attribute(body hcl.Body, name string) hcl.Expression {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
-	if attr := content.Attributes[name]; attr != nil {
-		return attr.Expr
-	}
-	return nil
-}
-
-// literal returns the value of a constant string, or "".
-func literal(expr hcl.Expression) string {
-	if expr == nil {
+// rootName returns the first name of the reference in an attribute, quoted or not, or "".
+func rootName(body hcl.Body, attribute string) string {
+	a := Attribute(body, attribute)
+	if a == nil {
 		return ""
 	}
-	v, diags := expr.Value(nil)
-	if diags.HasErrors() || v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
-		return ""
-	}
-	return v.AsString()
-}
-
-// rootName returns the first name of a reference, quoted or not, or "".
-func rootName(expr hcl.Expression) string {
-	if expr == nil {
-		return ""
-	}
-	if refs := expr.Variables(); len(refs) > 0 {
+	if refs := a.Expr.Variables(); len(refs) > 0 {
 		return refs[0].RootName()
 	}
-	name, _, _ := strings.Cut(literal(expr), ".")
+	name, _, _ := strings.Cut(String(a.Expr), ".")
 	return name
 }

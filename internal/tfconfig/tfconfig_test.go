@@ -39,6 +39,16 @@ func TestProvidersInALargeFile(t *testing.T) {
 	}
 }
 
+// Evaluated, the version would take 10^12 steps.
+func TestProvidersEvaluatesOnlyStrings(t *testing.T) {
+	endless := strings.Repeat("[for x in [0,1,2,3,4,5,6,7,8,9] : ", 12) + "x" + strings.Repeat("]", 12)
+	src := "provider \"null\" {\n  version = " + endless + "\n}\n" +
+		"terraform {\n  required_providers {\n    a = { \"source\" = (\"acme/b\"), version = \"1.0\" }\n  }\n}\n"
+	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{acme/b [1.0]} {hashicorp/null []}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestChooseVersions(t *testing.T) {
 	for constraints, want := range map[string]string{
 		"": "[3.2.4] ", ">= 2.0;< 3.0": "[2.1.2] ", "3.2.4;2.1.2": "[3.2.4 2.1.2] ", "> 9.0": "[] > 9.0", "nonsense;< 9.0": "[3.2.4] ",

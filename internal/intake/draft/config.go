@@ -14,39 +14,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// Blocks returns the blocks of a type that have this many labels, in either syntax.
-func Blocks(body hcl.Body, typeName string, labels int) hcl.Blocks {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: typeName, LabelNames: make([]string, labels)}}})
-	return content.Blocks
-}
-
-// Attribute returns an attribute of a body, or nil.
-func Attribute(body hcl.Body, name string) *hcl.Attribute {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
-	return content.Attributes[name]
-}
-
-// Literal returns the value of an attribute that is a constant string, or "". a may be nil.
-func Literal(a *hcl.Attribute) string {
-	if a == nil {
-		return ""
-	}
-	return constant(a.Expr)
-}
-
-func constant(expr hcl.Expression) string {
-	// Evaluating anything but a template could take any time, as nested for expressions do.
-	if native, ok := expr.(hclsyntax.Expression); ok {
-		if t, ok := native.(*hclsyntax.TemplateExpr); !ok || !t.IsStringLiteral() {
-			return hcl.ExprAsKeyword(expr)
-		}
-	}
-	if v, diags := expr.Value(nil); !diags.HasErrors() && v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
-		return v.AsString()
-	}
-	return ""
-}
-
 // IsLocal reports whether a module's source is a folder.
 func IsLocal(source string) bool {
 	source = strings.ReplaceAll(source, `\`, "/")
@@ -61,12 +28,12 @@ type Call struct {
 
 // Calls returns the modules that a configuration or test file calls.
 func Calls(body hcl.Body) (calls []Call) {
-	for _, b := range Blocks(body, "module", 1) {
-		calls = append(calls, Call{b.Labels[0], Literal(Attribute(b.Body, "source")), b.Body})
+	for _, b := range tfconfig.Blocks(body, "module", 1) {
+		calls = append(calls, Call{b.Labels[0], tfconfig.Setting(b.Body, "source"), b.Body})
 	}
-	for _, run := range Blocks(body, "run", 1) {
-		for _, b := range Blocks(run.Body, "module", 0) {
-			calls = append(calls, Call{"", Literal(Attribute(b.Body, "source")), b.Body})
+	for _, run := range tfconfig.Blocks(body, "run", 1) {
+		for _, b := range tfconfig.Blocks(run.Body, "module", 0) {
+			calls = append(calls, Call{"", tfconfig.Setting(b.Body, "source"), b.Body})
 		}
 	}
 	return calls

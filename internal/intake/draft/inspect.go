@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 var (
@@ -76,7 +78,7 @@ func Addresses(blocks hclsyntax.Blocks) (addresses []string) {
 		case "data", "ephemeral", "module", "output", "run", "action":
 			addresses = append(addresses, b.Type+"."+labels)
 		case "provider":
-			addresses = append(addresses, "provider."+labels+"."+Literal(Attribute(b.Body, "alias")))
+			addresses = append(addresses, "provider."+labels+"."+tfconfig.Setting(b.Body, "alias"))
 		case "check":
 			addresses = append(append(addresses, "check."+labels), Addresses(b.Body.Blocks)...)
 		case "locals":
@@ -121,7 +123,7 @@ func References(blocks hclsyntax.Blocks) (addresses []string) {
 				continue
 			}
 			if b.Type == "dynamic" && len(b.Labels) == 1 {
-				iterators[b.Labels[0]], iterators[Literal(Attribute(b.Body, "iterator"))] = true, true
+				iterators[b.Labels[0]], iterators[tfconfig.Setting(b.Body, "iterator")] = true, true
 			}
 			first := len(addresses)
 			for name, a := range b.Body.Attributes {

@@ -37,8 +37,8 @@ func (d *Draft) takeLockFiles() {
 		if path.Base(f.Name) != ".terraform.lock.hcl" || f.target != "" {
 			return false
 		}
-		for _, b := range Blocks(f.body(), "provider", 1) {
-			d.SetVersion(b.Labels[0], Literal(Attribute(b.Body, "version")))
+		for _, b := range tfconfig.Blocks(f.body(), "provider", 1) {
+			d.SetVersion(b.Labels[0], tfconfig.Setting(b.Body, "version"))
 		}
 		d.Notef("%s is left out, since its checksums would refuse a stand-in or another build; its versions are kept", f.Name)
 		return true

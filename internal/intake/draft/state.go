@@ -15,6 +15,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // remoteStateFile is read by each terraform_remote_state that is replaced in a folder.
@@ -47,9 +48,9 @@ func (d *Draft) localise(usage *infer.Usage) {
 }
 
 func (d *Draft) backends(f *File) (edits []Edit) {
-	for _, outer := range append(Blocks(f.body(), "terraform", 0), Blocks(f.body(), "run", 1)...) {
-		for _, b := range slices.Concat(Blocks(outer.Body, "backend", 1), Blocks(outer.Body, "cloud", 0), Blocks(outer.Body, "state_store", 1)) {
-			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, Attribute(b.Body, "path")) && d.staysInside(f, Attribute(b.Body, "workspace_dir")) {
+	for _, outer := range append(tfconfig.Blocks(f.body(), "terraform", 0), tfconfig.Blocks(f.body(), "run", 1)...) {
+		for _, b := range slices.Concat(tfconfig.Blocks(outer.Body, "backend", 1), tfconfig.Blocks(outer.Body, "cloud", 0), tfconfig.Blocks(outer.Body, "state_store", 1)) {
+			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, tfconfig.Attribute(b.Body, "path")) && d.staysInside(f, tfconfig.Attribute(b.Body, "workspace_dir")) {
 				continue
 			}
 			edits = append(edits, Removal(f.path(), extent(f, outer, b), "removed on import: the state is local"))
@@ -82,7 +83,7 @@ func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
 	}
 	p := pathOf(a.Expr)
 	if strings.HasSuffix(f.path(), ".json") {
-		p.Pattern = strings.ReplaceAll(constant(a.Expr), "{", "*")
+		p.Pattern = strings.ReplaceAll(tfconfig.String(a.Expr), "{", "*")
 	}
 	dir := path.Dir(f.path())
 	return p.Pattern != "" && !strings.Contains(p.Pattern, "*") && !Leaves(dir, p.Pattern) && (p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || !d.isCalled(dir))
@@ -95,9 +96,9 @@ func (d *Draft) isCalled(dir string) bool {
 }
 
 func (d *Draft) remoteStates(f *File) (edits []Edit) {
-	sources := Blocks(f.body(), "data", 2)
-	for _, check := range Blocks(f.body(), "check", 1) {
-		sources = append(sources, Blocks(check.Body, "data", 2)...)
+	sources := tfconfig.Blocks(f.body(), "data", 2)
+	for _, check := range tfconfig.Blocks(f.body(), "check", 1) {
+		sources = append(sources, tfconfig.Blocks(check.Body, "data", 2)...)
 	}
 	for _, b := range sources {
 		if b.Labels[0] != "terraform_remote_state" || d.readsLocalState(f, b.Body) {
@@ -106,7 +107,7 @@ func (d *Draft) remoteStates(f *File) (edits []Edit) {
 		// An override file may give any one of these alone, so each is replaced by itself.
 		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, remoteStateFile)
 		for name, value := range map[string]string{"backend": `"local"`, "config": config, "workspace": `"default"`} {
-			if a := Attribute(b.Body, name); a != nil {
+			if a := tfconfig.Attribute(b.Body, name); a != nil {
 				edits = append(edits, Edit{a.Expr.Range(), value})
 			}
 		}
@@ -116,10 +117,10 @@ func (d *Draft) remoteStates(f *File) (edits []Edit) {
 }
 
 func (d *Draft) readsLocalState(f *File, body hcl.Body) bool {
-	if Literal(Attribute(body, "backend")) != "local" {
+	if tfconfig.Setting(body, "backend") != "local" {
 		return false
 	}
-	config := Attribute(body, "config")
+	config := tfconfig.Attribute(body, "config")
 	if config == nil {
 		return true
 	}
@@ -153,9 +154,9 @@ func (d *Draft) versionLimits(f *File) (edits []Edit) {
 	if strings.Contains(strings.Join(d.Check.Symptoms, " "), "Core version") {
 		return nil
 	}
-	for _, b := range Blocks(f.body(), "terraform", 0) {
-		a := Attribute(b.Body, "required_version")
-		if constraint := Literal(a); constraint != "" && (!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
+	for _, b := range tfconfig.Blocks(f.body(), "terraform", 0) {
+		a := tfconfig.Attribute(b.Body, "required_version")
+		if constraint := tfconfig.Setting(b.Body, "required_version"); constraint != "" && (!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
 			edits = append(edits, Removal(f.path(), a.Range, "required_version was removed on import"))
 			d.Notef("%s: required_version %q is removed, so that other releases can be tried", f.path(), constraint)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 const madeUpVariables = "made-up.auto.tfvars"
@@ -88,12 +89,12 @@ func (w *writer) supplyVariables(dir string) {
 		if path.Dir(f.path()) != dir {
 			continue
 		}
-		for _, b := range Blocks(f.body(), "variable", 1) {
-			if given[b.Labels[0]] || Attribute(b.Body, "default") != nil {
+		for _, b := range tfconfig.Blocks(f.body(), "variable", 1) {
+			if given[b.Labels[0]] || tfconfig.Attribute(b.Body, "default") != nil {
 				continue
 			}
 			ty := cty.String
-			if a := Attribute(b.Body, "type"); a != nil {
+			if a := tfconfig.Attribute(b.Body, "type"); a != nil {
 				ty, _, _ = typeexpr.TypeConstraintWithDefaults(a.Expr)
 			}
 			values[b.Labels[0]] = example(ty, b.Labels[0])

@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A scope is a module, and the names that are bound around an expression in it.
@@ -104,7 +106,7 @@ func (s *scope) object(e *hclsyntax.ObjectConsExpr) value {
 		name := hcl.ExprAsKeyword(item.KeyExpr)
 		if key, ok := item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr); ok && name == "" {
 			s.eval(key.Wrapped)
-			name = literal(key.Wrapped)
+			name = tfconfig.String(key.Wrapped)
 		}
 		fields[name] = fields[name].or(s.eval(item.ValueExpr))
 	}
@@ -178,8 +180,8 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 		return collection(mapping, all.element(mapping))
 	case name == "zipmap":
 		return collection(mapping, args[1].element(list))
-	case name == "lookup" && len(e.Args) > 1 && literal(e.Args[1]) != "":
-		return args[0].attribute(literal(e.Args[1])).or(args[2])
+	case name == "lookup" && len(e.Args) > 1 && tfconfig.String(e.Args[1]) != "":
+		return args[0].attribute(tfconfig.String(e.Args[1])).or(args[2])
 	case name == "lookup":
 		return args[0].element(mapping).or(args[2])
 	case name == "join":
@@ -211,14 +213,4 @@ func flattened(s *shape) value {
 		return value{s}.element(list)
 	}
 	return value{s}
-}
-
-// literal returns the value of a quoted string with nothing interpolated, or "".
-func literal(expr hcl.Expression) string {
-	if t, ok := expr.(*hclsyntax.TemplateExpr); ok && t.IsStringLiteral() {
-		if v, _ := t.Value(nil); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
-			return v.AsString()
-		}
-	}
-	return ""
 }

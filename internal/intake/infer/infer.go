@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A File is a parsed file, and the path at which Terraform reads it.
@@ -98,7 +100,7 @@ func providerOf(typeName string, body *hclsyntax.Body) string {
 		if refs := a.Expr.Variables(); len(refs) > 0 {
 			return refs[0].RootName()
 		}
-		quoted, _, _ := strings.Cut(literal(a.Expr), ".")
+		quoted, _, _ := strings.Cut(tfconfig.String(a.Expr), ".")
 		return cmp.Or(quoted, local)
 	}
 	return local

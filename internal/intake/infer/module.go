@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A module is the blocks of one folder, by address. A file that is edited gives an address several.
@@ -51,8 +53,8 @@ func (m *module) add(b *hclsyntax.Block) {
 		for local, a := range b.Body.Attributes {
 			pairs, _ := hcl.ExprMap(a.Expr)
 			for _, pair := range pairs {
-				if hcl.ExprAsKeyword(pair.Key) == "source" || literal(pair.Key) == "source" {
-					m.sources[local] = strings.ToLower(path.Base(literal(pair.Value)))
+				if tfconfig.Word(pair.Key) == "source" {
+					m.sources[local] = strings.ToLower(path.Base(tfconfig.String(pair.Value)))
 				}
 			}
 		}
@@ -60,8 +62,8 @@ func (m *module) add(b *hclsyntax.Block) {
 }
 
 func (m *module) called(b *hclsyntax.Block) *module {
-	if a := b.Body.Attributes["source"]; a != nil && strings.HasPrefix(literal(a.Expr), ".") {
-		return m.modules[path.Join(m.dir, literal(a.Expr))]
+	if a := b.Body.Attributes["source"]; a != nil && strings.HasPrefix(tfconfig.String(a.Expr), ".") {
+		return m.modules[path.Join(m.dir, tfconfig.String(a.Expr))]
 	}
 	return nil
 }

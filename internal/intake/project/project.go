@@ -229,13 +229,13 @@ func (c *collector) config(name, prefix string, depth int) {
 			c.module(path.Join(dir, strings.ReplaceAll(call.Source, `\`, "/")), key+".", depth+1)
 			continue
 		}
-		source, target := draft.Attribute(call.Body, "source"), c.downloaded[key]
+		source, target := tfconfig.Attribute(call.Body, "source"), c.downloaded[key]
 		if source == nil || target == "" || len(c.configs(target)) == 0 {
 			continue
 		}
 		relative := c.between(vendor(dir), vendor(target))
 		edits = append(edits, draft.Edit{At: source.Expr.Range(), Text: fmt.Sprintf("%q", relative)})
-		if version := draft.Attribute(call.Body, "version"); version != nil {
+		if version := tfconfig.Attribute(call.Body, "version"); version != nil {
 			edits = append(edits, draft.Removal(name, version.Range, "version was removed on import"))
 		}
 		c.draft.Notef("module.%s is the copy that init downloaded, so its source is now %s", key, relative)

@@ -9,7 +9,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // An ID is a module's folder and an address in it, such as var.a or null_resource.b. Where the
@@ -92,12 +93,7 @@ func String(a *hclsyntax.Attribute) string {
 	if a == nil {
 		return ""
 	}
-	if t, ok := a.Expr.(*hclsyntax.TemplateExpr); ok && t.IsStringLiteral() {
-		if v, _ := t.Value(nil); v.Type() == cty.String {
-			return v.AsString()
-		}
-	}
-	return ""
+	return tfconfig.String(a.Expr)
 }
 
 func (d *Draft) findDecls() {

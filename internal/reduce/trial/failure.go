@@ -25,6 +25,8 @@ type failure struct {
 	unquoted bool
 	// finding is what a failed check said.
 	finding string
+	// missing says that the check failed because what it is about was not there.
+	missing bool
 }
 
 var (
@@ -35,7 +37,7 @@ var (
 )
 
 func failureOf(s *scenario.Scenario, r result.Result) failure {
-	f := failure{kind: r.Kind, index: slices.IndexFunc(s.Lines, func(l scenario.Line) bool { return l.Number == r.Line })}
+	f := failure{kind: r.Kind, missing: r.Missing, index: slices.IndexFunc(s.Lines, func(l scenario.Line) bool { return l.Number == r.Line })}
 	if f.index >= 0 {
 		f.line = s.Lines[f.index]
 	}
@@ -77,15 +79,10 @@ func (f failure) verb() string {
 	return f.line.Prefix + f.line.Command
 }
 
-// lacksSubject reports whether a check failed because what it is about was not there.
-func (f failure) lacksSubject() bool {
-	return strings.Contains(f.finding, " does not have ") || strings.Contains(f.finding, " has no ") || strings.Contains(f.finding, " is not JSON")
-}
-
 // resembles reports whether a candidate failed in the way of the original.
 func (f failure) resembles(original failure) bool {
 	return f.kind == original.kind && f.verb() == original.verb() && f.crashed == original.crashed &&
-		(f.unquoted || !original.unquoted) && f.lacksSubject() == original.lacksSubject() &&
+		(f.unquoted || !original.unquoted) && f.missing == original.missing &&
 		(len(f.errors) > 0) == (len(original.errors) > 0) && isSubset(f.errors, original.errors)
 }
 
@@ -97,7 +94,7 @@ func isSubset(some, all []string) bool {
 func (f failure) subjects() []string {
 	// These fail on a change that is there, which no removal can bring about.
 	last := len(f.line.Args) - 1
-	if f.kind != result.KindAssertion || (f.line.Command == "plan-action" && f.line.Prefix == "" && f.line.Args[last] == "no-op" && !f.lacksSubject()) {
+	if f.kind != result.KindAssertion || (f.line.Command == "plan-action" && f.line.Prefix == "" && f.line.Args[last] == "no-op" && !f.missing) {
 		return nil
 	}
 	var subjects []string
