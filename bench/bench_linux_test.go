@@ -184,7 +184,8 @@ func BenchmarkManyCells(b *testing.B) {
 	tfrepro := build(b)
 	tfrepro.run("releases", "install", runner.DefaultMatrix)
 	run := func(n int) usage {
-		return tfrepro.run("run", scenarios(b, n/8, "terraform version\nstdout v\n"), "--versions", runner.DefaultMatrix, "--fresh", "--json")
+		return tfrepro.run("run", scenarios(b, n/8, "terraform version\nstdout v\n"),
+			"--versions", runner.DefaultMatrix, "--fresh", "--json")
 	}
 	var few, many usage
 	for b.Loop() {

@@ -44,7 +44,8 @@ func newStock(b *testing.B, scenarios string) *stock {
 		}
 	}
 	settings := filepath.Join(dir, "cli.tfrc")
-	must(b, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\n filesystem_mirror {\n path = %q\n }\n}\n", dir+"/mirror"), 0o644))
+	must(b, os.WriteFile(settings,
+		fmt.Appendf(nil, "provider_installation {\n filesystem_mirror {\n path = %q\n }\n}\n", dir+"/mirror"), 0o644))
 	s := &stock{b: b}
 	for name := range strings.SplitSeq(runner.DefaultMatrix, ",") {
 		r := release.MustParse(name)

@@ -25,7 +25,8 @@ func TestRunner(t *testing.T) {
 	if err != nil || got.Verdict != harness.Bug || got.Expected != harness.Bug || got.Line != 5 || len(got.Steps) != 1 {
 		t.Fatalf("%+v, %v", got, err)
 	}
-	if step := got.Steps[0]; step.Command != "terraform apply -auto-approve" || step.Exit != 1 || step.Duration <= 0 || !strings.Contains(step.Stderr, "Can't change") {
+	if step := got.Steps[0]; step.Command != "terraform apply -auto-approve" ||
+		step.Exit != 1 || step.Duration <= 0 || !strings.Contains(step.Stderr, "Can't change") {
 		t.Errorf("the step is %+v", step)
 	}
 	if got, err := r.Run(t.Context(), s, release.Release{}); err != nil || got.Verdict != harness.Error || got.Cause != harness.Setup {

@@ -93,7 +93,8 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		Probes         []result.Result `json:"probes"`
 	}{
 		Schema: result.Schema, rangeJSON: Range{}.toJSON(), Ranges: []rangeJSON{}, Flaky: a.Bugs < a.Runs, Confidence: a.Confidence,
-		Contradictions: append([]string{}, a.Contradictions...), Notes: append([]string{}, a.Notes...), Probes: append([]result.Result{}, a.Probes...),
+		Contradictions: append([]string{}, a.Contradictions...),
+		Notes:          append([]string{}, a.Notes...), Probes: append([]result.Result{}, a.Probes...),
 	}
 	for _, r := range a.Ranges {
 		out.Ranges = append(out.Ranges, r.toJSON())

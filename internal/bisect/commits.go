@@ -53,7 +53,8 @@ func (b *Bisector) Commits(ctx context.Context, req CommitRequest) (*Answer, err
 	}
 	bases, err := repo.read(ctx, "merge-base", "--all", good, bad)
 	if err != nil || len(bases) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s and %s have no history in common; if the clone is shallow, deepen it", req.Good, req.Bad), err)
+		return nil, errors.Join(fmt.Errorf("%s and %s have no history in common; if the clone is shallow, deepen it",
+			req.Good, req.Bad), err)
 	}
 	h := &history{req: req, repo: repo, targets: map[string]runner.Target{}}
 	h.prober = newProber(b, h.build)

@@ -128,7 +128,9 @@ func TestLinearHistory(t *testing.T) {
 		t.Errorf("%d builds, and %d more for the same bisect", first, c.builds()-first)
 	}
 	c.want("p", "g", "fix l [] m")
-	for ends, want := range map[string]string{"g h": "the good end g has the bug", "a b": "the bad end b is ok", "a nosuch": `no commit "nosuch"`, "a a": "same commit"} {
+	for ends, want := range map[string]string{
+		"g h": "the good end g has the bug", "a b": "the bad end b is ok", "a nosuch": `no commit "nosuch"`, "a a": "same commit",
+	} {
 		good, bad, _ := strings.Cut(ends, " ")
 		if _, err := c.bisect(t.Context(), good, bad); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v; want %q", ends, err, want)
@@ -142,7 +144,8 @@ func TestCommitsThatDoNotBuild(t *testing.T) {
 	c.want("a", "h", "f [] g")
 	c.want("l", "g", "fix h [i j] k")
 	var refusal *Refusal
-	if _, err := c.bisect(t.Context(), "a", "i"); !errors.As(err, &refusal) || !strings.Contains(refusal.Evidence.Message, "the build failed") {
+	if _, err := c.bisect(t.Context(), "a", "i"); !errors.As(err, &refusal) ||
+		!strings.Contains(refusal.Evidence.Message, "the build failed") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -200,7 +203,8 @@ func TestFlakyCommits(t *testing.T) {
 func TestTheCheckoutIsUntouched(t *testing.T) {
 	c := newCheckout(t)
 	c.commits("a b c+bug d e")
-	if err := errors.Join(os.WriteFile(filepath.Join(c.dir, "bug"), []byte("edited"), 0o644), os.WriteFile(filepath.Join(c.dir, "broken"), nil, 0o644)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(c.dir, "bug"), []byte("edited"), 0o644),
+		os.WriteFile(filepath.Join(c.dir, "broken"), nil, 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	c.git("add", "broken")

@@ -64,8 +64,9 @@ func (h *history) direction(ctx context.Context, good, bad string, bases []strin
 	}
 	for _, base := range bases {
 		if !h.judge.Tally(base).Good() {
-			return "", nil, "", h.refuse(base, "the merge base %s cannot be judged, so the bug may have come in on one side or been fixed on the other; "+
-				"give an ancestor of %s as the good end", Short(base), h.req.Bad)
+			return "", nil, "", h.refuse(base,
+				"the merge base %s cannot be judged, so the bug may have come in on one side or been fixed on the other; "+
+					"give an ancestor of %s as the good end", Short(base), h.req.Bad)
 		}
 	}
 	return bad, bases, "", nil

@@ -118,7 +118,8 @@ func (p *prober[T]) adopt(item T, name string) {
 			p.judge.Overrule(other)
 		}
 	}
-	note := fmt.Sprintf("The scenario declares no symptom, so the failure on %s was taken as the symptom: line %d, %s", name, failure.Line, failure.Text)
+	note := fmt.Sprintf("The scenario declares no symptom, so the failure on %s was taken as the symptom: line %d, %s",
+		name, failure.Line, failure.Text)
 	if len(failure.Signature) > 0 {
 		note += ", with:\n  # symptom: " + strings.Join(failure.Signature, "\n  # symptom: ")
 	}

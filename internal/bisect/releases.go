@@ -123,7 +123,8 @@ func (b *Bisector) products(req Request) []bool {
 func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]runner.Target, error) {
 	set := req.Versions
 	var ends []runner.Target
-	if reported := b.Program.Reported; req.Bad == nil && !reported.IsZero() && reported.IsTofu() == tofu && (set.IsZero() || set.Contains(reported)) {
+	if reported := b.Program.Reported; req.Bad == nil && !reported.IsZero() &&
+		reported.IsTofu() == tofu && (set.IsZero() || set.Contains(reported)) {
 		ends = append(ends, runner.TargetOf(reported))
 	}
 	given := len(ends)
@@ -138,7 +139,8 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 	pre := req.Pre || slices.ContainsFunc(ends[given:], func(t runner.Target) bool { return t.Release.IsPrerelease() && t.Binary == nil })
 	targets, err := b.Runner.Targets(ctx, set, pre)
 	// With the default set, given ends are enough, and a product without releases is passed over.
-	if excused := req.Versions.IsZero() && (len(ends) > given || errors.Is(err, runner.ErrNoRelease)); err != nil && (!excused || ctx.Err() != nil) {
+	if excused := req.Versions.IsZero() && (len(ends) > given || errors.Is(err, runner.ErrNoRelease)); err != nil &&
+		(!excused || ctx.Err() != nil) {
 		return nil, err
 	}
 	// Where two have the same number, the later one is the user's own.

@@ -52,7 +52,8 @@ func printCommitBisects(w io.Writer, base string, a *bisect.Answer) {
 		}
 	}
 	if len(commands) > 0 {
-		fmt.Fprintf(w, "To find the commit, with your checkout as DIR and a CMD that builds it into $TFREPRO_OUT:\n%s", strings.Join(commands, ""))
+		fmt.Fprintf(w, "To find the commit, with your checkout as DIR and a CMD that builds it into $TFREPRO_OUT:\n%s",
+			strings.Join(commands, ""))
 	}
 }
 

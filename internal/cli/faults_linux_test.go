@@ -33,9 +33,13 @@ func newMachine(t *testing.T) *machine {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(tmp) })
 	m := &machine{t: t, dir: t.TempDir(), tmp: tmp}
-	m.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.dir, "TMPDIR=" + tmp, "TFREPRO_CACHE=" + m.path("cache"), "TFREPRO_SOURCES=installed"}
+	m.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + m.dir, "TMPDIR=" + tmp,
+		"TFREPRO_CACHE=" + m.path("cache"), "TFREPRO_SOURCES=installed",
+	}
 	for _, v := range []string{"1.5.7", "1.9.8"} {
-		m.write(".tenv/Terraform/"+v+"/terraform", fmt.Sprintf("#!/bin/sh\necho '{\"terraform_version\": \"%s\"}'\n#%s\n", v, strings.Repeat("x", 200_000)))
+		m.write(".tenv/Terraform/"+v+"/terraform",
+			fmt.Sprintf("#!/bin/sh\necho '{\"terraform_version\": \"%s\"}'\n#%s\n", v, strings.Repeat("x", 200_000)))
 	}
 	m.write("ok.txtar", "terraform version\n")
 	return m
@@ -104,10 +108,12 @@ func TestSignals(t *testing.T) {
 			t.Run(phase+"/"+signal.String(), func(t *testing.T) {
 				m := newMachine(t)
 				// With a child that leaves the process group. It does not stick once "calm" exists.
-				m.write("stuck.txtar", fmt.Sprintf("exec sh -c 'test -f %s || { setsid sleep 600 & touch %s; sleep 600; }'\n", m.path("calm"), m.path("started")))
+				m.write("stuck.txtar", fmt.Sprintf("exec sh -c 'test -f %s || { setsid sleep 600 & touch %s; sleep 600; }'\n",
+					m.path("calm"), m.path("started")))
 				cmd, output := m.command(append([]string{"tfrepro"}, args...)...)
 				if phase == "download" {
-					cmd.Env = append(cmd.Env, "TFREPRO_SOURCES=official", "TFREPRO_CONNECT_TIMEOUT=1m", "TFREPRO_TERRAFORM_MIRROR="+stallingMirror(m))
+					cmd.Env = append(cmd.Env, "TFREPRO_SOURCES=official",
+						"TFREPRO_CONNECT_TIMEOUT=1m", "TFREPRO_TERRAFORM_MIRROR="+stallingMirror(m))
 				}
 				if err := cmd.Start(); err != nil {
 					t.Fatal(err)
@@ -161,7 +167,8 @@ func TestEightProcessesOnAnEmptyCache(t *testing.T) {
 
 // mounted runs tfrepro with other mounts, which needs no root.
 func mounted(t *testing.T, mounts string, args ...string) []string {
-	return append(append([]string{testenv.Program(t, "bwrap"), "--dev-bind", "/", "/"}, strings.Fields(mounts)...), append([]string{"tfrepro"}, args...)...)
+	return append(append([]string{testenv.Program(t, "bwrap"), "--dev-bind", "/", "/"}, strings.Fields(mounts)...),
+		append([]string{"tfrepro"}, args...)...)
 }
 
 func TestReadOnlyCache(t *testing.T) {
@@ -192,7 +199,8 @@ func TestHugeOutputStaysWithinMemory(t *testing.T) {
 		t.Skip("slow, and the race detector multiplies memory")
 	}
 	m := newMachine(t)
-	m.write("loud.txtar", "# symptom: the end\n"+strings.Repeat("exec sh -c 'yes a line | head -c 250000000; yes | head -c 20000000 >&2; echo the end'\n", 2)+"exists nothing\n")
+	m.write("loud.txtar", "# symptom: the end\n"+
+		strings.Repeat("exec sh -c 'yes a line | head -c 250000000; yes | head -c 20000000 >&2; echo the end'\n", 2)+"exists nothing\n")
 	state := m.want(1, "loud on 1.5.7: bug", "tfrepro", "run", "loud.txtar", "--versions", "1.5.7")
 	if peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak >= 200 {
 		t.Errorf("the harness took %d MiB", peak)

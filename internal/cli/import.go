@@ -52,7 +52,8 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 	flags.StringVar(&o.schema, "schema", "", "give the stand-ins their real types, from a `FILE` of terraform providers schema -json")
 	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
 	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
-	flags.StringArrayVar(&o.Project.Include, "include", nil, "also take a project's files that match `GLOB`, whatever they are; may be repeated")
+	flags.StringArrayVar(&o.Project.Include, "include", nil,
+		"also take a project's files that match `GLOB`, whatever they are; may be repeated")
 	return cmd
 }
 

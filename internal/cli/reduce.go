@@ -99,7 +99,8 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	if files.isStream {
 		w = cmd.ErrOrStderr()
 	}
-	fmt.Fprintf(w, "%s: %s (was %s), after %s in %s\n", o.output, out.Best.Size(), before, text.Count(out.Runs, "run"), time.Since(started).Round(100*time.Millisecond))
+	fmt.Fprintf(w, "%s: %s (was %s), after %s in %s\n",
+		o.output, out.Best.Size(), before, text.Count(out.Runs, "run"), time.Since(started).Round(100*time.Millisecond))
 	o.describe(w, options, out)
 	return nil
 }

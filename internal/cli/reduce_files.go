@@ -69,6 +69,7 @@ func (f *reduceFiles) explain(p *progress) {
 	case f.interim == f.output:
 		p.printf("the best result so far is in %s; it has not been confirmed", f.output)
 	default:
-		p.printf("%s was not written. The best result so far is in %s, and is NOT anonymised; reduce that file to go on", f.output, f.interim)
+		p.printf("%s was not written. The best result so far is in %s, and is NOT anonymised; reduce that file to go on",
+			f.output, f.interim)
 	}
 }

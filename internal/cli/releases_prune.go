@@ -56,7 +56,8 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 	var freed int64
 	var errs []error
 	for _, e := range entries {
-		if (o.olderThan > 0 && e.LastUsed.After(before)) || (!set.IsZero() && (e.Release.IsZero() || !set.Bind(cached).Contains(e.Release))) {
+		if (o.olderThan > 0 && e.LastUsed.After(before)) ||
+			(!set.IsZero() && (e.Release.IsZero() || !set.Bind(cached).Contains(e.Release))) {
 			continue
 		}
 		var err error

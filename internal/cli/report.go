@@ -106,7 +106,8 @@ func (o *reportOptions) write(stdout io.Writer, stderr *progress, input string, 
 			return fmt.Errorf("%s needs the name %s; give the report another", a.Holds, path)
 		case err == nil && bytes.Equal(old, a.Data): // it may be the input
 		case err == nil && a.Name == names.Scenario:
-			return fmt.Errorf("%s must be attached as %s, and another file has that name; move it, or use -o in another folder", a.Holds, path)
+			return fmt.Errorf("%s must be attached as %s, and another file has that name; move it, or use -o in another folder",
+				a.Holds, path)
 		default:
 			if err := checkOutput(path, input); err != nil {
 				return err

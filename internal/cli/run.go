@@ -101,7 +101,8 @@ func (o *runOptions) remark(stderr *progress, programs []*script.Program, result
 			stderr.Warn(r.Scenario + " is ok on " + r.Release + ", where it was reported: it may not reproduce the bug at all")
 		}
 		if r.Kept != "" {
-			stderr.printf("kept %s; for a shell with its environment: sh %s", r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
+			stderr.printf("kept %s; for a shell with its environment: sh %s",
+				r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
 		}
 		if r.Kept != "" && o.sandbox {
 			stderr.Warn("that shell is not in the sandbox, and the scenario may have left programs in the folder")

@@ -97,7 +97,9 @@ func fileCommand(c call) ([]string, error) {
 	case "unquote", "unix2dos", "skip":
 		return with(c.name)
 	}
-	function, ok := map[string]string{"stdin": "stdin_from", "cmp": "same_files", "mv": "rename", "rm": "remove", "cd": "change_folder"}[c.name]
+	function, ok := map[string]string{
+		"stdin": "stdin_from", "cmp": "same_files", "mv": "rename", "rm": "remove", "cd": "change_folder",
+	}[c.name]
 	if !ok {
 		return nil, fmt.Errorf("%s has no shell equivalent", c.name)
 	}

@@ -36,12 +36,17 @@ func awk(t *testing.T, program, input string, variables ...string) (string, int)
 
 func TestPatternsMatchAsInGo(t *testing.T) {
 	atoms := []string{
-		"a", "b", "ab", " ", "é", "│", `\.`, `\[`, `\]`, `\\`, `\^`, `\$`, `\{`, `\}`, `\(`, `\|`, "-", "/", "&", `"`, `\n`, ".", ".", "(?s:.)",
-		`\s`, `\S`, `\d`, `\w`, `\W`, "[^a]", `[^\]]`, `[\]\\^-]`, `[\^-]`, `[\[.]`, "[aé]", "[Z-a]", "(a|ab)", "(|b)", "(?i:k)", "(^|b)", "(a|$)",
+		"a", "b", "ab", " ", "é", "│", `\.`, `\[`, `\]`, `\\`, `\^`, `\$`, `\{`,
+		`\}`, `\(`, `\|`, "-", "/", "&", `"`, `\n`, ".", ".", "(?s:.)",
+		`\s`, `\S`, `\d`, `\w`, `\W`, "[^a]", `[^\]]`, `[\]\\^-]`, `[\^-]`,
+		`[\[.]`, "[aé]", "[Z-a]", "(a|ab)", "(|b)", "(?i:k)", "(^|b)", "(a|$)",
 		"^", "$", `\b`, `\A`, `\z`,
 	}
 	repeats := []string{"", "", "", "", "*", "+", "?", "*?", "{2}", "{1,3}"}
-	letters := []string{"a", "a", "b", "b", " ", "\n", "é", "│", ".", "[", "]", `\`, "^", "$", "{", "}", "(", "|", "-", "1", "K", "_", "/", "&", `"`}
+	letters := []string{
+		"a", "a", "b", "b", " ", "\n", "é", "│", ".", "[", "]",
+		`\`, "^", "$", "{", "}", "(", "|", "-", "1", "K", "_", "/", "&", `"`,
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	texts := []string{""}
@@ -92,7 +97,9 @@ func TestPatternsThatAreRefused(t *testing.T) {
 			t.Errorf("toERE(%q) = %.40q, %v; want an error about %s", pattern, ere, err, want)
 		}
 	}
-	for pattern, want := range map[string]string{`a*`: "empty", `a\sb`: "line break", `a.*?b`: "different places", `a|ab`: "different places"} {
+	for pattern, want := range map[string]string{
+		`a*`: "empty", `a\sb`: "line break", `a.*?b`: "different places", `a|ab`: "different places",
+	} {
 		if ere, err := toCountingERE(pattern); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("toCountingERE(%q) = %q, %v; want an error about %s", pattern, ere, err, want)
 		}
@@ -106,7 +113,8 @@ func TestReleaseSetsAdmitAsInGo(t *testing.T) {
 	}
 	versions := strings.Fields("0.12.0 0.15.4 1.3.9 1.4.0-alpha20221109 1.4.0-beta2 1.4.0-beta10 1.4.0-rc1 1.4.0 1.4.1-dev 1.4.1 1.4.3 1.5.0-dev 1.5.7 1.10.0 2.0.0")
 	for _, text := range []string{
-		">= 1.4", "> 1.4.0, <= 1.4.3", "1.4", "~> 1.3", "!= 1.4.1", "1.4.0-beta2..1.4", "> 1.4.0-beta2", "1.4.0-rc1,1.5.7", "< 1.4 || tofu >= 1.10", "tofu", "all", "> 1.4.x",
+		">= 1.4", "> 1.4.0, <= 1.4.3", "1.4", "~> 1.3", "!= 1.4.1", "1.4.0-beta2..1.4",
+		"> 1.4.0-beta2", "1.4.0-rc1,1.5.7", "< 1.4 || tofu >= 1.10", "tofu", "all", "> 1.4.x",
 	} {
 		set, err := release.ParseSet(text)
 		if err != nil {
@@ -118,7 +126,8 @@ func TestReleaseSetsAdmitAsInGo(t *testing.T) {
 		}
 		for _, version := range versions {
 			for _, product := range []string{"Terraform", "OpenTofu"} {
-				out, status := awk(t, string(program), "", "spans="+strings.TrimPrefix(test, "release_in"), "product="+product, "version="+version)
+				out, status := awk(t, string(program), "", "spans="+strings.TrimPrefix(test, "release_in"),
+					"product="+product, "version="+version)
 				if want := set.Admits(release.MustParse(product + " " + version)); status != map[bool]int{true: 10, false: 11}[want] {
 					t.Errorf("%q as %q on %s %s: status %d, want %t %s", text, test, product, version, status, want, out)
 				}

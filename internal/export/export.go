@@ -52,8 +52,9 @@ func New(p *script.Program) Bundle {
 	} else {
 		versions := pins(p)
 		for _, name := range slices.Sorted(maps.Keys(versions)) {
-			b.Warnings = append(b.Warnings, fmt.Sprintf("the providers header pins %s to %s; %s exits 125 if init chooses another version, "+
-				"so put that version in required_providers too", name, text.List(versions[name], "or"), Script))
+			b.Warnings = append(b.Warnings,
+				fmt.Sprintf("the providers header pins %s to %s; %s exits 125 if init chooses another version, "+
+					"so put that version in required_providers too", name, text.List(versions[name], "or"), Script))
 		}
 	}
 	b.Files = []scenario.File{{Name: Script, Data: []byte(content)}, {Name: source, Data: p.Format()}}

@@ -48,7 +48,8 @@ func TestQueriesAgreeWithJQ(t *testing.T) {
 				t.Errorf("the runner says %s: %s %v", res.Label(), res.Message, err)
 			}
 			b := New(p)
-			if status, output := repro(t, write(t, b), "TERRAFORM="+binary); b.Refusal != "" || status != want || strings.Contains(output, "awk failed") {
+			if status, output := repro(t, write(t, b), "TERRAFORM="+binary); b.Refusal != "" ||
+				status != want || strings.Contains(output, "awk failed") {
 				t.Errorf("the script exits %d, want %d:\n%s", status, want, output)
 			}
 		})

@@ -114,7 +114,8 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 			}
 			b := New(p)
 			status, output := repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
-			if b.Refusal != "" || status != statusOf(want) || strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
+			if b.Refusal != "" || status != statusOf(want) ||
+				strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
 				t.Errorf("the script exits %d, want %d:\n%s", status, statusOf(want), output)
 			}
 		})
@@ -135,7 +136,8 @@ func TestRepeat(t *testing.T) {
 
 func TestSurroundings(t *testing.T) {
 	binary := fakeBinary(t)
-	dir := write(t, New(testenv.Scenario(t, "# requires: >= 1.6\n! exists stale\nexec sh -c 'touch made; echo $TF_CLI_CONFIG_FILE'\nstdout '^/.*/mirror.tfrc$'\n")))
+	dir := write(t, New(testenv.Scenario(t,
+		"# requires: >= 1.6\n! exists stale\nexec sh -c 'touch made; echo $TF_CLI_CONFIG_FILE'\nstdout '^/.*/mirror.tfrc$'\n")))
 	if err := os.WriteFile(filepath.Join(dir, "stale"), nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -143,7 +145,8 @@ func TestSurroundings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if status, output := repro(t, dir, "TERRAFORM="+binary, "REPRO_ANY_RELEASE=1", "TF_CLI_CONFIG_FILE=mirror.tfrc", "TMPDIR="+temp); status != 0 {
+	if status, output := repro(t, dir, "TERRAFORM="+binary, "REPRO_ANY_RELEASE=1",
+		"TF_CLI_CONFIG_FILE=mirror.tfrc", "TMPDIR="+temp); status != 0 {
 		t.Errorf("exit status %d:\n%s", status, output)
 	}
 	if err := os.Remove(temp); err != nil {
@@ -162,7 +165,8 @@ func TestSurroundings(t *testing.T) {
 func TestPins(t *testing.T) {
 	binary := fakeBinary(t)
 	for installed, want := range map[string]int{"3.2.1": 0, "3.2.4": 125} {
-		b := New(testenv.Scenario(t, "# providers: null 3.2.1\nexec mkdir -p .terraform/providers/registry.terraform.io/hashicorp/null/"+installed+"/linux_amd64\n"))
+		b := New(testenv.Scenario(t, "# providers: null 3.2.1\nexec mkdir -p .terraform/providers/registry.terraform.io/hashicorp/null/"+
+			installed+"/linux_amd64\n"))
 		if status, output := repro(t, write(t, b), "TERRAFORM="+binary); status != want || len(b.Warnings) != 1 {
 			t.Errorf("with null %s the script exits %d, want %d; warnings %q:\n%s", installed, status, want, b.Warnings, output)
 		}

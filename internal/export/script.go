@@ -141,7 +141,8 @@ func symptomTest(symptoms []symptom.Symptom) (string, error) {
 // runner never meets.
 func machineFaults(p *script.Program) []string {
 	signs := append(runner.MachineFaults(),
-		"could not connect to registry", "registry service unreachable", "failed to request discovery document", "error installing provider")
+		"could not connect to registry", "registry service unreachable",
+		"failed to request discovery document", "error installing provider")
 	lower := strings.ToLower(p.Script)
 	return slices.DeleteFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
 }

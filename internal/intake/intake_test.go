@@ -146,7 +146,8 @@ func TestScenariosImportAsThemselves(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := string(data)
-		report := "### Terraform Version\n\n```\n1.0.0\n```\n\n<details><summary>The tfrepro scenario</summary>\n\n````txtar\n" + want + "````\n\n</details>\n"
+		report := "### Terraform Version\n\n```\n1.0.0\n```\n\n<details><summary>The tfrepro scenario</summary>\n\n````txtar\n" +
+			want + "````\n\n</details>\n"
 		for _, text := range []string{want, "````\n" + want + "````", report, strings.ReplaceAll(report, "\n", "\r\n")} {
 			if diff := cmp.Diff(want, strings.TrimLeft(string(mustImport(t, text, intake.Options{}).Scenario.Format()), "\n")); diff != "" {
 				t.Errorf("%s:\n%s", path, diff)
@@ -199,7 +200,8 @@ func FuzzText(f *testing.F) {
 				t.Fatalf("the draft runs a program: %s", l.Text)
 			}
 			for _, a := range l.Args {
-				if name := a.Literal(); l.Command == "env" && !strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TZ=") && !strings.HasPrefix(name, "NO_COLOR=") {
+				if name := a.Literal(); l.Command == "env" && !strings.HasPrefix(name, "TF_") &&
+					!strings.HasPrefix(name, "TZ=") && !strings.HasPrefix(name, "NO_COLOR=") {
 					t.Fatalf("the draft sets %s", name)
 				}
 			}

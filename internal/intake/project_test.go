@@ -174,7 +174,9 @@ func TestIncompleteProjectIsNotTakenForTheBug(t *testing.T) {
 
 func TestGivenSymptomsOfAStepThatSucceeds(t *testing.T) {
 	dir := writeFolder(t, map[string]string{"main.tf": `output "n" { value = 0 }`, "terraform.tfvars": "spare = 1\n"})
-	for _, symptoms := range [][]string{{"Apply complete", "n = 0"}, {`does not declare a variable named "spare" but a value was found in file`}} {
+	for _, symptoms := range [][]string{
+		{"Apply complete", "n = 0"}, {`does not declare a variable named "spare" but a value was found in file`},
+	} {
 		imported := importPath(t, dir, intake.Options{Steps: []string{"apply"}, Symptoms: symptoms})
 		if got := verdict(t, imported, "1.9.8"); got.Verdict != result.Bug {
 			t.Errorf("%q: got the verdict %s, want bug", symptoms, got.Verdict)
@@ -187,22 +189,28 @@ func TestProjectCannotPullInOtherFiles(t *testing.T) {
 		"secret.txt": "real-secret\n", "shared.tf": "locals { shared = 1 }\n",
 		"p/main.tf": `locals { a = [file("../secret.txt"), file("${path.module}/../secret.txt"), file("link.txt"), file("up/secret.txt")] }`,
 	})
-	for link, target := range map[string]string{"link.txt": "../secret.txt", "link.tf": "../secret.txt", "up": "..", "shared.tf": "../shared.tf"} {
+	for link, target := range map[string]string{
+		"link.txt": "../secret.txt", "link.tf": "../secret.txt", "up": "..", "shared.tf": "../shared.tf",
+	} {
 		if err := os.Symlink(target, filepath.Join(top, "p", link)); err != nil {
 			t.Skip("cannot make links:", err)
 		}
 	}
-	shape{has: []string{"shared = 1", "link.txt is left out"}, lacks: []string{"real-secret"}}.check(t, importPath(t, filepath.Join(top, "p"), intake.Options{}))
+	shape{has: []string{"shared = 1", "link.txt is left out"}, lacks: []string{"real-secret"}}.check(t,
+		importPath(t, filepath.Join(top, "p"), intake.Options{}))
 }
 
 func TestZipLayouts(t *testing.T) {
 	path := writeZip(t,
 		entry{name: "repro/"}, entry{name: `repro\main.tf`, content: "locals {}\n"}, entry{name: "__MACOSX/repro/._main.tf"},
 		entry{name: "repro/versions.tf", content: "lib/v.txt", link: true}, entry{name: "repro/lib/v.txt", content: "terraform {}\n"})
-	shape{has: []string{"\n-- main.tf --\n", "-- versions.tf --\nterraform {}\n"}, lacks: []string{"\ncd "}}.check(t, importPath(t, path, intake.Options{}))
+	shape{
+		has: []string{"\n-- main.tf --\n", "-- versions.tf --\nterraform {}\n"}, lacks: []string{"\ncd "},
+	}.check(t, importPath(t, path, intake.Options{}))
 
 	path = writeZip(t, entry{name: "a/main.tf", content: "locals { a = 1 }\n"}, entry{name: "b/main.tf", content: "locals { b = 1 }\n"})
-	shape{has: []string{"cd b\n", "-- b/main.tf --"}, lacks: []string{"a/main.tf"}}.check(t, importPath(t, path, intake.Options{Steps: []string{"cd b", "plan"}}))
+	shape{has: []string{"cd b\n", "-- b/main.tf --"}, lacks: []string{"a/main.tf"}}.check(t,
+		importPath(t, path, intake.Options{Steps: []string{"cd b", "plan"}}))
 }
 
 func TestZipRefusals(t *testing.T) {
@@ -220,7 +228,10 @@ func TestZipRefusals(t *testing.T) {
 		{"leaves the folder", []entry{{name: "/etc/x"}}},
 		{"leaves the folder", []entry{{name: `C:\x`}}},
 		{`the link "l" in the zip leaves the folder`, []entry{{name: "l", content: "/etc/passwd", link: true}}},
-		{`the link "l" in the zip leaves the folder`, []entry{{name: "a/up", content: "..", link: true}, {name: "l", content: "a/up/../x", link: true}}},
+		{
+			`the link "l" in the zip leaves the folder`,
+			[]entry{{name: "a/up", content: "..", link: true}, {name: "l", content: "a/up/../x", link: true}},
+		},
 		{"goes round in a circle", []entry{{name: "l", content: "l", link: true}}},
 		{`"a.tf" is named twice`, []entry{{name: "a.tf"}, {name: "./a.tf"}}},
 		{"as a file and as a folder", []entry{{name: "a"}, {name: "a/b"}}},
@@ -231,7 +242,8 @@ func TestZipRefusals(t *testing.T) {
 		{"there is no configuration", []entry{{name: "readme.md"}}},
 		{"there is configuration in a and b", []entry{{name: "a/main.tf"}, {name: "b/main.tf"}}},
 	} {
-		if _, err := intake.Import(t.Context(), writeZip(t, c.entries...), nil, intake.Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := intake.Import(t.Context(), writeZip(t, c.entries...), nil, intake.Options{}); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("got the error %v, want one with %q", err, c.want)
 		}
 	}

@@ -48,7 +48,9 @@ resource "aws_subnet" "a" { vpc_id = aws_vpc.a.id }
 output "o" { value = aws_vpc.a.ipv6_count + 1 }
 `+"```\n", intake.Options{Schema: schema, Symptoms: []string{"<crash>"}})
 	shape{
-		has:   []string{`schema = "standin-schema.json"`, `"owner_id"`, "the given schema lacks aws_subnet", "  resource \"aws_subnet\" {\n"},
+		has: []string{
+			`schema = "standin-schema.json"`, `"owner_id"`, "the given schema lacks aws_subnet", "  resource \"aws_subnet\" {\n",
+		},
 		lacks: []string{"aws_instance", "described", "  resource \"aws_vpc\""},
 	}.check(t, imported)
 	if got := verdict(t, imported, "1.9.8"); got.Verdict != result.OK {

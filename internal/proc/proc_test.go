@@ -114,7 +114,8 @@ func TestCloseEndsWhatWasLeftBehind(t *testing.T) {
 
 func TestOutputIsCapped(t *testing.T) {
 	o, err := newGroup(t).Run(t.Context(), shell("echo first; head -c 40000000 /dev/zero; echo last"))
-	if err != nil || !o.StdoutCut || len(o.Stdout) > MaxOutput+100 || !strings.HasPrefix(o.Stdout, "first") || !strings.HasSuffix(o.Stdout, "\x00last\n") {
+	if err != nil || !o.StdoutCut || len(o.Stdout) > MaxOutput+100 ||
+		!strings.HasPrefix(o.Stdout, "first") || !strings.HasSuffix(o.Stdout, "\x00last\n") {
 		t.Errorf("%d bytes, cut %v, %v", len(o.Stdout), o.StdoutCut, err)
 	}
 	var c capped
@@ -131,7 +132,8 @@ func TestSweepRemovesOnlyDeadSessions(t *testing.T) {
 	base := t.TempDir()
 	for _, name := range []string{"dead", "live"} {
 		path := filepath.Join(base, sessionPrefix+name, lockName)
-		if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600), os.Chtimes(path, time.Time{}, time.Unix(1, 0))); err != nil {
+		if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600),
+			os.Chtimes(path, time.Time{}, time.Unix(1, 0))); err != nil {
 			t.Fatal(err)
 		}
 	}

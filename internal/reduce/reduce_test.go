@@ -131,7 +131,8 @@ func TestAnErrorEndsTheSearchWithTheBestSoFar(t *testing.T) {
 }
 
 func TestABugInACommentKeepsTheFileAsWritten(t *testing.T) {
-	best := wanting(t, "#  odd").shrink(parse(t, "terraform fmt\n-- main.tf --\n#  odd\nlocals {\n    a=1\n}\n-- other.tf --\nlocals {\n}\n"), 1)
+	best := wanting(t, "#  odd").shrink(parse(t,
+		"terraform fmt\n-- main.tf --\n#  odd\nlocals {\n    a=1\n}\n-- other.tf --\nlocals {\n}\n"), 1)
 	if got, want := string(best.Format()), "terraform fmt\n-- main.tf --\n#  odd\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -204,11 +205,14 @@ output "frobnicate" { value = "initech hooli" }
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []anonymize.Kept{{Text: "frobnicate", Places: []string{"the script"}}, {Text: "initech", Places: []string{"the script", "main.tf"}}}
+	want := []anonymize.Kept{
+		{Text: "frobnicate", Places: []string{"the script"}}, {Text: "initech", Places: []string{"the script", "main.tf"}},
+	}
 	if diff := cmp.Diff(want, kept); diff != "" {
 		t.Error(diff)
 	}
-	if got := string(d.Format()); strings.Contains(got, "globex") || strings.Contains(got, "hooli") || !strings.Contains(got, `output "out1"`) {
+	if got := string(d.Format()); strings.Contains(got, "globex") ||
+		strings.Contains(got, "hooli") || !strings.Contains(got, `output "out1"`) {
 		t.Errorf("got:\n%s", got)
 	}
 }

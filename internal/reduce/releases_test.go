@@ -17,7 +17,8 @@ func TestAStackOnRealReleases(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if out.Best.Size().Blocks != 1 || len(leaks(out.Best.Scenario))+len(out.Kept) > 0 || !strings.Contains(string(out.Best.Format()), "sensitive({") {
+	if out.Best.Size().Blocks != 1 || len(leaks(out.Best.Scenario))+len(out.Kept) > 0 ||
+		!strings.Contains(string(out.Best.Format()), "sensitive({") {
 		t.Errorf("kept %v in:\n%s", out.Kept, out.Best.Format())
 	}
 }

@@ -31,7 +31,9 @@ func newSearch(original *scenario.Scenario, options Options) (*search, error) {
 // admit returns a candidate ready to run, or nil if it cannot or must not be.
 func (s *search) admit(d *draft.Draft) *script.Program {
 	p, err := script.Check(d.Scenario)
-	if err != nil || slices.ContainsFunc(realProviders(p), func(source tfconfig.Source) bool { return !slices.Contains(s.providers, source) }) {
+	if err != nil || slices.ContainsFunc(realProviders(p), func(source tfconfig.Source) bool {
+		return !slices.Contains(s.providers, source)
+	}) {
 		return nil
 	}
 	return p
@@ -103,7 +105,9 @@ func split(keys []string) [][]string {
 // that is known already settles the matter.
 func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []candidate, rest [][]string) {
 	for runs := 0; len(queue) > 0 && runs < s.Jobs && ctx.Err() == nil; {
-		c := candidate{keys: slices.DeleteFunc(slices.Clone(queue[0]), func(key string) bool { return sv.offered != nil && !sv.offered(key) })}
+		c := candidate{keys: slices.DeleteFunc(slices.Clone(queue[0]), func(key string) bool {
+			return sv.offered != nil && !sv.offered(key)
+		})}
 		queue = queue[1:]
 		if len(c.keys) == 0 {
 			continue

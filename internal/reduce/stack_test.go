@@ -38,7 +38,10 @@ type buriedBug struct {
 func buriedBugs() []buriedBug {
 	return []buriedBug{
 		{"tf-var-collection-rejected-at-apply", "1.10.0", "1.9.8", "terraform_data", "input", []string{"ports", "globex_ports"}, false},
-		{"element-negative-index-tuple", "1.10.0", "1.13.5", "terraform_data", "input", []string{`"spring"`, "module.globex_network.label", `"summer"`, "local.office"}, false},
+		{
+			"element-negative-index-tuple", "1.10.0", "1.13.5", "terraform_data", "input",
+			[]string{`"spring"`, "module.globex_network.label", `"summer"`, "local.office"}, false,
+		},
 		{"templatefile-sensitive-vars-panic", "1.10.0", "1.9.8", "terraform_data", "input", []string{
 			`"swordfish"`, "var.db_password", "swordfish", "Tr0ub4dor&3x", "dsn", "globex_dsn",
 		}, false},
@@ -141,7 +144,8 @@ func bury(t testing.TB, bug buriedBug, blocks int, seed uint64) *scenario.Scenar
 		files[f.Name] = string(f.Data)
 	}
 	if declared, ok := files[standin.FileName]; ok {
-		files[standin.FileName] = strings.Replace(declared, "{\n", fmt.Sprintf("{\n  resource %q {\n    %s = map(string)\n  }\n\n", bug.filler, bug.field), 1)
+		files[standin.FileName] = strings.Replace(declared, "{\n",
+			fmt.Sprintf("{\n  resource %q {\n    %s = map(string)\n  }\n\n", bug.filler, bug.field), 1)
 	}
 	modules := []string{"network", "database", "app"}
 	random := rand.New(rand.NewPCG(seed, 0))

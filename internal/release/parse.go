@@ -177,7 +177,8 @@ func (p *parser) constraint(op, operand string, tofu, named bool) error {
 func (t term) contradictory() bool {
 	for _, lower := range t.bounds {
 		for _, upper := range t.bounds {
-			if lower.op[0] != '<' && lower.parts == 3 && upper.op[0] != '>' && !upper.holds(lower.limit) && Compare(lower.limit, upper.limit) >= 0 {
+			if lower.op[0] != '<' && lower.parts == 3 && upper.op[0] != '>' &&
+				!upper.holds(lower.limit) && Compare(lower.limit, upper.limit) >= 0 {
 				return true
 			}
 		}

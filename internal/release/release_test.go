@@ -30,7 +30,9 @@ func TestParse(t *testing.T) {
 			t.Errorf("Parse(%q) = %v, %v; want %s", name, r, err, want)
 		}
 	}
-	for name, want := range map[string]string{"1.5": "series", "0.11.14": "too old", "0.0.0": "too old", "banana": "not a release", "": "not a release"} {
+	for name, want := range map[string]string{
+		"1.5": "series", "0.11.14": "too old", "0.0.0": "too old", "banana": "not a release", "": "not a release",
+	} {
 		if _, err := Parse(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%q): %v; want an error with %q", name, err, want)
 		}
@@ -129,7 +131,9 @@ func TestParseSetRefuses(t *testing.T) {
 }
 
 func FuzzParseSet(f *testing.F) {
-	for _, seed := range []string{"1.5.7,v1.9.8", ">= 1.4.0, < 1.4.3 || tofu < 1.10", "1.3..1.5.x", "minors,tofu@latest", "1.4.1=./tf", "!= 1.9.x", "~>1"} {
+	for _, seed := range []string{
+		"1.5.7,v1.9.8", ">= 1.4.0, < 1.4.3 || tofu < 1.10", "1.3..1.5.x", "minors,tofu@latest", "1.4.1=./tf", "!= 1.9.x", "~>1",
+	} {
 		f.Add(seed)
 	}
 	available := releases()

@@ -24,8 +24,10 @@ func TestPageInABrowser(t *testing.T) {
 		t.Fatal(err)
 	}
 	// chromedp adds --no-sandbox for root only. No name resolves, so the browser asks nothing of any host.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser),
+		chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
@@ -48,7 +50,8 @@ func TestPageInABrowser(t *testing.T) {
 	check(`[...document.links].map(a => a.protocol)`, "https:")
 	check(visible, "first,third", chromedp.Click(chromedp.CSS("#surprises")))
 	check(visible, "first", chromedp.SendKeys(chromedp.CSS("#filter"), "ONERROR"))
-	check(`$("dialog").open + " " + $("#heading").innerText`, "true first on 1.10.0: bug, expected ok", chromedp.Click(chromedp.CSS("button.bug")))
+	check(`$("dialog").open + " " + $("#heading").innerText`,
+		"true first on 1.10.0: bug, expected ok", chromedp.Click(chromedp.CSS("button.bug")))
 	check(`$("#about").textContent`, hostile)
 	check(`$("#transcript").textContent`, Transcript(sample()[1]))
 	check(`[document.title, document.images.length, performance.getEntriesByType("resource").length]`, "tfrepro results,0,0")

@@ -36,7 +36,8 @@ func Link(address string) string {
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || strings.ContainsAny(address, " \t") {
 		return ""
 	}
-	return strings.NewReplacer("(", "%28", ")", "%29", "|", "%7C", "<", "%3C", ">", "%3E", `\`, "%5C", "`", "%60", `"`, "%22").Replace(u.String())
+	return strings.NewReplacer("(", "%28", ")", "%29", "|", "%7C", "<", "%3C",
+		">", "%3E", `\`, "%5C", "`", "%60", `"`, "%22").Replace(u.String())
 }
 
 // Markdown writes a table of scenarios by releases, and the evidence for the first surprises.

@@ -25,7 +25,10 @@ func sample() []result.Result {
 	return []result.Result{
 		{Scenario: "first", Release: "1.9.8", Verdict: result.OK, Expected: result.OK, Cached: true},
 		failed,
-		{Scenario: "second", Release: "1.9.8", Verdict: result.Bug, Expected: result.Bug, Runs: 10, Bugs: 3, Issue: "https://example.com/a_(b)"},
+		{
+			Scenario: "second", Release: "1.9.8", Verdict: result.Bug, Expected: result.Bug,
+			Runs: 10, Bugs: 3, Issue: "https://example.com/a_(b)",
+		},
 		{Scenario: "second", Release: "1.10.0", Verdict: result.Skip, Message: "requires < 1.10", Issue: "https://example.com/a_(b)"},
 		{Scenario: "third", Release: "tofu@1.9.1", Verdict: result.Error, Cause: result.Timeout},
 	}
@@ -67,7 +70,8 @@ func TestGridFitsTheTerminal(t *testing.T) {
 func TestTerminalPassesOnNoControlCharacters(t *testing.T) {
 	var out bytes.Buffer
 	NewTerminal(&out).Report(sample(), false)
-	if s := out.String(); strings.ContainsAny(s, "\x1b\x00") || !strings.Contains(s, "bug 3/10") || !strings.Contains(s, "(1 cached). 2 surprises.") {
+	if s := out.String(); strings.ContainsAny(s, "\x1b\x00") ||
+		!strings.Contains(s, "bug 3/10") || !strings.Contains(s, "(1 cached). 2 surprises.") {
 		t.Errorf("got %q", s)
 	}
 }

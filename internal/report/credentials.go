@@ -46,7 +46,8 @@ func (d detector) scan(where, content string) []string {
 		for _, at := range kind.re.FindAllStringIndex(content, most) {
 			if line := 1 + strings.Count(content[:at[1]], "\n"); !warned[line] {
 				warned[line] = true
-				warnings = append(warnings, fmt.Sprintf("line %d of %s looks like a credential (%s); check it before you post", line, where, kind.name))
+				warnings = append(warnings, fmt.Sprintf("line %d of %s looks like a credential (%s); check it before you post",
+					line, where, kind.name))
 			}
 		}
 	}

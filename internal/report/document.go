@@ -71,7 +71,8 @@ func Write(f Findings) Document {
 		d.Attachments = append(d.Attachments, Attachment{w.names.Scenario, "the scenario", f.Program.Format()})
 	}
 	if w.attachOutput() {
-		d.Attachments = append(d.Attachments, Attachment{w.names.Output, "the output", []byte(render.Transcript(f.Subject) + "\n" + f.verdicts())})
+		d.Attachments = append(d.Attachments,
+			Attachment{w.names.Output, "the output", []byte(render.Transcript(f.Subject) + "\n" + f.verdicts())})
 	}
 	if f.Trace != nil && f.Trace.Missing == "" {
 		d.Attachments = append(d.Attachments, Attachment{w.names.Trace, "the trace log", []byte(f.Trace.Log)})

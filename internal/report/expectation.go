@@ -25,10 +25,12 @@ func expectation(l scenario.Line) string {
 		"state-sensitive": {"in the state, $1 {is|is not} sensitive", "in the state, $2 of $1 {is|is not} sensitive"},
 		"plan-action":     {"", "the planned action for $1 {is|is not} $2"},
 		"plan-deferred":   {"the read of $1 {is|is not} deferred to apply"},
-		"plan-drift":      {"the plan notes {a|no} change to $1 outside Terraform", "the plan notes {a|no} change to $2 of $1 outside Terraform"},
-		"plan-value":      {"", "", "in the plan, $2 of $1 {is|is not} $3"},
-		"plan-unknown":    {"in the plan, $1 is {unknown|known}", "in the plan, $2 of $1 is {unknown|known}"},
-		"plan-sensitive":  {"in the plan, $1 {is|is not} sensitive", "in the plan, $2 of $1 {is|is not} sensitive"},
+		"plan-drift": {
+			"the plan notes {a|no} change to $1 outside Terraform", "the plan notes {a|no} change to $2 of $1 outside Terraform",
+		},
+		"plan-value":     {"", "", "in the plan, $2 of $1 {is|is not} $3"},
+		"plan-unknown":   {"in the plan, $1 is {unknown|known}", "in the plan, $2 of $1 is {unknown|known}"},
+		"plan-sensitive": {"in the plan, $1 {is|is not} sensitive", "in the plan, $2 of $1 {is|is not} sensitive"},
 	}[l.Command] // by the number of arguments, from 1
 	template := ""
 	switch n := len(l.Args); {

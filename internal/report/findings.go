@@ -159,7 +159,8 @@ func (q *inquiry) chooseSubject() error {
 		}
 	}
 	if q.Rewritten {
-		return fmt.Errorf("with local paths and your user name replaced, the scenario shows the bug on no %s that was run, so %w", which, ErrNoBug)
+		return fmt.Errorf("with local paths and your user name replaced, the scenario shows the bug on no %s that was run, so %w",
+			which, ErrNoBug)
 	}
 	return fmt.Errorf("the scenario shows the bug on no %s that was run, so %w", which, ErrNoBug)
 }

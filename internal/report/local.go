@@ -52,7 +52,8 @@ func (l *Local) add(path, by string) {
 	}
 	path, err := filepath.Abs(path)
 	// Folders that every machine has give nothing away, and a scenario may depend on them.
-	if err != nil || filepath.Dir(path) == path || slices.Contains([]string{"/tmp", "/private/tmp", "/var/tmp", "/usr", "/etc", "/dev", "/bin"}, path) {
+	if err != nil || filepath.Dir(path) == path ||
+		slices.Contains([]string{"/tmp", "/private/tmp", "/var/tmp", "/usr", "/etc", "/dev", "/bin"}, path) {
 		return
 	}
 	paths := []string{path}
@@ -117,7 +118,8 @@ func replaceWhole(s string, r Replacement, isPath bool) string {
 		}
 		start, end := from+i, from+i+len(r.Path)
 		from = end
-		joined := start > 0 && (continues(s[start-1]) || isPath && (s[start-1] == '.' || s[start-1] == '}')) && !escapeRE.MatchString(s[max(0, start-2):start])
+		joined := start > 0 && (continues(s[start-1]) || isPath && (s[start-1] == '.' || s[start-1] == '}')) &&
+			!escapeRE.MatchString(s[max(0, start-2):start])
 		if !joined && (end == len(s) || !continues(s[end])) {
 			b.WriteString(s[done:start] + r.By)
 			done = end

@@ -56,7 +56,8 @@ func (w *writer) markdown() string {
 	if w.attachScenario {
 		fmt.Fprintf(&b, "The tfrepro scenario is attached as %s.\n", code(w.names.Scenario))
 	} else {
-		fmt.Fprintf(&b, "<details><summary>The tfrepro scenario</summary>\n\n%s\n</details>\n", text.Fence("txtar", string(w.Program.Format())))
+		fmt.Fprintf(&b, "<details><summary>The tfrepro scenario</summary>\n\n%s\n</details>\n",
+			text.Fence("txtar", string(w.Program.Format())))
 	}
 	return b.String()
 }
@@ -66,7 +67,9 @@ func (w *writer) version() string {
 	for _, step := range w.Subject.Steps {
 		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
 			line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2])
-			if slices.ContainsFunc(w.Program.Standins.Providers, func(p *standin.Provider) bool { return p.Source.Name == path.Base(m[1]) }) {
+			if slices.ContainsFunc(w.Program.Standins.Providers, func(p *standin.Provider) bool {
+				return p.Source.Name == path.Base(m[1])
+			}) {
 				line += " (a stand-in, not the real provider)"
 			}
 			if !slices.Contains(lines, line) && len(lines) < 20 {
@@ -83,7 +86,8 @@ func (w *writer) version() string {
 
 func language(name string) string {
 	return cmp.Or(map[string]string{
-		".tf": "terraform", ".tofu": "terraform", ".tfvars": "terraform", ".hcl": "hcl", ".json": "json", ".tfstate": "json", ".sh": "shell",
+		".tf": "terraform", ".tofu": "terraform", ".tfvars": "terraform",
+		".hcl": "hcl", ".json": "json", ".tfstate": "json", ".sh": "shell",
 	}[path.Ext(name)], "text")
 }
 
@@ -209,7 +213,8 @@ func (w *writer) steps() string {
 	if strings.HasPrefix(name, "-") {
 		name = "./" + name
 	}
-	return s + intro + fmt.Sprintf(how, code(name)) + "\n\n" + fence("shell", text.ShellJoin("tfrepro", "run", name, "--versions", w.subjectRelease().String()))
+	return s + intro + fmt.Sprintf(how, code(name)) + "\n\n" +
+		fence("shell", text.ShellJoin("tfrepro", "run", name, "--versions", w.subjectRelease().String()))
 }
 
 func (w *writer) context() string {

@@ -64,12 +64,15 @@ func (f Findings) edges() []string {
 		for i, r := range decided {
 			switch {
 			case i == 0 && r.Verdict == result.Bug:
-				sentences = append(sentences, fmt.Sprintf("%s, the oldest that could be judged, already shows it; when it began is not known.", f.name(r)))
+				sentences = append(sentences,
+					fmt.Sprintf("%s, the oldest that could be judged, already shows it; when it began is not known.", f.name(r)))
 			case i == 0 || r.Verdict == decided[i-1].Verdict:
 			case r.Verdict == result.Bug:
-				sentences = append(sentences, fmt.Sprintf("It appears between %s (last good) and %s (first bad).", f.name(decided[i-1]), f.name(r)))
+				sentences = append(sentences,
+					fmt.Sprintf("It appears between %s (last good) and %s (first bad).", f.name(decided[i-1]), f.name(r)))
 			default:
-				sentences = append(sentences, fmt.Sprintf("It goes away between %s (last bad) and %s (first fixed).", f.name(decided[i-1]), f.name(r)))
+				sentences = append(sentences,
+					fmt.Sprintf("It goes away between %s (last bad) and %s (first fixed).", f.name(decided[i-1]), f.name(r)))
 			}
 		}
 	}

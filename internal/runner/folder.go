@@ -38,7 +38,8 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 		}
 	}
 	// With no "direct" method, nothing but the mirror is asked for providers.
-	settings := fmt.Sprintf("disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(f.mirror))
+	settings := fmt.Sprintf("disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n",
+		filepath.ToSlash(f.mirror))
 	if err := errors.Join(os.WriteFile(f.cliConfig, []byte(settings), 0o644), c.writeFiles(f.work)); err != nil {
 		return env, err
 	}
@@ -206,6 +207,7 @@ func (c *cell) providerDirs(f folder, p *provider) []string {
 
 func writeShell(dir string, environ []string, cwd string) error {
 	content := fmt.Sprintf("#!/bin/sh\n# A shell, or the given command, with the environment that the scenario had at its end.\n"+
-		"cd %s || exit\n[ $# -gt 0 ] || set -- /bin/sh\nexec env -i \"TERM=$TERM\" %s \"$@\"\n", text.ShellQuote(cwd), text.ShellJoin(environ...))
+		"cd %s || exit\n[ $# -gt 0 ] || set -- /bin/sh\nexec env -i \"TERM=$TERM\" %s \"$@\"\n",
+		text.ShellQuote(cwd), text.ShellJoin(environ...))
 	return fsx.WriteProgram(filepath.Join(dir, ShellScript), strings.NewReader(content))
 }

@@ -43,7 +43,8 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	// the line could not be judged.
 	accident := kind == result.KindKilled || kind == result.KindUnjudged
 	notFetched := o.Last.Exit != 0 && notFetchedRE.MatchString(evidence.Output)
-	shown := symptom.Holds(p.Symptoms, evidence) && (symptom.AnyPositive(p.Symptoms) || (!accident && !notFetched && kind != result.KindFile))
+	shown := symptom.Holds(p.Symptoms, evidence) &&
+		(symptom.AnyPositive(p.Symptoms) || (!accident && !notFetched && kind != result.KindFile))
 
 	res.Verdict, res.Runs = result.Error, 0
 	switch {
@@ -114,7 +115,8 @@ func toleratedFetch(p *script.Program, o script.Outcome) string {
 		if step.Exit == 0 || p.Lines[i].Prefix == "" || !notFetchedRE.MatchString(symptom.Flatten(step.Stdout, step.Stderr)) {
 			continue
 		}
-		if next := p.Lines[min(i+1, len(p.Lines)-1)]; next.Prefix != "" || !slices.Contains([]string{"stdout", "stderr", "diag"}, next.Command) {
+		if next := p.Lines[min(i+1, len(p.Lines)-1)]; next.Prefix != "" ||
+			!slices.Contains([]string{"stdout", "stderr", "diag"}, next.Command) {
 			return fmt.Sprintf("init could not get a provider or a module on line %d; if that is meant, check it with diag on the next line", step.Line)
 		}
 	}

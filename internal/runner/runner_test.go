@@ -169,7 +169,8 @@ func TestRunsAreHermetic(t *testing.T) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		env[name] = value
 	}
-	if strings.Contains(res.Steps[0].Stdout, "leak") || env["CHECKPOINT_DISABLE"] == "" || env["HOME"] == os.Getenv("HOME") || len(env["TMPDIR"]) > 70 {
+	if strings.Contains(res.Steps[0].Stdout, "leak") || env["CHECKPOINT_DISABLE"] == "" ||
+		env["HOME"] == os.Getenv("HOME") || len(env["TMPDIR"]) > 70 {
 		t.Errorf("the environment is %v", env)
 	}
 	if _, err := os.Stat(env["WORK"]); err == nil {
@@ -236,7 +237,8 @@ func TestResultCache(t *testing.T) {
 }
 
 func TestKeep(t *testing.T) {
-	res := run(t, newRunner(t, Options{}), "# repeat: 2\nenv 'A=it''s $x'\ncd d\nexec true\n-- d/f --\nkept\n", shellTarget(t), Mode{Keep: true})
+	res := run(t, newRunner(t, Options{}),
+		"# repeat: 2\nenv 'A=it''s $x'\ncd d\nexec true\n-- d/f --\nkept\n", shellTarget(t), Mode{Keep: true})
 	defer func() { _ = os.RemoveAll(res.Kept) }()
 	out, err := exec.Command("sh", filepath.Join(res.Kept, ShellScript), "terraform", "-c", `cat f; echo "$A"`).CombinedOutput()
 	if string(out) != "kept\nit's $x\n" {

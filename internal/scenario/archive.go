@@ -36,7 +36,8 @@ func (s *Scenario) unfence(content string) (string, error) {
 		return body, nil
 	}
 	if _, after, _ := strings.Cut(body[end:], "\n"); strings.TrimSpace(after) != "" {
-		return "", s.Errorf(strings.Count(body[:end], "\n")+1, "text follows the fence that closes the scenario; remove it, or use tfrepro import")
+		return "", s.Errorf(strings.Count(body[:end], "\n")+1,
+			"text follows the fence that closes the scenario; remove it, or use tfrepro import")
 	}
 	return body[:end], nil
 }

@@ -74,7 +74,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		return s
 	}
 	for name, content := range map[string]string{
-		"byte-order mark": "\uFEFF" + sample, "CRLF": crlf, "CR": strings.ReplaceAll(sample, "\n", "\r"), "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
+		"byte-order mark": "\uFEFF" + sample, "CRLF": crlf, "CR": strings.ReplaceAll(sample, "\n", "\r"),
+		"UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
 		"no final newline": strings.TrimSuffix(sample, "\n"), "CRLF, no final newline": strings.TrimSuffix(crlf, "\r\n"),
 		"blank lines first": "\n \n" + sample, "spaces after markers": strings.ReplaceAll(sample, " --\n", " -- \t\n"),
 		"header case and spacing": strings.NewReplacer("# symptom:", "#Symptom :", "# requires: ", "  #   REQUIRES:").Replace(sample),
@@ -132,7 +133,9 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%.60q: %v; want %q", content, err, want)
 		}
 	}
-	for _, comment := range []string{"# note: x", "# issue 123 again", "# requires a provider", "# repeat the apply", "# Reported by the CI", "# time: now"} {
+	for _, comment := range []string{
+		"# note: x", "# issue 123 again", "# requires a provider", "# repeat the apply", "# Reported by the CI", "# time: now",
+	} {
 		if _, err := Parse("s", []byte(comment+"\nexec true\n-- q.sql --\n-- a comment\n---\n")); err != nil {
 			t.Errorf("%q: %v", comment, err)
 		}
@@ -197,7 +200,8 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		// A name that only cleaning exposes, such as that of "-- ./ a --", may be refused.
-		if again, err := Build("s", s.Script, s.Files); err == nil && !bytes.Equal(again.Format(), s.Format()) && !bytes.Contains(data, []byte("$WORK")) {
+		if again, err := Build("s", s.Script, s.Files); err == nil &&
+			!bytes.Equal(again.Format(), s.Format()) && !bytes.Contains(data, []byte("$WORK")) {
 			t.Errorf("%q is written as %q", s.Format(), again.Format())
 		}
 	})

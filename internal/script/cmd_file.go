@@ -17,7 +17,8 @@ func fileCommands() group {
 	check, file := result.KindAssertion, result.KindFile
 	return group{"Files and control", "These are testscript's own. `exists`, `grep`, `cmp` and `cmpenv` are assertions; " +
 		"if one of the others fails, the verdict is `error` unless the symptom holds.", []*command{
-		{name: "exists", usage: "[-readonly] FILE...", prefixes: "!", options: []string{"-readonly"}, minArgs: 1, maxArgs: many, kind: check,
+		{name: "exists", usage: "[-readonly] FILE...", prefixes: "!",
+			options: []string{"-readonly"}, minArgs: 1, maxArgs: many, kind: check,
 			doc: "Each FILE exists."},
 		{name: "grep", usage: "[-count=N] PATTERN FILE", prefixes: "!", options: []string{countOption}, minArgs: 2, maxArgs: 2, kind: check,
 			check: checkMatch, doc: "FILE matches the regular expression, or does so exactly N times."},
@@ -31,7 +32,10 @@ func fileCommands() group {
 		{name: "rm", usage: "FILE...", minArgs: 1, maxArgs: many, kind: file, doc: "Removes files and folders."},
 		{name: "mkdir", usage: "FOLDER...", minArgs: 1, maxArgs: many, kind: file, doc: "Creates folders."},
 		{name: "cd", usage: "FOLDER", minArgs: 1, maxArgs: 1, kind: file, doc: "Changes the current folder."},
-		{name: "chmod", usage: "MODE FILE", minArgs: 2, maxArgs: 2, kind: file, check: checkMode, doc: "Sets a file's mode, given in octal."},
+		{
+			name: "chmod", usage: "MODE FILE", minArgs: 2, maxArgs: 2, kind: file,
+			check: checkMode, doc: "Sets a file's mode, given in octal.",
+		},
 		{name: "symlink", usage: "LINK -> TARGET", minArgs: 3, maxArgs: 3, kind: file, check: checkSymlink,
 			doc: "Creates a symbolic link, which must stay inside the work folder."},
 		{name: "unquote", usage: "FILE...", maxArgs: many, kind: file,

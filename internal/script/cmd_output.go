@@ -29,7 +29,8 @@ func outputCommands() group {
 			doc: "The last program printed a matching diagnostic, or exactly N, in the form for people or that of `-json`. PATTERN is matched " +
 				"against `Error: SUMMARY DETAIL` or `Warning: SUMMARY DETAIL` on one line, without the quoted source. " +
 				"Terraform and OpenTofu, and `terraform` and `tofu`, match each other."},
-		{name: "jq", usage: "[-s] [-plan=FILE] QUERY SOURCE [VALUE]", prefixes: "!", options: []string{"-s", planOption}, minArgs: 2, maxArgs: 3,
+		{name: "jq", usage: "[-s] [-plan=FILE] QUERY SOURCE [VALUE]", prefixes: "!",
+			options: []string{"-s", planOption}, minArgs: 2, maxArgs: 3,
 			check: checkJQ, run: runJQ,
 			doc: "The jq QUERY gives at least one result, and each equals VALUE, or without VALUE is neither false nor null. " +
 				"With `!`, no result does. SOURCE is " +

@@ -14,7 +14,8 @@ import (
 )
 
 func planCommands() group {
-	onPlan := func(name, usage string, minArgs, maxArgs int, check func(*checker, call) error, run func(*tfjson.Plan, call) error, doc string) *command {
+	onPlan := func(name, usage string, minArgs, maxArgs int, check func(*checker, call) error,
+		run func(*tfjson.Plan, call) error, doc string) *command {
 		return &command{name: name, usage: strings.TrimSpace("[-plan=FILE] " + usage), prefixes: "!", options: []string{planOption},
 			minArgs: minArgs, maxArgs: maxArgs, check: check, doc: doc,
 			run: func(m *machine, c call) error {
@@ -185,7 +186,8 @@ func planDrift(plan *tfjson.Plan, c call) error {
 		if !wasThere && !isThere {
 			return c.missing("%s has no %s", c.args[0], c.args[1])
 		}
-		return c.expect(len(keys) == 0 || !same(before, after), subject+" drifted", fmt.Sprintf("it went from %s to %s", show(before), show(after)))
+		return c.expect(len(keys) == 0 || !same(before, after), subject+" drifted",
+			fmt.Sprintf("it went from %s to %s", show(before), show(after)))
 	}
 	if _, err := change(plan, c); err != nil && !inPriorState(plan, c.args[0]) {
 		return err

@@ -65,7 +65,8 @@ func onRemote(do func(m *machine, typeName, id string, c call) error) func(*mach
 		all := resources(state)
 		r := all[c.args[0]]
 		if r == nil {
-			return failf(result.KindUnjudged, "the state does not have %s; it has %s", c.args[0], summary(slices.Sorted(maps.Keys(all)), "nothing"))
+			return failf(result.KindUnjudged, "the state does not have %s; it has %s",
+				c.args[0], summary(slices.Sorted(maps.Keys(all)), "nothing"))
 		}
 		return do(m, r.Type, fmt.Sprint(r.AttributeValues["id"]), c)
 	}
@@ -160,7 +161,8 @@ func (m *machine) storedAt(c call) (s stored, keys []string, subject string, err
 	}
 	s, ok := all[c.args[0]]
 	if !ok {
-		return s, nil, "", c.missing("the state does not have %s; it has %s", c.args[0], summary(slices.Sorted(maps.Keys(all)), "nothing of the kind"))
+		return s, nil, "", c.missing("the state does not have %s; it has %s",
+			c.args[0], summary(slices.Sorted(maps.Keys(all)), "nothing of the kind"))
 	}
 	value, ok := descend(s.value, keys)
 	if !ok {

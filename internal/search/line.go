@@ -189,7 +189,10 @@ func (l *Line) Hunt(ctx context.Context, order []int) (int, error) {
 			}
 		}
 		if l.Round != nil && len(now) > 0 {
-			l.Round(Round{Good: None, Bad: None, Left: len(order) - done + len(now), Now: now, Next: order[done:min(len(order), done+len(now))]})
+			l.Round(Round{
+				Good: None, Bad: None, Left: len(order) - done + len(now),
+				Now: now, Next: order[done:min(len(order), done+len(now))],
+			})
 		}
 		if err := l.Probe(ctx, now...); err != nil {
 			return None, err

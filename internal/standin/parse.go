@@ -19,7 +19,8 @@ import (
 // none. An error has the line in the scenario.
 func Load(s *scenario.Scenario) (*Declaration, error) {
 	for _, f := range s.Files {
-		if lower := strings.ToLower(f.Name); f.Name != FileName && strings.HasSuffix(lower, ".hcl") && text.Nearest(lower, []string{FileName}) != "" {
+		if lower := strings.ToLower(f.Name); f.Name != FileName &&
+			strings.HasSuffix(lower, ".hcl") && text.Nearest(lower, []string{FileName}) != "" {
 			return nil, s.Errorf(f.Line, "%s would be ignored; stand-ins are declared in %s", f.Name, FileName)
 		}
 	}

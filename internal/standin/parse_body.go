@@ -57,7 +57,8 @@ func (p *parser) nested(n *nested, b *hclsyntax.Block) {
 			case name == "max_items":
 				n.maxItems = constant[int64](p, a.Expr)
 			case !p.behaviour(&n.behaviour, name, a.Expr):
-				p.unknown(a.NameRange, "a setting of a nested block", name, "min_items", "max_items", "force_new", atPlan, atApply, atRead, atUpgrade)
+				p.unknown(a.NameRange, "a setting of a nested block", name, "min_items",
+					"max_items", "force_new", atPlan, atApply, atRead, atUpgrade)
 			}
 		}
 	})
@@ -149,7 +150,10 @@ func (p *parser) attribute(a *attribute, from *hclsyntax.Attribute) *attribute {
 // check evaluates each expression of r on unknown values, which finds wrong names and types.
 func (p *parser) check(provider *Provider, r *resource) {
 	whole := cty.UnknownVal(r.objectType())
-	s := scope{operation: cty.UnknownVal(cty.String), config: whole, prior: whole, provider: cty.UnknownVal(provider.arguments.objectType())}
+	s := scope{
+		operation: cty.UnknownVal(cty.String), config: whole,
+		prior: whole, provider: cty.UnknownVal(provider.arguments.objectType()),
+	}
 	try := func(s scope, expr hcl.Expression, self, ty cty.Type) {
 		if expr != nil {
 			_, diags := s.eval(expr, cty.UnknownVal(self), cty.UnknownVal(ty), ty)

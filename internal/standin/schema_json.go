@@ -50,7 +50,9 @@ func CutSchema(data []byte, keep func(typeName string) bool) ([]byte, error) {
 		return nil, err
 	}
 	for _, p := range schemas.Schemas {
-		for _, types := range []map[string]*tfjson.Schema{{"": p.ConfigSchema}, p.ResourceSchemas, p.DataSourceSchemas, p.EphemeralResourceSchemas} {
+		for _, types := range []map[string]*tfjson.Schema{
+			{"": p.ConfigSchema}, p.ResourceSchemas, p.DataSourceSchemas, p.EphemeralResourceSchemas,
+		} {
 			for _, s := range types {
 				if s != nil {
 					dropDescriptions(s.Block)
@@ -101,7 +103,8 @@ func (p *Provider) addSchema(data []byte) error {
 	var found *tfjson.ProviderSchema
 	for address, schema := range schemas.Schemas {
 		// 0.12 gives only the name.
-		if source, _ := tfconfig.ParseSource(address); source == p.Source || (source.Name == p.Source.Name && (p.AnySource || address == source.Name)) {
+		if source, _ := tfconfig.ParseSource(address); source == p.Source ||
+			(source.Name == p.Source.Name && (p.AnySource || address == source.Name)) {
 			found = schema
 		}
 	}
@@ -140,7 +143,8 @@ func blockFromJSON(from *tfjson.SchemaBlock, inSet bool) *block {
 			nesting = nestSingle
 		}
 		b.blocks[name] = &nested{
-			block: blockFromJSON(n.Block, inSet || nesting == nestSet), nesting: nesting, minItems: int64(n.MinItems), maxItems: int64(n.MaxItems),
+			block: blockFromJSON(n.Block, inSet || nesting == nestSet), nesting: nesting,
+			minItems: int64(n.MinItems), maxItems: int64(n.MaxItems),
 		}
 	}
 	return b

@@ -174,7 +174,8 @@ func (s *server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSour
 }
 
 func (s *server) ValidateEphemeralResourceConfig(ctx context.Context, req *tfprotov5.ValidateEphemeralResourceConfigRequest) (*tfprotov5.ValidateEphemeralResourceConfigResponse, error) {
-	return &tfprotov5.ValidateEphemeralResourceConfigResponse{Diagnostics: s.validate(ctx, s.types["ephemeral"][req.TypeName], req.Config)}, nil
+	return &tfprotov5.ValidateEphemeralResourceConfigResponse{Diagnostics: s.validate(ctx,
+		s.types["ephemeral"][req.TypeName], req.Config)}, nil
 }
 
 func (s *server) OpenEphemeralResource(ctx context.Context, req *tfprotov5.OpenEphemeralResourceRequest) (*tfprotov5.OpenEphemeralResourceResponse, error) {

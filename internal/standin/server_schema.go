@@ -42,7 +42,8 @@ func protocolBlock(b *block, defaultsAreComputed bool) *tfprotov5.SchemaBlock {
 	for _, name := range sortedKeys(b.attributes) {
 		a := b.attributes[name]
 		out.Attributes = append(out.Attributes, &tfprotov5.SchemaAttribute{
-			Name: name, Type: protocolType(a.ty), Required: a.required, Optional: a.optional, Sensitive: a.sensitive, WriteOnly: a.writeOnly,
+			Name: name, Type: protocolType(a.ty), Required: a.required,
+			Optional: a.optional, Sensitive: a.sensitive, WriteOnly: a.writeOnly,
 			Computed: a.computed || (a.fallback != nil && defaultsAreComputed),
 		})
 	}
@@ -53,7 +54,8 @@ func protocolBlock(b *block, defaultsAreComputed bool) *tfprotov5.SchemaBlock {
 	for _, name := range sortedKeys(b.blocks) {
 		n := b.blocks[name]
 		out.BlockTypes = append(out.BlockTypes, &tfprotov5.SchemaNestedBlock{
-			TypeName: name, Block: protocolBlock(n.block, defaultsAreComputed), Nesting: modes[n.nesting], MinItems: n.minItems, MaxItems: n.maxItems,
+			TypeName: name, Block: protocolBlock(n.block, defaultsAreComputed),
+			Nesting: modes[n.nesting], MinItems: n.minItems, MaxItems: n.maxItems,
 		})
 	}
 	return out

@@ -54,7 +54,8 @@ func ConfigFromEnv() (Config, error) {
 	names := cmp.Or(strings.TrimSpace(os.Getenv("TFREPRO_SOURCES")), strings.Join(sourceNames(), ","))
 	for _, name := range strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(sourceNames(), name) {
-			return Config{}, fmt.Errorf("TFREPRO_SOURCES: %q is not installed, official or conda%s", name, text.Suggest(name, sourceNames()))
+			return Config{}, fmt.Errorf("TFREPRO_SOURCES: %q is not installed, official or conda%s",
+				name, text.Suggest(name, sourceNames()))
 		}
 		if !slices.Contains(c.Sources, name) {
 			c.Sources = append(c.Sources, name)

@@ -33,7 +33,8 @@ func (s *Store) binary(ctx context.Context, p product, version string) (Binary, 
 			tried = append(tried, fmt.Sprintf("%s (%v)", name, err))
 			known = append(known, offered...)
 		}
-		return "", "", fmt.Errorf("%s is %w: tried %s%s", p.label(version), ErrUnavailable, strings.Join(tried, ", "), nearest(p, version, known))
+		return "", "", fmt.Errorf("%s is %w: tried %s%s",
+			p.label(version), ErrUnavailable, strings.Join(tried, ", "), nearest(p, version, known))
 	})
 }
 
@@ -80,7 +81,9 @@ func (s *Store) checkVersion(ctx context.Context, path, version string) error {
 
 // nearest names the known versions on either side of version, prereleases only if it is one.
 func nearest(p product, version string, known []string) string {
-	known = slices.DeleteFunc(slices.Clone(known), func(v string) bool { return strings.Contains(v, "-") && !strings.Contains(version, "-") })
+	known = slices.DeleteFunc(slices.Clone(known), func(v string) bool {
+		return strings.Contains(v, "-") && !strings.Contains(version, "-")
+	})
 	known = append(known, version)
 	slices.SortFunc(known, compareVersions)
 	known = slices.Compact(known)

@@ -54,7 +54,8 @@ func (installed) list(_ context.Context, p product) ([]offer, error) {
 			for _, sub := range []string{"", "bin"} {
 				path := filepath.Join(dir, e.Name(), sub, p.program()+fsx.Exe)
 				info, err := os.Stat(path)
-				if err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(offers, func(o offer) bool { return o.Version == version }) {
+				if err == nil && info.Mode().IsRegular() &&
+					!slices.ContainsFunc(offers, func(o offer) bool { return o.Version == version }) {
 					offers = append(offers, offer{Version: version, Where: []string{path}})
 				}
 			}

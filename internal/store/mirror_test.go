@@ -127,7 +127,8 @@ func (m *mirror) hashicorp(name, version, program, content string) {
 	must(m.t, z.Close())
 	dir, base := "/"+name+"/"+version+"/", name+"_"+version+"_"
 	m.publish(dir, base+Platform+".zip", archive.Bytes(), base+"SHA256SUMS", base+"SHA256SUMS.sig")
-	m.files[dir+"index.json"] = fmt.Appendf(nil, `{"name": %q, "version": %q, "shasums": "%[3]sSHA256SUMS", "shasums_signature": "%[3]sSHA256SUMS.sig",
+	m.files[dir+"index.json"] = fmt.Appendf(nil,
+		`{"name": %q, "version": %q, "shasums": "%[3]sSHA256SUMS", "shasums_signature": "%[3]sSHA256SUMS.sig",
 		"builds": [{"os": %q, "arch": %q, "filename": "%[3]s%[6]s.zip", "url": "%[7]s%[3]s%[6]s.zip"}]}`,
 		name, version, base, runtime.GOOS, runtime.GOARCH, Platform, dir)
 }
@@ -141,7 +142,8 @@ func (m *mirror) tofu(version string) {
 	must(m.t, w.Close(), gz.Close())
 	base := "tofu_" + version + "_"
 	m.publish("/v"+version+"/", base+Platform+".tar.gz", archive.Bytes(), base+"SHA256SUMS", base+"SHA256SUMS.gpgsig")
-	m.files["/api.json"] = fmt.Appendf(nil, `{"versions": [{"id": "nightly"}, {"id": %q, "files": ["%[2]s%[3]s.tar.gz", "%[2]sSHA256SUMS", "%[2]sSHA256SUMS.gpgsig"]}]}`,
+	m.files["/api.json"] = fmt.Appendf(nil,
+		`{"versions": [{"id": "nightly"}, {"id": %q, "files": ["%[2]s%[3]s.tar.gz", "%[2]sSHA256SUMS", "%[2]sSHA256SUMS.gpgsig"]}]}`,
 		version, base, Platform)
 }
 

@@ -71,7 +71,9 @@ func (o *official) list(ctx context.Context, p product) ([]offer, error) {
 }
 
 func (o *official) listHashicorp(ctx context.Context, t *transfer, p product) ([]offer, error) {
-	list := releases.Versions{Product: hashicorpProduct(p), ApiBaseURL: o.config.TerraformMirror, HTTPClient: t.client(), ListTimeout: noLimit}
+	list := releases.Versions{
+		Product: hashicorpProduct(p), ApiBaseURL: o.config.TerraformMirror, HTTPClient: t.client(), ListTimeout: noLimit,
+	}
 	found, err := list.List(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%.200w", err) // it quotes the whole body

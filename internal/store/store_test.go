@@ -30,7 +30,10 @@ func open(t *testing.T, config Config) *Store {
 
 // newHome makes an empty home folder, in which no version manager holds anything.
 func newHome(t *testing.T) string {
-	for _, name := range []string{"TENV_ROOT", "MISE_DATA_DIR", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "ASDF_DATA_DIR", "TOFUENV_ROOT", "TFENV_ROOT", "TFENV_CONFIG_DIR"} {
+	for _, name := range []string{
+		"TENV_ROOT", "MISE_DATA_DIR", "XDG_DATA_HOME",
+		"XDG_CONFIG_HOME", "ASDF_DATA_DIR", "TOFUENV_ROOT", "TFENV_ROOT", "TFENV_CONFIG_DIR",
+	} {
 		t.Setenv(name, "")
 	}
 	home := t.TempDir()
@@ -102,7 +105,8 @@ func TestFailedVerificationNeverFallsThrough(t *testing.T) {
 			s := open(t, m.config("official", "installed"))
 			for _, name := range []string{"1.5.7", "tofu@1.9.1"} {
 				_, err := content(t, s, name)
-				if err == nil || !strings.Contains(err.Error(), "verification failed") || errors.Is(err, ErrUnavailable) || s.Has(release.MustParse(name)) {
+				if err == nil || !strings.Contains(err.Error(), "verification failed") ||
+					errors.Is(err, ErrUnavailable) || s.Has(release.MustParse(name)) {
 					t.Errorf("%s: %v", name, err)
 				}
 			}
@@ -133,7 +137,8 @@ func TestFailedTransfers(t *testing.T) {
 			wantCore(t, open(t, failing(1).config("official")), name) // it is tried again
 
 			s := open(t, failing(100).config("official"))
-			if _, err := content(t, s, name); !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) || len(s.Entries()) > 0 {
+			if _, err := content(t, s, name); !errors.Is(err, ErrUnavailable) ||
+				!strings.Contains(err.Error(), want) || len(s.Entries()) > 0 {
 				t.Errorf("%s: %v; want %q and an empty cache", name, err, want)
 			}
 		}
@@ -205,7 +210,8 @@ func TestDamageIsRepaired(t *testing.T) {
 		"truncated": func(path string) error { return os.Truncate(path, 5) },
 		"changed, with its size and time kept": func(path string) error {
 			info, _ := os.Stat(path)
-			return errors.Join(os.WriteFile(path, []byte(fakeCore("6.6.6")), 0), os.Chmod(path, info.Mode()), os.Chtimes(path, time.Time{}, info.ModTime()))
+			return errors.Join(os.WriteFile(path, []byte(fakeCore("6.6.6")), 0),
+				os.Chmod(path, info.Mode()), os.Chtimes(path, time.Time{}, info.ModTime()))
 		},
 		"removed":        os.Remove,
 		"not executable": func(path string) error { return os.Chmod(path, 0o644) },

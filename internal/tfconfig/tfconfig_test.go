@@ -53,7 +53,8 @@ func TestChooseVersions(t *testing.T) {
 	for constraints, want := range map[string]string{
 		"": "[3.2.4] ", ">= 2.0;< 3.0": "[2.1.2] ", "3.2.4;2.1.2": "[3.2.4 2.1.2] ", "> 9.0": "[] > 9.0", "nonsense;< 9.0": "[3.2.4] ",
 	} {
-		chosen, unmet := ChooseVersions([]string{"4.0.0-rc1", "3.2.4", "2.1.2"}, strings.FieldsFunc(constraints, func(r rune) bool { return r == ';' }))
+		chosen, unmet := ChooseVersions([]string{"4.0.0-rc1", "3.2.4", "2.1.2"},
+			strings.FieldsFunc(constraints, func(r rune) bool { return r == ';' }))
 		if got := fmt.Sprint(chosen, " ", unmet); got != want {
 			t.Errorf("%q: got %q, want %q", constraints, got, want)
 		}
@@ -70,8 +71,11 @@ func TestDepth(t *testing.T) {
 	if _, diags := Parse("a.tf", []byte(`a = "`+strings.Repeat("(", 999)+"\" # "+strings.Repeat("[", 999)+"\n"), 1); diags.HasErrors() {
 		t.Errorf("brackets in text count: %v", diags)
 	}
-	for _, src := range [][]byte{nest("[", "]", MaxDepth+1), nest(`"${`, `}"`, 1e6), nest("!", "", 1e6), nest("-", "", 1e6), nest("true ? 1 : ", "", 1e6)} {
-		if _, diags := Parse("a.tf", src, 10); !strings.Contains(diags.Error(), "a.tf:11") || !strings.Contains(diags.Error(), "200 levels") {
+	for _, src := range [][]byte{
+		nest("[", "]", MaxDepth+1), nest(`"${`, `}"`, 1e6), nest("!", "", 1e6), nest("-", "", 1e6), nest("true ? 1 : ", "", 1e6),
+	} {
+		if _, diags := Parse("a.tf", src, 10); !strings.Contains(diags.Error(), "a.tf:11") ||
+			!strings.Contains(diags.Error(), "200 levels") {
 			t.Errorf("%.20q: %.200v", src, diags)
 		}
 	}

@@ -40,7 +40,8 @@ func Hazards(s *scenario.Scenario) []string {
 			number++
 			if runsCodeRE.Match(line) {
 				d.Notef("line %d runs a program: %s", number, line)
-			} else if stateWordRE.Match(line) && !bytes.Contains(line, []byte(`"local"`)) && !bytes.Contains(line, []byte("terraform_remote_state.")) {
+			} else if stateWordRE.Match(line) && !bytes.Contains(line, []byte(`"local"`)) &&
+				!bytes.Contains(line, []byte("terraform_remote_state.")) {
 				d.Notef("line %d may reach real state: %s", number, line)
 			}
 		}

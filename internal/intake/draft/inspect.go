@@ -46,7 +46,8 @@ func (d *Draft) inspect() {
 			}
 		}
 		for _, p := range Paths(f.body()) {
-			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") && !paths[path.Join(p.From(d.Dir, dir), p.Pattern)] {
+			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") &&
+				!paths[path.Join(p.From(d.Dir, dir), p.Pattern)] {
 				d.missingf("the file %s, which %s reads", path.Clean(p.Pattern), name)
 			}
 		}
@@ -60,7 +61,8 @@ func (d *Draft) inspect() {
 		if m := runsCodeRE.FindStringSubmatch(string(f.Data)); m != nil {
 			d.Notef("%s uses %s, which runs what its author chose; read it first, or run with --sandbox", name, m[1]+m[2]+m[3])
 		}
-		if m := providerFunctionRE.FindStringSubmatch(string(f.Data)); m != nil && m[1] != "terraform" && m[1] != "time" && m[1] != "local" {
+		if m := providerFunctionRE.FindStringSubmatch(string(f.Data)); m != nil &&
+			m[1] != "terraform" && m[1] != "time" && m[1] != "local" {
 			d.Notef("%s calls %s, and a stand-in has no functions", name, m[0])
 		}
 	}

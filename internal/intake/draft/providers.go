@@ -87,7 +87,8 @@ func (d *Draft) providers(usage *infer.Usage) (pins []string, err error) {
 				pins = append(pins, strings.TrimPrefix(need.Source.String(), "hashicorp/")+" "+version)
 			}
 		}
-		if !needsNoAccount(need.Source) && !slices.ContainsFunc(remote, func(s tfconfig.Source) bool { return s.Name == need.Source.Name }) {
+		if !needsNoAccount(need.Source) &&
+			!slices.ContainsFunc(remote, func(s tfconfig.Source) bool { return s.Name == need.Source.Name }) {
 			remote = append(remote, need.Source)
 		}
 	}
@@ -131,7 +132,8 @@ func (d *Draft) declare(remote []tfconfig.Source, usage *infer.Usage, sources ma
 		case d.Schema != nil:
 			d.Notef("%s is a stand-in; the given schema lacks %s, guessed from the configuration", source.Name, text.List(inferred, "and"))
 		default:
-			d.Notef("%s is a stand-in, with %s guessed from the configuration; --schema gives it the real ones", source.Name, text.Count(len(inferred), "type"))
+			d.Notef("%s is a stand-in, with %s guessed from the configuration; --schema gives it the real ones",
+				source.Name, text.Count(len(inferred), "type"))
 		}
 	}
 	if strings.Contains(symptoms, "Provider produced") || strings.Contains(symptoms, "Provider returned") {

@@ -93,9 +93,12 @@ func runs(c shell.Command) bool {
 // previews reports whether plan does the first half of apply, and so fails wherever that half may.
 func previews(plan, apply shell.Command) bool {
 	rest := func(c shell.Command) []string {
-		return slices.DeleteFunc(slices.Clone(c.Args), func(a string) bool { return a == c.Subcommand() || optionName(a) == "auto-approve" })
+		return slices.DeleteFunc(slices.Clone(c.Args), func(a string) bool {
+			return a == c.Subcommand() || optionName(a) == "auto-approve"
+		})
 	}
-	return plan.Subcommand() == "plan" && apply.Subcommand() == "apply" && len(plan.Env)+len(apply.Env) == 0 && slices.Equal(rest(plan), rest(apply))
+	return plan.Subcommand() == "plan" && apply.Subcommand() == "apply" &&
+		len(plan.Env)+len(apply.Env) == 0 && slices.Equal(rest(plan), rest(apply))
 }
 
 // IsRun reports whether a step runs Terraform on the configuration, and does not only prepare for that.

@@ -49,12 +49,15 @@ func (d *Draft) localise(usage *infer.Usage) {
 
 func (d *Draft) backends(f *File) (edits []Edit) {
 	for _, outer := range append(tfconfig.Blocks(f.body(), "terraform", 0), tfconfig.Blocks(f.body(), "run", 1)...) {
-		for _, b := range slices.Concat(tfconfig.Blocks(outer.Body, "backend", 1), tfconfig.Blocks(outer.Body, "cloud", 0), tfconfig.Blocks(outer.Body, "state_store", 1)) {
-			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, tfconfig.Attribute(b.Body, "path")) && d.staysInside(f, tfconfig.Attribute(b.Body, "workspace_dir")) {
+		for _, b := range slices.Concat(tfconfig.Blocks(outer.Body, "backend", 1),
+			tfconfig.Blocks(outer.Body, "cloud", 0), tfconfig.Blocks(outer.Body, "state_store", 1)) {
+			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, tfconfig.Attribute(b.Body, "path")) &&
+				d.staysInside(f, tfconfig.Attribute(b.Body, "workspace_dir")) {
 				continue
 			}
 			edits = append(edits, Removal(f.path(), extent(f, outer, b), "removed on import: the state is local"))
-			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched", f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
+			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched",
+				f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
 		}
 	}
 	return edits
@@ -63,7 +66,9 @@ func (d *Draft) backends(f *File) (edits []Edit) {
 // extent returns the whole range of a block. In JSON that is its type's key with the value.
 func extent(f *File, outer, b *hcl.Block) hcl.Range {
 	if body, ok := outer.Body.(*hclsyntax.Body); ok {
-		i, _ := slices.BinarySearchFunc(body.Blocks, b.TypeRange.Start.Byte, func(b *hclsyntax.Block, at int) int { return b.TypeRange.Start.Byte - at })
+		i, _ := slices.BinarySearchFunc(body.Blocks, b.TypeRange.Start.Byte, func(b *hclsyntax.Block, at int) int {
+			return b.TypeRange.Start.Byte - at
+		})
 		return body.Blocks[i].Range()
 	}
 	at := b.TypeRange
@@ -86,7 +91,8 @@ func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
 		p.Pattern = strings.ReplaceAll(tfconfig.String(a.Expr), "{", "*")
 	}
 	dir := path.Dir(f.path())
-	return p.Pattern != "" && !strings.Contains(p.Pattern, "*") && !Leaves(dir, p.Pattern) && (p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || !d.isCalled(dir))
+	return p.Pattern != "" && !strings.Contains(p.Pattern, "*") && !Leaves(dir, p.Pattern) &&
+		(p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || !d.isCalled(dir))
 }
 
 func (d *Draft) isCalled(dir string) bool {
@@ -111,7 +117,8 @@ func (d *Draft) remoteStates(f *File) (edits []Edit) {
 				edits = append(edits, Edit{a.Expr.Range(), value})
 			}
 		}
-		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up", f.path(), b.Labels[1], remoteStateFile)
+		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up",
+			f.path(), b.Labels[1], remoteStateFile)
 	}
 	return edits
 }
@@ -156,7 +163,8 @@ func (d *Draft) versionLimits(f *File) (edits []Edit) {
 	}
 	for _, b := range tfconfig.Blocks(f.body(), "terraform", 0) {
 		a := tfconfig.Attribute(b.Body, "required_version")
-		if constraint := tfconfig.Setting(b.Body, "required_version"); constraint != "" && (!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
+		if constraint := tfconfig.Setting(b.Body, "required_version"); constraint != "" &&
+			(!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
 			edits = append(edits, Removal(f.path(), a.Range, "required_version was removed on import"))
 			d.Notef("%s: required_version %q is removed, so that other releases can be tried", f.path(), constraint)
 		}

@@ -209,7 +209,8 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 }
 
 func flattened(s *shape) value {
-	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") || (s.kind == open && !s.indexed && listNameRE.MatchString(s.name)) {
+	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") ||
+		(s.kind == open && !s.indexed && listNameRE.MatchString(s.name)) {
 		return value{s}.element(list)
 	}
 	return value{s}

@@ -87,7 +87,9 @@ func (w *workspace) follow(sentence string) (writes []shell.Command) {
 
 // without removes the blocks whose address is in the sentence.
 func without(text, sentence string) string {
-	words := setOf(strings.FieldsFunc(blockLabelRE.ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool { return strings.ContainsRune(" `,;()", r) }))
+	words := setOf(strings.FieldsFunc(blockLabelRE.ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool {
+		return strings.ContainsRune(" `,;()", r)
+	}))
 	body, ok := parse(text)
 	return dropBlocks(text, body, func(address string) bool { return words[address] || words[address+"."] }, ok)
 }

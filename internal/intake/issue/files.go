@@ -142,7 +142,8 @@ func (w *workspace) revise(p *piece) shell.Command {
 	if partial && p.before == nil { // a removed block for something in a module leaves the call
 		for _, b := range p.blocks {
 			if from := b.Body.Attributes["from"]; from != nil {
-				if t, _ := hcl.AbsTraversalForExpr(from.Expr); len(t) > 2 && t.RootName() == "module" && addRE.MatchString(p.lead) && !replaceRE.MatchString(p.lead) {
+				if t, _ := hcl.AbsTraversalForExpr(from.Expr); len(t) > 2 && t.RootName() == "module" &&
+					addRE.MatchString(p.lead) && !replaceRE.MatchString(p.lead) {
 					delete(gone, draft.Address(t))
 				}
 			}
@@ -157,11 +158,13 @@ func (w *workspace) revise(p *piece) shell.Command {
 			one := hclsyntax.Blocks{b}
 			addresses := draft.Addresses(one)
 			if kept[i] || slices.ContainsFunc(addresses, fresh.has) || slices.ContainsFunc(addresses, gone.has) ||
-				(b.Type == "terraform" && hasSettings) || slices.ContainsFunc(draft.References(one), func(a string) bool { return gone[a] && !fresh[a] }) ||
+				(b.Type == "terraform" && hasSettings) ||
+				slices.ContainsFunc(draft.References(one), func(a string) bool { return gone[a] && !fresh[a] }) ||
 				(len(addresses) == 0 && strings.Contains(p.text, string(b.Range().SliceBytes([]byte(old))))) {
 				continue
 			}
-			if partial || slices.ContainsFunc(addresses, needed.has) || slices.Contains([]string{"terraform", "provider", "variable"}, b.Type) {
+			if partial || slices.ContainsFunc(addresses, needed.has) ||
+				slices.Contains([]string{"terraform", "provider", "variable"}, b.Type) {
 				kept[i], grew = true, true
 				for _, address := range draft.References(one) {
 					needed[address] = true
@@ -215,7 +218,8 @@ func root(pieces []*piece, usual string) string {
 			dirs = append(dirs, dir)
 		}
 	}
-	if i := slices.IndexFunc(dirs, func(dir string) bool { return !called[dir] }); i >= 0 && (called[usual] || !slices.Contains(dirs, usual)) {
+	if i := slices.IndexFunc(dirs, func(dir string) bool { return !called[dir] }); i >= 0 &&
+		(called[usual] || !slices.Contains(dirs, usual)) {
 		return dirs[i]
 	}
 	return usual

@@ -28,7 +28,8 @@ var (
 
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
 func Read(d *draft.Draft, text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
+		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
 	text = withoutLogs(symptom.StripColour(text))
 	blocks, err := markdown.Parse(text, markdown.Description)
 	if err != nil {

@@ -176,7 +176,8 @@ func (r *report) nameData(varFiles []string) {
 			continue
 		}
 		base := path.Base(p.name)
-		isTerraforms := strings.Contains(base, ".tfvars") || (strings.HasSuffix(base, ".tfstate") && strings.HasPrefix(firstCode(p.text), "{"))
+		isTerraforms := strings.Contains(base, ".tfvars") ||
+			(strings.HasSuffix(base, ".tfstate") && strings.HasPrefix(firstCode(p.text), "{"))
 		if it.piece == nil && (wanted[base] != "" || isTerraforms) && !isOutput(p.text) {
 			it.piece, it.code = p, ""
 		}
@@ -210,7 +211,8 @@ func (r *report) nameUnnamed(wanted map[string]string, declared set, varFiles []
 			}
 			it.piece, it.code = nil, p.text
 		}
-		if it.code != "" && it.section == markdown.Config && !isOutput(it.code) && !strings.Contains(it.code, "...") && (i == 0 || r.items[i-1].command == nil) {
+		if it.code != "" && it.section == markdown.Config && !isOutput(it.code) &&
+			!strings.Contains(it.code, "...") && (i == 0 || r.items[i-1].command == nil) {
 			spare = append(spare, it)
 		}
 	}

@@ -46,7 +46,8 @@ const (
 
 var (
 	configStartRE = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action)` + label + label +
-		`|(?:variable|output|module|provider|check|run|mock_provider)` + label + `|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
+		`|(?:variable|output|module|provider|check|run|mock_provider)` + label +
+		`|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
 	fileNameRE = regexp.MustCompile(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
 	ruleRE     = regexp.MustCompile(`(?m)^[-=]{3,}[ \t]*\n`)
 	elisionRE  = regexp.MustCompile(`(?m)^[ \t]*[\[(<]?(?:\.{3,}|…|snip)(?:[\w ]*(?:\.{3,}|…))?[\])>]?[ \t]*\n`)
@@ -86,7 +87,9 @@ func newPiece(name, text string) *piece {
 	if strings.HasPrefix(first, "{") {
 		var keys map[string]json.RawMessage
 		if json.Unmarshal([]byte(text), &keys) != nil || keys["format_version"] != nil || (name != "" && !tfconfig.IsConfig(name)) ||
-			!slices.ContainsFunc([]string{"resource", "data", "module", "output", "variable", "locals"}, func(k string) bool { return keys[k] != nil }) {
+			!slices.ContainsFunc([]string{"resource", "data", "module", "output", "variable", "locals"}, func(k string) bool {
+				return keys[k] != nil
+			}) {
 			return nil
 		}
 		p.kind = jsonConfig

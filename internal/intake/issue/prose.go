@@ -35,7 +35,8 @@ var (
 // sentence returns the actions in a line of prose. Only where it is known to be a step do bare verbs count.
 func (r *report) sentence(line string, isStep bool) (actions []action) {
 	const longest = 2000
-	if len(line) < len("plan") || (!isStep && !strings.ContainsAny(line, "`=") && !strings.Contains(line, "terraform") && !strings.Contains(line, "tofu")) {
+	if len(line) < len("plan") ||
+		(!isStep && !strings.ContainsAny(line, "`=") && !strings.Contains(line, "terraform") && !strings.Contains(line, "tofu")) {
 		return nil
 	}
 	line = strings.TrimSpace(listMarkRE.ReplaceAllString(line[:min(len(line), longest)], ""))
@@ -57,7 +58,8 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		case negationRE.MatchString(line[:m[0]]):
 		case shell.Starts(code), isStep && shellWordRE.MatchString(code):
 			add(m[0], r.shell.Line(code))
-		case isStep && shell.Starts("terraform "+code) && (strings.Contains(code, " ") || m[0] == 0 || strings.HasSuffix(strings.ToLower(line[:m[0]]), "run ")):
+		case isStep && shell.Starts("terraform "+code) &&
+			(strings.Contains(code, " ") || m[0] == 0 || strings.HasSuffix(strings.ToLower(line[:m[0]]), "run ")):
 			add(m[0], r.shell.Line("terraform "+code))
 		}
 	}
@@ -65,7 +67,8 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		return actions
 	}
 	for _, m := range bareRE.FindAllIndex(masked, -1) {
-		if !negationRE.Match(masked[:m[0]]) && !strings.HasSuffix(line[m[0]:m[1]], "state") && !strings.HasSuffix(line[m[0]:m[1]], "output") {
+		if !negationRE.Match(masked[:m[0]]) && !strings.HasSuffix(line[m[0]:m[1]], "state") &&
+			!strings.HasSuffix(line[m[0]:m[1]], "output") {
 			add(m[0], r.shell.Line(strings.ToLower(line[m[0]:m[1]])+bareArguments(string(masked[m[1]:]))))
 		}
 	}
@@ -129,7 +132,8 @@ func bareArguments(rest string) string {
 func typed(line string) (input string) {
 	for _, m := range spanRE.FindAllStringSubmatch(line, 8) {
 		code := strings.TrimPrefix(m[1], "> ")
-		if _, ok := parse("x = " + code + "\n"); ok && strings.ContainsAny(code, ".(") && !fileNameRE.MatchString(code) && !shell.Starts(code) {
+		if _, ok := parse("x = " + code + "\n"); ok && strings.ContainsAny(code, ".(") &&
+			!fileNameRE.MatchString(code) && !shell.Starts(code) {
 			input += code + "\n"
 		}
 	}

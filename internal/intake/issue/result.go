@@ -51,7 +51,9 @@ func (r *report) wrongResult(expected string, wantsError bool) (draft.Check, boo
 	right := results(strings.Join(r.outputs(markdown.Expected), "\n"))
 	for line := range strings.Lines(actual) {
 		key, line := result(line)
-		if lines := right[key]; key != "" && len(lines) > 0 && !slices.ContainsFunc(lines, func(l string) bool { return strings.Contains(l, line) }) && !elidedRE.MatchString(line) && key != "id" {
+		if lines := right[key]; key != "" && len(lines) > 0 && !slices.ContainsFunc(lines, func(l string) bool {
+			return strings.Contains(l, line)
+		}) && !elidedRE.MatchString(line) && key != "id" {
 			// Terraform aligns the equals signs, and a number must not match a longer one.
 			pattern := strings.ReplaceAll(regexp.QuoteMeta(line), " = ", " += ")
 			if last := line[len(line)-1]; last >= '0' && last <= '9' {

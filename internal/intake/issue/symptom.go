@@ -90,7 +90,8 @@ func crashIn(output string) []string {
 	}
 	symptoms := symptom.Derive(elidedRE.ReplaceAllString(output, "_"), true)
 	// With the banner cut short, the line after it is not the panic's.
-	if len(symptoms) > 1 && !strings.Contains(output, "panic: ") && !strings.Contains(output, "fatal error: ") && !stackRE.MatchString(output) {
+	if len(symptoms) > 1 && !strings.Contains(output, "panic: ") &&
+		!strings.Contains(output, "fatal error: ") && !stackRE.MatchString(output) {
 		return symptoms[:1]
 	}
 	return symptoms
@@ -99,14 +100,18 @@ func crashIn(output string) []string {
 // errorIn returns the symptoms of the error that is the bug, and whether it is among others that
 // may be correct.
 func errorIn(output string, wanted []symptom.Diagnostic) (symptoms []string, among bool) {
-	all := slices.DeleteFunc(symptom.Diagnostics(output), func(d symptom.Diagnostic) bool { return d.Warning || notOursRE.MatchString(d.Summary) })
+	all := slices.DeleteFunc(symptom.Diagnostics(output), func(d symptom.Diagnostic) bool {
+		return d.Warning || notOursRE.MatchString(d.Summary)
+	})
 	const most = 50
 	all = all[:min(len(all), most)]
 	isWanted := set{}
 	for _, d := range wanted[:min(len(wanted), most)] {
 		isWanted[strings.Join(derive(d), " ")] = true
 	}
-	unwanted := slices.DeleteFunc(slices.Clone(all), func(d symptom.Diagnostic) bool { return len(wanted) > 0 && isWanted[strings.Join(derive(d), " ")] })
+	unwanted := slices.DeleteFunc(slices.Clone(all), func(d symptom.Diagnostic) bool {
+		return len(wanted) > 0 && isWanted[strings.Join(derive(d), " ")]
+	})
 	if len(unwanted) == 0 {
 		return nil, false
 	}

@@ -71,7 +71,8 @@ func (t *timeline) start(pieces []*piece) {
 func (t *timeline) choose(p *piece, name, otherLead string) {
 	isFine := func(lead string) bool { return worksRE.MatchString(lead) && !brokenRE.MatchString(lead) }
 	which := "first"
-	if t.edits <= maxEdits && !isFine(p.lead) && (isFine(otherLead) || (brokenRE.MatchString(p.lead) && !brokenRE.MatchString(otherLead)) || p.whole) {
+	if t.edits <= maxEdits && !isFine(p.lead) &&
+		(isFine(otherLead) || (brokenRE.MatchString(p.lead) && !brokenRE.MatchString(otherLead)) || p.whole) {
 		t.revise(p)
 		which = "later"
 	}
@@ -146,7 +147,8 @@ func (t *timeline) next() (writes []shell.Command) {
 func (t *timeline) unannounced(steps []shell.Command, ran bool) (more []shell.Command) {
 	applied := ran && slices.ContainsFunc(steps, func(c shell.Command) bool { return c.Subcommand() == "apply" })
 	for len(t.pending) > 0 && t.edits <= maxEdits {
-		t.draft.Notef("the report has a later version of %s; guessed that it is applied over the earlier one, before the last step", t.target(t.pending[0]))
+		t.draft.Notef("the report has a later version of %s; guessed that it is applied over the earlier one, before the last step",
+			t.target(t.pending[0]))
 		if !applied {
 			more = append(more, shell.Run("apply"))
 		}

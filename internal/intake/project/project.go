@@ -130,7 +130,8 @@ func (c *collector) roots() ([]string, error) {
 				found = append(found, dir)
 			}
 			for _, name := range c.list(dir) {
-				if strings.HasSuffix(name, "/") && !strings.HasPrefix(name, ".") && name != "__MACOSX/" && name != "modules/" && len(c.listings) < maxFolders {
+				if strings.HasSuffix(name, "/") && !strings.HasPrefix(name, ".") &&
+					name != "__MACOSX/" && name != "modules/" && len(c.listings) < maxFolders {
 					below = append(below, path.Join(dir, name))
 				}
 			}
@@ -180,7 +181,10 @@ func (c *collector) rootModule() {
 	for _, name := range c.configs(path.Join(c.root, "tests")) {
 		c.config(name, "", 0)
 	}
-	for _, pattern := range []string{"terraform.tfvars", "terraform.tfvars.json", "*.auto.tfvars", "*.auto.tfvars.json", ".terraform.lock.hcl", standin.FileName} {
+	for _, pattern := range []string{
+		"terraform.tfvars", "terraform.tfvars.json",
+		"*.auto.tfvars", "*.auto.tfvars.json", ".terraform.lock.hcl", standin.FileName,
+	} {
 		c.takeAll(c.root, pattern, false)
 	}
 	for _, step := range c.draft.Steps {

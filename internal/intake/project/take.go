@@ -172,7 +172,8 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 }
 
 func (c *collector) remark(name string, data []byte) {
-	isTerraforms := tfconfig.IsConfig(name) || strings.Contains(name, ".tfvars") || strings.Contains(name, ".tfstate") || strings.HasSuffix(name, ".hcl")
+	isTerraforms := tfconfig.IsConfig(name) || strings.Contains(name, ".tfvars") ||
+		strings.Contains(name, ".tfstate") || strings.HasSuffix(name, ".hcl")
 	if !isTerraforms && len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
 		c.draft.Notef("%s gains a final newline, which a scenario cannot leave out; that changes what reading it gives", name)
 	}

@@ -8,7 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const start = `(?:(?:\w+=\S* +)*(?:time |env |sudo )?(?:\S*[/\\])?(?:terraform|tofu|opentofu|tf)[-_v\d.]*(?:\.exe)? +(?:-\S+ +)*(?:` + Subcommands + `)(?:$|[ ;&|])` +
+const start = `(?:(?:\w+=\S* +)*(?:time |env |sudo )?(?:\S*[/\\])?(?:terraform|tofu|opentofu|tf)[-_v\d.]*(?:\.exe)? +(?:-\S+ +)*(?:` +
+	Subcommands + `)(?:$|[ ;&|])` +
 	`|export +\w+=|\$env:\w+ *=|set +TF_\w+=|TF_\w+=|cat +(?:>|<<)|tee .*<<|cd +\S+ *(?:$|&&|;)|(?:echo|for|while) .*(?:\| *|; do +)(?:terraform|tofu) )`
 
 var (

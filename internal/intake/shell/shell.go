@@ -93,7 +93,10 @@ func (r *Reader) line(line, document string) []Command {
 	file, err := parse(line)
 	if err != nil {
 		program, _, _ := strings.Cut(line, " ")
-		return []Command{{Text: line, Matters: programRE.MatchString(program), Essential: programRE.MatchString(program) && actsRE.MatchString(line)}}
+		return []Command{{
+			Text: line, Matters: programRE.MatchString(program),
+			Essential: programRE.MatchString(program) && actsRE.MatchString(line),
+		}}
 	}
 	return r.statements(line, file.Stmts, document)
 }
@@ -254,7 +257,8 @@ func (r *Reader) parts(parts []syntax.WordPart, escapes *regexp.Regexp) (string,
 			value, ok = r.parts(part.Parts, quotedEscRE)
 		case *syntax.ParamExp:
 			// Anything longer than ${NAME} has an operator.
-			if part.Param != nil && int(part.End().Offset()-part.Pos().Offset()) <= len(part.Param.Value)+len("${}") && !part.Length && !part.Excl {
+			if part.Param != nil && int(part.End().Offset()-part.Pos().Offset()) <= len(part.Param.Value)+len("${}") &&
+				!part.Length && !part.Excl {
 				value, ok = r.vars[part.Param.Value]
 			}
 		}

@@ -158,7 +158,8 @@ func (p *Plan) Kept(keys []string) []Kept {
 		hasWords := func(word occurrence) bool {
 			return !isPhrase(word.key) && word.file == o.file && word.start >= o.start && word.start < o.start+len(o.text)
 		}
-		if (isPhrase(o.key) && slices.ContainsFunc(p.occurrences, hasWords)) || slices.ContainsFunc(edits, func(e draft.Edit) bool { return e.Start <= o.start && o.start < e.End }) {
+		if (isPhrase(o.key) && slices.ContainsFunc(p.occurrences, hasWords)) ||
+			slices.ContainsFunc(edits, func(e draft.Edit) bool { return e.Start <= o.start && o.start < e.End }) {
 			continue
 		}
 		i := slices.IndexFunc(kept, func(k Kept) bool { return k.Text == o.text })

@@ -48,10 +48,14 @@ func shapes() []shape {
 		{re(`(?:\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})+`), nil, numbered("u%d")},
 		{re(`[\w+-]+(?:·[\w+-]+)*@[\w-]+(?:·[\w-]+)+`), nil, numbered("user%d@example.com")},
 		{re(`\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b`), nil, numbered("00000000-0000-4000-8000-%012d")},
-		{re(`\b[0-9a-fA-F]{2}(?::[0-9a-fA-F]{2}){5}\b`), nil, func(_ string, n int) string { return fmt.Sprintf("02:00:00:00:%02x:%02x", n>>8, n&255) }},
+		{re(`\b[0-9a-fA-F]{2}(?::[0-9a-fA-F]{2}){5}\b`), nil, func(_ string, n int) string {
+			return fmt.Sprintf("02:00:00:00:%02x:%02x", n>>8, n&255)
+		}},
 		{re(`\d{1,3}(?:·\d{1,3}){3}(?:/\d{1,2})?`), isIP, neutralIPv4},
 		{re(`\b[0-9a-fA-F]{1,4}(?::[0-9a-fA-F]{0,4}){2,7}(?:/\d{1,3})?`), isIP, neutralIPv6},
-		{re(`\b(?:[A-Za-z0-9-]+·)+(?:com|org|net|io)\b`), func(text string) bool { return !referenceRE.MatchString(text) }, numbered("host%d.example.com")},
+		{re(`\b(?:[A-Za-z0-9-]+·)+(?:com|org|net|io)\b`), func(text string) bool {
+			return !referenceRE.MatchString(text)
+		}, numbered("host%d.example.com")},
 		{re(`\b\d{4}-\d\d-\d\d`), nil, func(_ string, n int) string { return fmt.Sprintf("%d-01-01", 2000+n) }},
 		{re(`\b\d{2,4}(?:[- ]\d{2,4}){2,}\b|\b\d{3,4}-\d{4}\b|\b\d{3,4}(?:·\d{3,4}){2,}\b`), nil, neutralDigits},
 	}

@@ -26,7 +26,9 @@ func newScanner(d *draft.Draft) *scanner {
 	sc := &scanner{source: string(d.Format()), vocabulary: setOf(strings.Fields(language)...), shapes: shapes(), roles: map[string]string{}}
 	types := sc.claimStandins(d)
 	for _, c := range d.Decls {
-		role := map[string]string{"variable": "var", "locals": "local", "output": "out", "module": "mod", "run": "run", "check": "check"}[c.Block.Type]
+		role := map[string]string{
+			"variable": "var", "locals": "local", "output": "out", "module": "mod", "run": "run", "check": "check",
+		}[c.Block.Type]
 		if c.IsResource() {
 			role = "res"
 		}

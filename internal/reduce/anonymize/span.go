@@ -113,7 +113,8 @@ func commandSpans(line span, l scenario.Line) []span {
 			all, arg = append(all, arg.cut(0, flag).as(inCode)), arg.cut(flag, len(w))
 		case wantsPattern:
 			arg.class, wantsPattern = inPattern, false
-		case isOwn && (subcommands == 0 || (subcommands == 1 && slices.Contains([]scenario.Word{"workspace", "state", "providers"}, l.Args[i-1]))):
+		case isOwn && (subcommands == 0 ||
+			(subcommands == 1 && slices.Contains([]scenario.Word{"workspace", "state", "providers"}, l.Args[i-1]))):
 			arg.class = inCode
 			subcommands++
 		case own != nil && !isOwn, l.Command == "plan-action" && i == len(l.Args)-1:

@@ -110,7 +110,8 @@ func (d *Draft) findDecls() {
 				continue
 			}
 			c := &Decl{ID: ID{doc.Home, address(doc, b)}, Doc: doc, Block: b}
-			if source := String(c.Arg("source")); b.Type == "module" && (strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")) {
+			if source := String(c.Arg("source")); b.Type == "module" &&
+				(strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")) {
 				c.Child = path.Join(doc.Home, source)
 				d.calls[c.Child] = append(d.calls[c.Child], c)
 			}

@@ -87,7 +87,8 @@ var plainRE = regexp.MustCompile(`^(?:"([^"\\$%\n]*)"|(\d+))$`)
 // interpolation becomes part of the string.
 func (doc *Doc) Replace(r hcl.Range, text string) Edit {
 	e := Edit{doc.Name, r.Start.Byte, r.End.Byte, text}
-	if m := plainRE.FindStringSubmatch(text); m != nil && bytes.HasSuffix(doc.Src[:e.Start], []byte("${")) && bytes.HasPrefix(doc.Src[e.End:], []byte("}")) {
+	if m := plainRE.FindStringSubmatch(text); m != nil &&
+		bytes.HasSuffix(doc.Src[:e.Start], []byte("${")) && bytes.HasPrefix(doc.Src[e.End:], []byte("}")) {
 		return Edit{doc.Name, e.Start - 2, e.End + 1, m[1] + m[2]}
 	}
 	return e

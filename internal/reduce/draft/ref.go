@@ -28,7 +28,8 @@ type Ref struct {
 // IsAddress reports whether an argument holds addresses or keywords, and not a value.
 func IsAddress(block *hclsyntax.Block, name string) bool {
 	switch name {
-	case "depends_on", "replace_triggered_by", "ignore_changes", "provider", "providers", "when", "on_failure", "iterator", "expect_failures":
+	case "depends_on", "replace_triggered_by", "ignore_changes", "provider",
+		"providers", "when", "on_failure", "iterator", "expect_failures":
 		return block.Type != "locals"
 	case "from", "to":
 		return block.Type == "moved" || block.Type == "removed" || block.Type == "import"

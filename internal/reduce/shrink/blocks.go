@@ -107,7 +107,8 @@ func (v *view) offerIDs(ids []draft.ID, suspect map[draft.ID]bool, widen func(ma
 func (v *view) drop(gone map[draft.ID]bool) draft.Patch {
 	gone = maps.Clone(gone)
 	lost := func(r *draft.Ref) bool {
-		return gone[r.Target] || ((r.Field != "" || r.IsAddress()) && slices.ContainsFunc(r.Inner, func(id draft.ID) bool { return gone[id] }))
+		return gone[r.Target] || ((r.Field != "" || r.IsAddress()) &&
+			slices.ContainsFunc(r.Inner, func(id draft.ID) bool { return gone[id] }))
 	}
 	for _, r := range v.Refs {
 		if r.IsAddress() && r.Attr.Name == "to" && lost(r) && !v.pinned[r.From.ID] {

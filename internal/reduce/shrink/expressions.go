@@ -114,7 +114,8 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 	if !known && !v.guard.Steps && slices.ContainsFunc(refs, func(t hcl.Traversal) bool { return v.mayBeUnknown(s.doc.Home, t) }) {
 		forms[toUnknown] = unknown
 		if isWhole && one != "" {
-			forms[toUnknown] = strings.NewReplacer("1", "length("+unknown+")", "{ a = "+draft.Placeholder, "{ ("+unknown+") = "+draft.Placeholder).Replace(one)
+			forms[toUnknown] = strings.NewReplacer("1", "length("+unknown+")",
+				"{ a = "+draft.Placeholder, "{ ("+unknown+") = "+draft.Placeholder).Replace(one)
 		}
 	}
 	if s.attr.Name == "command" {

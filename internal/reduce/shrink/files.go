@@ -48,7 +48,8 @@ func lines(v *view) []change {
 			end := at + len(line)
 			changes = append(changes, edit(keys.key("", f.Name, line), 1, draft.Edit{File: f.Name, Start: at, End: end}))
 			if strings.HasPrefix(line, "}") {
-				changes = append(changes, edit(keys.key("", f.Name, string(f.Data[start:end])), 0, draft.Edit{File: f.Name, Start: start, End: end}))
+				changes = append(changes, edit(keys.key("", f.Name, string(f.Data[start:end])),
+					0, draft.Edit{File: f.Name, Start: start, End: end}))
 				start = end
 			}
 			at = end
@@ -78,7 +79,10 @@ func merges(v *view) []change {
 	var changes []change
 	for _, doc := range docs {
 		if target := into[doc.Home]; target != doc {
-			changes = append(changes, change{key: doc.Name, patch: draft.Patch{Edits: []draft.Edit{target.Append(string(doc.Src))}, Remove: []string{doc.Name}}})
+			changes = append(changes, change{
+				key:   doc.Name,
+				patch: draft.Patch{Edits: []draft.Edit{target.Append(string(doc.Src))}, Remove: []string{doc.Name}},
+			})
 		}
 	}
 	return changes

@@ -122,7 +122,8 @@ func (g Guard) view(d *draft.Draft) *view {
 }
 
 func (v *view) forbids(p draft.Patch) bool {
-	return v.guard.Everything || slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.isRead(name) }) ||
+	return v.guard.Everything ||
+		slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.isRead(name) }) ||
 		slices.ContainsFunc(p.Edits, func(e draft.Edit) bool {
 			if e.File == "" {
 				return v.guard.Steps

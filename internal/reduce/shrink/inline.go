@@ -14,7 +14,8 @@ func inlines(v *view) []change {
 	for _, c := range v.Decls {
 		doc, value := v.definition(c)
 		refs := v.RefsTo(c.ID)
-		if value == nil || len(v.Declared(c.ID)) > 1 || slices.ContainsFunc(refs, func(r *draft.Ref) bool { return r.From == c && c.Local != nil }) {
+		if value == nil || len(v.Declared(c.ID)) > 1 ||
+			slices.ContainsFunc(refs, func(r *draft.Ref) bool { return r.From == c && c.Local != nil }) {
 			continue
 		}
 		edits := v.remove(c, map[draft.ID]bool{c.ID: true})

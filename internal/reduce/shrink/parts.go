@@ -66,7 +66,8 @@ func parts(v *view) []change {
 	for _, s := range v.sites() {
 		if s.block != nil {
 			if s.block.Type != "content" {
-				changes = append(changes, edit(keys.key(s.doc.Name, s.path, s.doc.Text(s.block.Range())), s.depth, s.doc.Delete(s.block.Range())))
+				changes = append(changes, edit(keys.key(s.doc.Name, s.path, s.doc.Text(s.block.Range())),
+					s.depth, s.doc.Delete(s.block.Range())))
 			}
 			continue
 		}
@@ -94,7 +95,9 @@ func elements(expr hclsyntax.Expression) []hcl.Range {
 			ranges = append(ranges, item.Range())
 		}
 	case *hclsyntax.FunctionCallExpr:
-		if len(e.Args) > 2 && slices.Contains([]string{"merge", "concat", "coalesce", "coalescelist", "try", "max", "min", "setunion"}, e.Name) {
+		if len(e.Args) > 2 && slices.Contains([]string{
+			"merge", "concat", "coalesce", "coalescelist", "try", "max", "min", "setunion",
+		}, e.Name) {
 			for _, item := range e.Args {
 				ranges = append(ranges, item.Range())
 			}
@@ -131,7 +134,8 @@ func (v *view) isRequired(s site) bool {
 	case "validation", "precondition", "postcondition", "assert":
 		return true
 	}
-	return s.decl.IsResource() && s.depth == 0 && (strings.HasPrefix(s.decl.Addr, "local_") && name == "filename" || v.standinRequires(s.decl, name))
+	return s.decl.IsResource() && s.depth == 0 &&
+		(strings.HasPrefix(s.decl.Addr, "local_") && name == "filename" || v.standinRequires(s.decl, name))
 }
 
 // singular returns the edits that a resource or a module needs when it loses count or for_each.

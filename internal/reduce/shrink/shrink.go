@@ -151,5 +151,8 @@ func Improves(before, after *draft.Draft) error {
 var shellAssignmentRE = regexp.MustCompile(`\b([A-Za-z_]\w*)=`)
 
 func cost(d *draft.Draft) []int {
-	return []int{len(standinResources(d)), len(d.Decls) + len(d.Files), len(d.Refs), len(strings.Join(strings.Fields(string(d.Format())), " "))}
+	return []int{
+		len(standinResources(d)), len(d.Decls) + len(d.Files),
+		len(d.Refs), len(strings.Join(strings.Fields(string(d.Format())), " ")),
+	}
 }

@@ -36,7 +36,8 @@ func standinType(d *draft.Draft, c *draft.Decl) *hclsyntax.Block {
 func standinResources(d *draft.Draft) []*draft.Decl {
 	providers := standinProviders(d)
 	return slices.DeleteFunc(slices.Clone(d.Decls), func(c *draft.Decl) bool {
-		return !slices.ContainsFunc(providers, func(b *hclsyntax.Block) bool { return b.Labels[0] == c.Provider() }) && standinType(d, c) == nil
+		return !slices.ContainsFunc(providers, func(b *hclsyntax.Block) bool { return b.Labels[0] == c.Provider() }) &&
+			standinType(d, c) == nil
 	})
 }
 
@@ -44,7 +45,8 @@ var requiredRE = regexp.MustCompile(`\brequired\s*=\s*true\b`)
 
 func (v *view) standinRequires(c *draft.Decl, name string) bool {
 	b := standinType(v.Draft, c)
-	return b != nil && b.Body.Attributes[name] != nil && requiredRE.MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
+	return b != nil && b.Body.Attributes[name] != nil &&
+		requiredRE.MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
 }
 
 // unusedStandins offers the providers and types that the rest of the scenario never names.
@@ -89,7 +91,8 @@ func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
 // standinParts offers what is inside a stand-in. An attribute or a nested block goes together with
 // the arguments that set it.
 func standinParts(v *view) []change {
-	if v.hasSubject || (v.guard.Steps && v.Doc(standin.FileName) != nil && draft.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
+	if v.hasSubject || (v.guard.Steps && v.Doc(standin.FileName) != nil &&
+		draft.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
 		return nil
 	}
 	var changes []change
@@ -112,7 +115,8 @@ func standinParts(v *view) []change {
 				innerUses = v.usesOf(b, inner)
 			}
 			if b.Type != "provider" || len(innerUses) == 0 {
-				changes = append(changes, edit(keys.key("", path, inner.Type, name), min(len(edits), 1), append(edits, doc.Delete(inner.Range()))...))
+				changes = append(changes, edit(keys.key("", path, inner.Type, name),
+					min(len(edits), 1), append(edits, doc.Delete(inner.Range()))...))
 			}
 			walk(path+" "+inner.Type+" "+name, inner, innerUses)
 		}
@@ -132,7 +136,8 @@ type use struct {
 func (v *view) usesOf(provider, schema *hclsyntax.Block) []use {
 	var uses []use
 	for _, c := range v.Decls {
-		if standinType(v.Draft, c) == schema || (schema.Type == "arguments" && c.Block.Type == "provider" && c.Name() == provider.Labels[0]) {
+		if standinType(v.Draft, c) == schema ||
+			(schema.Type == "arguments" && c.Block.Type == "provider" && c.Name() == provider.Labels[0]) {
 			uses = append(uses, use{c.Doc, c.Block.Body})
 		}
 	}

@@ -18,7 +18,8 @@ func steps(v *view) []change {
 			continue
 		}
 		level := 0
-		if l.Program() != nil || slices.Contains([]string{"env", "stdin", "cd", "cp", "mv", "rm", "mkdir"}, l.Command) || i == len(v.Lines)-1 {
+		if l.Program() != nil || slices.Contains([]string{"env", "stdin", "cd", "cp", "mv", "rm", "mkdir"}, l.Command) ||
+			i == len(v.Lines)-1 {
 			level = 1 + i
 		}
 		changes = append(changes, edit(keys.key("", l.String()), level, v.SetLine(l.Number, "")))
@@ -57,7 +58,8 @@ func optionsOf(d *draft.Draft) []option {
 			if isTerraform && !strings.HasPrefix(o.flag, "-") {
 				continue
 			}
-			if !attached && at+1 < len(l.Args) && slices.Contains([]string{"-var", "-var-file", "-target", "-replace", "-out", "-backend-config"}, o.flag) {
+			if !attached && at+1 < len(l.Args) &&
+				slices.Contains([]string{"-var", "-var-file", "-target", "-replace", "-out", "-backend-config"}, o.flag) {
 				at++
 				o.value, o.end = l.Args[at].Literal(), at+1
 			}

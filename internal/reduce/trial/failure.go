@@ -37,7 +37,10 @@ var (
 )
 
 func failureOf(s *scenario.Scenario, r result.Result) failure {
-	f := failure{kind: r.Kind, missing: r.Missing, index: slices.IndexFunc(s.Lines, func(l scenario.Line) bool { return l.Number == r.Line })}
+	f := failure{
+		kind: r.Kind, missing: r.Missing,
+		index: slices.IndexFunc(s.Lines, func(l scenario.Line) bool { return l.Number == r.Line }),
+	}
 	if f.index >= 0 {
 		f.line = s.Lines[f.index]
 	}
@@ -94,14 +97,16 @@ func isSubset(some, all []string) bool {
 func (f failure) subjects() []string {
 	// These fail on a change that is there, which no removal can bring about.
 	last := len(f.line.Args) - 1
-	if f.kind != result.KindAssertion || (f.line.Command == "plan-action" && f.line.Prefix == "" && f.line.Args[last] == "no-op" && !f.missing) {
+	if f.kind != result.KindAssertion ||
+		(f.line.Command == "plan-action" && f.line.Prefix == "" && f.line.Args[last] == "no-op" && !f.missing) {
 		return nil
 	}
 	var subjects []string
 	for i, w := range f.line.Args {
 		switch word := w.Literal(); {
 		case strings.HasPrefix(word, "-"), slices.Contains([]string{"stdout", "stderr", "plan", "state"}, word):
-		case i > 0 && (strings.HasPrefix(f.line.Command, "plan-") || strings.HasPrefix(f.line.Command, "state-") || f.line.Command == "output-value") && len(subjects) > 0:
+		case i > 0 && (strings.HasPrefix(f.line.Command, "plan-") ||
+			strings.HasPrefix(f.line.Command, "state-") || f.line.Command == "output-value") && len(subjects) > 0:
 		default:
 			subjects = append(subjects, word)
 		}

@@ -23,7 +23,8 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
-	return fmt.Sprintf("%s is %s on %s, not %s, so there is nothing to reduce", r.Result.Scenario, r.Result.Label(), r.Result.Release, r.Want)
+	return fmt.Sprintf("%s is %s on %s, not %s, so there is nothing to reduce",
+		r.Result.Scenario, r.Result.Label(), r.Result.Release, r.Want)
 }
 
 // start runs the scenario as it is, and returns it with a symptom and without the lines that a
@@ -98,14 +99,18 @@ func (j *judge) takeSymptom(d *draft.Draft, failed scenario.Line, bad result.Res
 		}
 	}
 	step, _ := bad.LastStep()
-	if symptom.Holds(symptoms, symptom.Evidence{Output: symptom.Flatten(step.Stdout, step.Stderr), Crashed: slices.Contains(bad.Signature, symptom.Crash)}) {
+	if symptom.Holds(symptoms, symptom.Evidence{
+		Output: symptom.Flatten(step.Stdout, step.Stderr), Crashed: slices.Contains(bad.Signature, symptom.Crash),
+	}) {
 		headers := "# symptom: " + strings.Join(bad.Signature, "\n# symptom: ") + "\n"
-		j.Note(fmt.Sprintf("the scenario has no symptom, so the failure on %s is taken as one:\n%s", bad.Release, strings.TrimSpace(headers)))
+		j.Note(fmt.Sprintf("the scenario has no symptom, so the failure on %s is taken as one:\n%s",
+			bad.Release, strings.TrimSpace(headers)))
 		at := d.SetLine(d.Lines[0].Number, "").Start
 		return draft.Edit{Start: at, End: at, Text: headers}
 	}
 	failed.Conditions = append([]scenario.Condition{{Name: "symptom"}}, failed.Conditions...)
-	j.Note(fmt.Sprintf("the scenario has no symptom, so the failure of line %d on %s is taken as one:\n%s", failed.Number, bad.Release, failed))
+	j.Note(fmt.Sprintf("the scenario has no symptom, so the failure of line %d on %s is taken as one:\n%s",
+		failed.Number, bad.Release, failed))
 	return d.SetLine(failed.Number, failed.String())
 }
 

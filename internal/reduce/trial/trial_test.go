@@ -30,7 +30,9 @@ func simulated(stderr func(source string, mode runner.Mode) string) trial.Option
 		if said == "" {
 			return result.Result{Verdict: result.OK}, ctx.Err()
 		}
-		return result.Result{Verdict: result.Bug, Kind: result.KindExit, Line: line.Number, Steps: []result.Step{{Exit: 1, Stderr: said}}}, ctx.Err()
+		return result.Result{
+			Verdict: result.Bug, Kind: result.KindExit, Line: line.Number, Steps: []result.Step{{Exit: 1, Stderr: said}},
+		}, ctx.Err()
 	}}
 }
 
@@ -54,7 +56,8 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 			return when(strings.Contains(s, "second"), boom, "Error: Bad thing\n\nA number is required, not boom.\n")
 		}, 1},
 		"a cycle that gets shorter": {func(s string, _ runner.Mode) string {
-			return when(strings.Contains(s, "second"), "Error: Cycle: boom"+strings.Repeat(", a.b (expand)", strings.Count(s, "resource")), "")
+			return when(strings.Contains(s, "second"),
+				"Error: Cycle: boom"+strings.Repeat(", a.b (expand)", strings.Count(s, "resource")), "")
 		}, 1},
 		"a symptom that is only in quoted source": {func(s string, _ runner.Mode) string {
 			return when(strings.Contains(s, "second"), boom, "Error: Bad thing\n\n  on main.tf line 1:\n   1: a = \"boom\"\n\nIt is bad.\n")
@@ -74,7 +77,8 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := string(out.Best.Format()); out.Best.Size().Blocks != c.blocks || !strings.Contains(got, "second") || got != string(saved.Format()) {
+			if got := string(out.Best.Format()); out.Best.Size().Blocks != c.blocks ||
+				!strings.Contains(got, "second") || got != string(saved.Format()) {
 				t.Errorf("got:\n%s\nsaved:\n%s", got, saved.Format())
 			}
 		})
