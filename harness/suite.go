@@ -24,6 +24,11 @@ func Test(t *testing.T, dir string, options Options) {
 	if err := errors.Join(loadErr, err); err != nil {
 		t.Fatal(err)
 	}
+	for _, p := range programs {
+		for _, warning := range p.Warnings {
+			t.Log("warning: " + warning)
+		}
+	}
 	if testing.Short() {
 		for _, p := range programs {
 			t.Run(p.Name, func(t *testing.T) { t.Skip("checked, and not run because of -short") })

@@ -215,7 +215,11 @@ func (l *line) hunt(ctx context.Context) (int, error) {
 			return search.None, err
 		}
 		if sum := l.sums[reported]; sum.Verdict != result.Bug {
-			l.notes = append(l.notes, fmt.Sprintf("The reported release, %s, is %s.", l.name(reported), sum.Label()))
+			note := fmt.Sprintf("The reported release, %s, is %s.", l.name(reported), sum.Label())
+			if sum.Verdict == result.OK || sum.Cause == result.OtherFailure {
+				note += " So the scenario may not show the reported bug: check its steps and its symptom."
+			}
+			l.notes = append(l.notes, note)
 		} else {
 			order = []int{reported}
 		}

@@ -99,7 +99,7 @@ func notFound(a *Answer, unlisted error) error {
 	if len(unjudged) > 0 {
 		refusal.Reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
 	}
-	refusal.Reason += "; if it shows only sometimes, add --repeat"
+	refusal.Reason += "; check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
 	if unlisted != nil {
 		refusal.Reason += "; " + unlisted.Error()
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/script"
 )
 
 type bisectOptions struct {
@@ -69,7 +68,7 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.check(); err != nil {
 		return err
 	}
-	program, err := script.Load(args[0])
+	program, err := load(cmd, args[0])
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/export"
 	"github.com/tfrepro/tfrepro/internal/report"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -39,7 +38,7 @@ func runExport(cmd *cobra.Command, input, output string) error {
 	if output == "" || output == "-" {
 		return errors.New("export needs -o DIR or -o FILE.zip")
 	}
-	p, err := script.Load(input)
+	p, err := load(cmd, input)
 	if err != nil {
 		return err
 	}

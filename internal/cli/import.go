@@ -7,6 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bytes"
+	"io"
+	"strconv"
+
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
@@ -70,7 +74,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if o.output == "-" {
 		_, err = cmd.OutOrStdout().Write(imported.Scenario.Format())
 	} else if err = checkOutput(o.output, imported.Read...); err == nil {
-		err = fsx.WriteAtomic(o.output, imported.Scenario.Format(), 0o644)
+		err = o.save(cmd.ErrOrStderr(), imported.Scenario.Format())
 	}
 	if err != nil {
 		return err
@@ -83,6 +87,34 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 			o.output, text.Count(len(imported.Scenario.Files), "file"), text.ShellQuote(o.output))
 	}
 	return nil
+}
+
+// save writes the draft. Drafts are edited by hand, so one that it replaces is kept beside it.
+func (o *importOptions) save(stderr io.Writer, draft []byte) error {
+	if info, err := os.Lstat(o.output); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		old, err := os.ReadFile(o.output)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(old, draft) {
+			kept := freeName(o.output + ".old")
+			if err := fsx.WriteAtomic(kept, old, info.Mode().Perm()); err != nil {
+				return err
+			}
+			fmt.Fprintf(stderr, "the earlier %s is kept as %s\n", o.output, kept)
+		}
+	}
+	return fsx.WriteAtomic(o.output, draft, 0o644)
+}
+
+// freeName returns path, with a number after it if it is taken.
+func freeName(path string) string {
+	for n, name := 2, path; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = path + strconv.Itoa(n)
+	}
 }
 
 // complete checks the flags, and fills in the options that come from files and the environment.

@@ -10,9 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cmp"
+	"strings"
+
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/script"
 )
 
 // outputFlags say how run and merge write a matrix of results.
@@ -47,7 +51,7 @@ func (f *outputFlags) files() []outputFile {
 
 func (f *outputFlags) check(inputs []string) error {
 	for _, file := range f.files() {
-		if err := checkOutput(file.path, inputs...); err != nil {
+		if err := cmp.Or(checkOutput(file.path, inputs...), checkNotKept(file.path)); err != nil {
 			return err
 		}
 	}
@@ -93,4 +97,21 @@ func checkOutput(path string, inputs ...string) error {
 		}
 	}
 	return nil
+}
+
+// checkNotKept refuses to write a page over a scenario or results, as "--html *.txtar" would.
+func checkNotKept(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".txtar", ".json":
+	case ".txt":
+		if _, err := script.Load(path); err != nil {
+			return nil //nolint:nilerr // it is some other text
+		}
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s looks like a scenario or results, and would be replaced; name another file", path)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/render"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -59,7 +58,7 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	case cmd.Flags().Changed("budget") && o.budget <= 0:
 		return fmt.Errorf("--budget must be more than 0, not %s", o.budget)
 	}
-	program, err := script.Load(args[0])
+	program, err := load(cmd, args[0])
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func releasesCommand() *cobra.Command {
 	cmd.Short = "List, install and prune releases"
 	cmd.Example = `  tfrepro releases
   tfrepro releases install 1.9.8,1.10.0
-  tfrepro releases prune --older-than 720h`
+  tfrepro releases prune --older-than 7d`
 	cmd.AddCommand(listCommand("list"), installCommand(), pruneCommand())
 	return cmd
 }

@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"strconv"
+	"strings"
+
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -30,9 +33,24 @@ whatever a running tfrepro is using.`,
 		RunE:    withSet("", o.run),
 	}
 	cmd.Flags().BoolVar(&o.all, "all", false, "remove everything")
-	cmd.Flags().DurationVar(&o.olderThan, "older-than", 0, "remove only what has not been used for this long (default 720h without SET)")
+	cmd.Flags().Func("older-than", "remove only what has not been used for `TIME`, such as 7d or 12h (default 30d without SET)", o.setAge)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only say what would be removed")
 	return cmd
+}
+
+// setAge reads a Go duration, or a number of days.
+func (o *pruneOptions) setAge(value string) (err error) {
+	if days, ok := strings.CutSuffix(value, "d"); ok {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		o.olderThan = time.Duration(n) * 24 * time.Hour
+	} else {
+		o.olderThan, err = time.ParseDuration(value)
+	}
+	if err != nil || o.olderThan < 0 {
+		return errors.New("not a length of time; write one like 30d or 12h")
+	}
+	return nil
 }
 
 func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) error {
@@ -55,11 +73,13 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 	}
 	var freed int64
 	var errs []error
+	matched := false
 	for _, e := range entries {
 		if (o.olderThan > 0 && e.LastUsed.After(before)) ||
 			(!set.IsZero() && (e.Release.IsZero() || !set.Bind(cached).Contains(e.Release))) {
 			continue
 		}
+		matched = true
 		var err error
 		if !o.dryRun {
 			err = s.Store.Remove(e)
@@ -78,6 +98,8 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 		count, size := s.PruneResults(before, o.dryRun)
 		freed += size
 		fmt.Fprintf(cmd.OutOrStdout(), "%s %s\n", verb, text.Count(count, "result"))
+	} else if !matched {
+		fmt.Fprintf(cmd.OutOrStdout(), "the cache holds nothing to remove in %s\n", set)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s in all, from %s\n", megabytes(freed), s.Store.Dir())
 	if len(errs) > 0 {

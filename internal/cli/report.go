@@ -10,12 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cmp"
+
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/report"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/script"
 )
 
 type reportOptions struct {
@@ -53,7 +54,7 @@ to attach. If no release shows the bug there is no report. Nothing is posted.`,
 }
 
 func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
-	p, err := script.Load(args[0])
+	p, err := load(cmd, args[0])
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 		o.output = ""
 	}
 	if o.output != "" {
-		if err := checkOutput(o.output, p.Path); err != nil {
+		if err := cmp.Or(checkOutput(o.output, p.Path), checkNotKept(o.output)); err != nil {
 			return err
 		}
 	}
@@ -85,7 +86,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	findings, err := report.Gather(cmd.Context(), s.Runner, p, report.Options{
 		Targets: targets, Reported: pinned, Form: form, Repeat: o.repeat, WithTrace: o.trace, Local: report.ThisMachine(p.Path),
 		RunAll: func(jobs []runner.Job, mode runner.Mode) ([]result.Result, error) {
-			return s.runAll(cmd, jobs, o.jobs, mode)
+			return s.runAll(cmd, jobs, o.jobs, mode, (*render.Terminal).Finding)
 		},
 	})
 	if errors.Is(err, report.ErrNoBug) {

@@ -70,12 +70,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 		reportCommand(),
 		runCommand(),
 	)
-	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		if cmd.Name() == "completion" {
-			cmd.Example = "  source <(tfrepro completion bash)\n  tfrepro completion fish | source"
-		}
-	}
+	addCobraCommands(root)
 	return root
 }
 
@@ -84,6 +79,7 @@ func execute(cmd *cobra.Command, version string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	cmd.Version, cmd.SilenceErrors, cmd.SilenceUsage = buildVersion(version), true, true
+	completeFlags(cmd)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -116,10 +112,6 @@ func arguments(least, most int, what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func completeScenarios(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return []string{"txtar", "txt"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
 // buildVersion returns the version that the release build set, or else the one that Go recorded.

@@ -19,6 +19,9 @@ func TestReferenceIsCurrentAndEveryCommandHasExamples(t *testing.T) {
 		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
+		if cmd.Name() == "help" || (cmd.HasParent() && cmd.Parent().Name() == "completion") {
+			return
+		}
 		about := cmd.Long
 		if about == "" || cmd.Name() == "completion" {
 			about = cmd.Short + "."
@@ -29,9 +32,7 @@ func TestReferenceIsCurrentAndEveryCommandHasExamples(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "\nExamples:\n%s\n```\n", cmd.Example)
 		for _, sub := range cmd.Commands() {
-			if cmd.Name() != "completion" {
-				describe(sub)
-			}
+			describe(sub)
 		}
 	}
 	describe(root)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -50,6 +51,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	warnAbout(cmd, programs...)
 	set, pinned, err := runner.Matrix(o.versions)
 	if err != nil {
 		return err
@@ -83,7 +85,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.fresh || o.keep || o.verbose || o.repeat > 0 {
 		mode.Cache = runner.RefreshCache
 	}
-	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode); err == nil {
+	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode, (*render.Terminal).Line); err == nil {
 		err = o.write(cmd.OutOrStdout(), document)
 	}
 	o.remark(s.progress, programs, document.Results)

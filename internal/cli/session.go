@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -77,8 +78,11 @@ func (s *session) close() {
 	}
 }
 
-// runAll runs jobs with a display of their progress, and returns the results in order.
-func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode) ([]result.Result, error) {
+// runAll runs jobs with a display of their progress, in which line describes a result. It returns
+// the results in order.
+func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode,
+	line func(*render.Terminal, result.Result) string,
+) ([]result.Result, error) {
 	// Past this much, the steps of results that are as expected keep only the ends of their output.
 	const evidenceBudget = 32 << 20
 	lines := render.NewTerminal(cmd.ErrOrStderr())
@@ -89,7 +93,7 @@ func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mo
 		finished++
 		bar.set(int64(finished), int64(len(jobs)), fmt.Sprintf("%d/%d", finished, len(jobs)))
 		if !s.progress.terminal || r.Surprise() {
-			s.progress.printf("[%d/%d] %s", finished, len(jobs), lines.Line(*r))
+			s.progress.printf("[%d/%d] %s", finished, len(jobs), line(lines, *r))
 		}
 		for i := range r.Steps {
 			step := &r.Steps[i]
@@ -103,4 +107,21 @@ func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mo
 	results = slices.DeleteFunc(results, func(r result.Result) bool { return r.Verdict == "" })
 	result.Sort(results)
 	return results, err
+}
+
+// load reads and checks a scenario, and writes its warnings.
+func load(cmd *cobra.Command, path string) (*script.Program, error) {
+	p, err := script.Load(path)
+	if err == nil {
+		warnAbout(cmd, p)
+	}
+	return p, err
+}
+
+func warnAbout(cmd *cobra.Command, programs ...*script.Program) {
+	for _, p := range programs {
+		for _, warning := range p.Warnings {
+			newProgress(cmd.ErrOrStderr()).Warn(warning)
+		}
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/testenv/mutate"
 )
 
 // A sample is a report in testdata/issues, with a good release or else what its import says is missing.
@@ -178,14 +179,16 @@ func TestRefusals(t *testing.T) {
 
 // FuzzText checks what must hold for any text: the draft can be read back, and it runs only Terraform.
 func FuzzText(f *testing.F) {
+	var seeds []string
 	for _, s := range samples(f) {
-		f.Add(s.text)
+		seeds = append(seeds, string(s.text))
 	}
 	for _, c := range shapes(f) {
-		f.Add([]byte(c.report))
+		seeds = append(seeds, c.report)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		imported, err := intake.Text(data, intake.Options{})
+	mutate.Seed(f, 1000, seeds...)
+	f.Fuzz(func(t *testing.T, report string) {
+		imported, err := intake.Text([]byte(report), intake.Options{})
 		if err != nil {
 			if strings.Contains(err.Error(), "draft.txtar") {
 				t.Fatalf("the draft is malformed: %v", err)

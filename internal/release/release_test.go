@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/testenv/mutate"
 )
 
 func releases() (rs []Release) {
@@ -131,11 +133,7 @@ func TestParseSetRefuses(t *testing.T) {
 }
 
 func FuzzParseSet(f *testing.F) {
-	for _, seed := range []string{
-		"1.5.7,v1.9.8", ">= 1.4.0, < 1.4.3 || tofu < 1.10", "1.3..1.5.x", "minors,tofu@latest", "1.4.1=./tf", "!= 1.9.x", "~>1",
-	} {
-		f.Add(seed)
-	}
+	mutate.Seed(f, 2000, "1.5.7,v1.9.8", ">= 1.4.0, < 1.4.3 || tofu < 1.10", "1.3..1.5.x", "minors,tofu@latest", "1.4.1=./tf", "!= 1.9.x", "~>1")
 	available := releases()
 	f.Fuzz(func(t *testing.T, text string) {
 		set, err := ParseSet(text)

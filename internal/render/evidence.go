@@ -35,7 +35,7 @@ func indent(s, by string) string {
 func excerpt(s string, n int) string {
 	lines := strings.Split(strings.Trim(s, "\n"), "\n")
 	if len(lines) > 2*n+1 {
-		gap := fmt.Sprintf("[... %d lines; -v shows them ...]", len(lines)-2*n)
+		gap := fmt.Sprintf("[... %d lines; tfrepro run -v shows them ...]", len(lines)-2*n)
 		lines = append(append(lines[:n:n], gap), lines[len(lines)-n:]...)
 	}
 	for i, line := range lines {

@@ -59,6 +59,12 @@ func (t *Terminal) Line(r result.Result) string {
 	return fmt.Sprintf("%s on %s: %s", Plain(r.Scenario), Plain(r.Release), t.verdicts[r.Verdict].Render(headline(r)))
 }
 
+// Finding is Line without regard to what was expected.
+func (t *Terminal) Finding(r result.Result) string {
+	r.Expected = r.Verdict
+	return t.Line(r)
+}
+
 // Report writes the evidence for the surprises, or with verbose for all results, and then the grid.
 func (t *Terminal) Report(results []result.Result, verbose bool) {
 	t.Evidence(results, verbose)

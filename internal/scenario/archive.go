@@ -1,10 +1,12 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +42,23 @@ func (s *Scenario) unfence(content string) (string, error) {
 			"text follows the fence that closes the scenario; remove it, or use tfrepro import")
 	}
 	return body[:end], nil
+}
+
+// checkEnd refuses the closing half of a fence, copied without the opening one into a last file
+// that cannot hold it.
+func (s *Scenario) checkEnd() error {
+	if len(s.Files) == 0 {
+		return nil
+	}
+	f := s.Files[len(s.Files)-1]
+	body := bytes.TrimRight(f.Data, " \t\r\n")
+	last := string(body[bytes.LastIndexByte(body, '\n')+1:])
+	if !slices.Contains([]string{".tf", ".tofu", ".tfvars", ".hcl", ".json", ".tfstate"}, path.Ext(f.Name)) ||
+		!strings.HasPrefix(last, "```") || strings.Trim(last, "`") != "" {
+		return nil
+	}
+	return s.Errorf(f.Line+1+bytes.Count(body, []byte("\n")), "%s closes a fence that was never opened, and would be part of %s; remove it",
+		last, f.Name)
 }
 
 // marker returns the name in a line of the form "-- name --".

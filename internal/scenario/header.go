@@ -74,6 +74,14 @@ func NearHeader(line string) string {
 	return ""
 }
 
+var bareHeaderRE = regexp.MustCompile(`^(?://|;)?\s*([A-Za-z]+):`)
+
+// lacksHash reports whether a line would be a header, or nearly one, if it began with "#".
+func lacksHash(line string) bool {
+	m := bareHeaderRE.FindStringSubmatch(line)
+	return m != nil && text.Nearest(strings.ToLower(m[1]), HeaderKeys()) != ""
+}
+
 // comment reads one comment line. seen maps the keys read so far to their lines.
 func (s *Scenario) comment(number int, line string, seen map[string]int) error {
 	key, value, ok := HeaderLine(line)

@@ -200,6 +200,8 @@ func (s *Scenario) parseScript() error {
 			if err := s.comment(number, trimmed, seen); err != nil {
 				return err
 			}
+		case lacksHash(trimmed):
+			return s.Errorf(number, "%.60q is no command; a header starts with #", trimmed)
 		default:
 			l, err := ParseLine(number, text)
 			if err != nil {

@@ -92,6 +92,9 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	if err := s.split(content); err != nil {
 		return nil, err
 	}
+	if err := s.checkEnd(); err != nil {
+		return nil, err
+	}
 	if err := s.parseScript(); err != nil {
 		return nil, err
 	}

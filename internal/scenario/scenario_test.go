@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tfrepro/tfrepro/internal/testenv/mutate"
 )
 
 const sample = `# title: café
@@ -172,9 +174,7 @@ func TestWords(t *testing.T) {
 }
 
 func FuzzQuote(f *testing.F) {
-	for _, seed := range []string{"", "a b", "it's", "''", "$X#", "'a'"} {
-		f.Add(seed)
-	}
+	mutate.Seed(f, 2000, "", "a b", "it's", "''", "$X#", "'a'")
 	f.Fuzz(func(t *testing.T, s string) {
 		if strings.Contains(s, "\n") {
 			return
@@ -186,11 +186,9 @@ func FuzzQuote(f *testing.F) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{sample, "```\n" + sample + "```", "\xff\xfea\x00", "exec a\n-- --\n", "# providers: a/b 1.0.0\n? x"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := Parse("s", data)
+	mutate.Seed(f, 2000, sample, "```\n"+sample+"```", "\xff\xfea\x00", "exec a\n-- --\n", "# providers: a/b 1.0.0\n? x")
+	f.Fuzz(func(t *testing.T, content string) {
+		s, err := Parse("s", []byte(content))
 		if err != nil {
 			return
 		}
@@ -201,7 +199,7 @@ func FuzzParse(f *testing.F) {
 		}
 		// A name that only cleaning exposes, such as that of "-- ./ a --", may be refused.
 		if again, err := Build("s", s.Script, s.Files); err == nil &&
-			!bytes.Equal(again.Format(), s.Format()) && !bytes.Contains(data, []byte("$WORK")) {
+			!bytes.Equal(again.Format(), s.Format()) && !strings.Contains(content, "$WORK") {
 			t.Errorf("%q is written as %q", s.Format(), again.Format())
 		}
 	})

@@ -31,6 +31,8 @@ type Program struct {
 	Others []release.Release
 	// Sets are the release sets of the conditions, by their text.
 	Sets map[string]release.Set
+	// Warnings name what is valid, and yet more likely a slip than meant.
+	Warnings []string
 
 	commands []*command // by index into Lines
 }
@@ -117,6 +119,7 @@ func (c *checker) line(l scenario.Line) error {
 		return fmt.Errorf("%s needs a saved plan: run terraform plan -out=FILE first, or give -plan=FILE", cmd.name)
 	}
 	c.note(l)
+	c.warnOfQuotes(l)
 	if cmd.check == nil || (cmd.name != "on" && slices.ContainsFunc(l.Args, scenario.Word.HasVariable)) {
 		return nil
 	}
@@ -143,6 +146,23 @@ func (c *checker) note(l scenario.Line) {
 	c.ranProgram = c.ranProgram || l.Program() != nil
 }
 
+var doubleQuotedRE = regexp.MustCompile(`^(?:[\w-]+=){0,2}"[^"']+"$`)
+
+// warnOfQuotes finds double quotes where a shell would remove them. Here they stay, so a pattern
+// in them does not match, and a line under "!" passes for nothing. A VALUE is JSON, and needs them.
+func (c *checker) warnOfQuotes(l scenario.Line) {
+	if l.Program() == nil && !slices.Contains([]string{"env", "stdout", "stderr", "ttyout", "diag", "grep", "exists"}, l.Command) {
+		return
+	}
+	for _, w := range l.Args {
+		if doubleQuotedRE.MatchString(string(w)) {
+			warning := c.Errorf(l.Number, "the double quotes in %.80s are ordinary characters, and stay. "+
+				"To quote, use single ones; if they are meant, put single ones around the word", w)
+			c.Warnings = append(c.Warnings, warning.Error())
+		}
+	}
+}
+
 func (c *checker) unknownCommand(name string) error {
 	var names []string
 	for _, cmd := range c.table {
@@ -153,8 +173,8 @@ func (c *checker) unknownCommand(name string) error {
 	}
 	hint := text.Suggest(name, names)
 	switch {
-	case strings.HasSuffix(name, ":") && text.Nearest(strings.ToLower(strings.TrimSuffix(name, ":")), scenario.HeaderKeys()) != "":
-		hint = "; a header starts with #"
+	case name == "export", name == "set":
+		hint = "; to set a variable, write env NAME=VALUE"
 	case hint == "":
 		hint = "; to run a program, write exec before it, and start a file with a line like \"-- main.tf --\""
 	}

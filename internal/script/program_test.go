@@ -19,6 +19,9 @@ func check(content string) (*Program, error) {
 func TestCheckRefuses(t *testing.T) {
 	for content, want := range map[string]string{
 		"terrafrom plan":                             `s:1: unknown command "terrafrom"; did you mean "terraform"?`,
+		"export A=b":                                 "write env NAME=VALUE",
+		"// symptom: Can't":                          "a header starts with #",
+		"exec a\n-- a.tf --\nlocals {}\n```\n\n":     "s:4: ``` closes a fence that was never opened",
 		"cat x":                                      "write exec before it",
 		"!terraform plan":                            "put a space after the !",
 		"symptom: x":                                 "a header starts with #",
@@ -47,6 +50,21 @@ func TestCheckRefuses(t *testing.T) {
 	} {
 		if _, err := check(content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: %v; want %q", content, err, want)
+		}
+	}
+}
+
+func TestDoubleQuotesDrawAWarning(t *testing.T) {
+	for line, want := range map[string]bool{
+		`! stdout "secret"`: true, `terraform plan -var="a=b"`: true, `terraform plan -var a="b"`: true, `env A="b"`: true,
+		`! stdout '"secret"'`: false, `env A=["b"]`: false, `output-value a "80"`: false, `terraform taint a.b["c"]`: false,
+	} {
+		p, err := check("exec a\n" + line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.HasPrefix(strings.Join(p.Warnings, ""), "s:2: the double quotes"); got != want {
+			t.Errorf("%s: the warnings are %q", line, p.Warnings)
 		}
 	}
 }

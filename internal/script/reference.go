@@ -15,8 +15,9 @@ commands. [Writing scenarios](scenarios.md) has the headers and the verdicts. Ea
     [CONDITION]... [! or ?] COMMAND [ARGUMENT]...
 
 Spaces separate words, and ´#´ starts a comment. Single quotes keep text as it is; inside them,
-´''´ is one quote. Double quotes are ordinary characters. Outside quotes, ´$NAME´ and ´${NAME}´ are
-variables, and ´${NAME@R}´ is one quoted for a regular expression. ´$WORK´ is the work folder.
+´''´ is one quote. Double quotes are ordinary characters, and draw a warning where a shell would
+remove them. Outside quotes, ´$NAME´ and ´${NAME}´ are variables, and ´${NAME@R}´ is one quoted for a
+regular expression. ´$WORK´ is the work folder.
 The script stops at the first line that fails.
 
 ## Conditions

@@ -8,6 +8,7 @@ import (
 	"github.com/tfrepro/tfrepro/harness"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/testenv/mutate"
 )
 
 // This test binary is the provider.
@@ -75,9 +76,9 @@ func TestVersionsMeetConstraints(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	f.Add("provider \"p\" {\nlegacy_type_system = true\nresource \"p_r\" {\na = { type = list(any), read = [self.id], default = null }\n" +
-		"map \"m\" {\nb = any\nsettings { plan = unknown }\n}\nfault \"plan\" {\nwhen = prior.a == null\ndelay = \"1s\"\n}\n}\n}\n")
-	f.Add("provider \"p\" {\narguments { a = { (1) = 2, null = null } }\nversion = null\n}\n")
+	mutate.Seed(f, 2000, "provider \"p\" {\nlegacy_type_system = true\nresource \"p_r\" {\na = { type = list(any), read = [self.id], default = null }\n"+
+		"map \"m\" {\nb = any\nsettings { plan = unknown }\n}\nfault \"plan\" {\nwhen = prior.a == null\ndelay = \"1s\"\n}\n}\n}\n",
+		"provider \"p\" {\narguments { a = { (1) = 2, null = null } }\nversion = null\n}\n")
 	f.Fuzz(func(t *testing.T, declaration string) {
 		if _, err := load(declaration); err != nil && !strings.HasPrefix(err.Error(), "s:") {
 			t.Errorf("the error has no place: %v", err)

@@ -40,6 +40,8 @@ type Draft struct {
 
 	notes    []string
 	unlisted int
+	// requires holds the lower bounds of required_version.
+	requires []string
 	// incomplete says that the configuration needs something that the draft lacks.
 	incomplete bool
 	// gap is why a run in which every step passes would not show that the bug is absent, or "".
@@ -68,6 +70,8 @@ type Check struct {
 	Absent string
 	// MayFail says that correct behaviour includes some other error from the last step.
 	MayFail bool
+	// MustFail says that the bug is that the last step succeeds. It needs no Symptoms.
+	MustFail bool
 	// Expected is the reporter's account of correct behaviour.
 	Expected string
 }
@@ -209,6 +213,7 @@ func (d *Draft) header(pins []string) string {
 	if !d.Reported.IsZero() {
 		line("reported", d.Reported.String())
 	}
+	line("requires", strings.Join(d.requires, ", "))
 	line("providers", strings.Join(pins, ", "))
 	for _, s := range d.Check.Symptoms {
 		line("symptom", s)

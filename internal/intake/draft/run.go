@@ -81,6 +81,11 @@ func (w *writer) input(step shell.Command) {
 
 // run writes a terraform line and the assertions after it.
 func (w *writer) run(args []string, mayFail, last bool) {
+	if last && w.Check.MustFail {
+		w.add("[symptom] ! terraform", args...)
+		w.add("! diag", w.Check.brokenDraft())
+		return
+	}
 	mayFail = mayFail || (last && w.Check.MayFail)
 	if detailed := slices.ContainsFunc(args, isOption("detailed-exitcode")); !mayFail && !detailed {
 		w.add("terraform", args...)

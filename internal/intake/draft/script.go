@@ -65,13 +65,15 @@ func (d *Draft) script() string {
 		case step.Kind == shell.Write:
 			w.edit(step)
 		default:
-			w.leaveOut(step, step.Essential || (step.Wrapper && i > last) || (step.Matters && w.ran && i < last))
+			w.leaveOut(step, step.Essential || (step.Wrapper && i > last) || (i < last && (step.SetsUp || (step.Matters && w.ran))))
 		}
 	}
-	if d.Check.Symptoms == nil && d.incomplete {
+	switch {
+	case d.Check.Symptoms != nil, d.Check.MustFail:
+	case d.incomplete:
 		d.Notef("no symptom is given, and what is missing would fail by itself; write the symptom, or use --symptom")
 		d.Check.Symptoms = []string{UnknownSymptom}
-	} else if d.Check.Symptoms == nil {
+	default:
 		d.Notef("no symptom is given, so any failure counts as the bug; --symptom says what it prints")
 	}
 	if slices.Contains(d.Check.Symptoms, UnknownSymptom) {

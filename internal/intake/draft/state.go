@@ -15,6 +15,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -156,18 +157,32 @@ func madeUpState(outputs map[string]cty.Type) []byte {
 	return append(data, '\n')
 }
 
-// versionLimits removes a required_version that has an upper end, which would leave bisect nothing to try.
+// versionLimits removes a required_version that has an upper end, which would leave bisect nothing
+// to try. One that has only a lower end stays.
 func (d *Draft) versionLimits(f *File) (edits []Edit) {
 	if strings.Contains(strings.Join(d.Check.Symptoms, " "), "Core version") {
 		return nil
 	}
 	for _, b := range tfconfig.Blocks(f.body(), "terraform", 0) {
 		a := tfconfig.Attribute(b.Body, "required_version")
-		if constraint := tfconfig.Setting(b.Body, "required_version"); constraint != "" &&
-			(!strings.HasPrefix(strings.TrimSpace(constraint), ">") || strings.Contains(constraint, ",")) {
+		switch constraint := strings.TrimSpace(tfconfig.Setting(b.Body, "required_version")); {
+		case constraint == "":
+		case strings.HasPrefix(constraint, ">") && !strings.Contains(constraint, ","):
+			d.require(constraint)
+		default:
 			edits = append(edits, Removal(f.path(), a.Range, "required_version was removed on import"))
 			d.Notef("%s: required_version %q is removed, so that other releases can be tried", f.path(), constraint)
 		}
 	}
 	return edits
+}
+
+// require has the scenario skip the releases that a lower bound refuses, so that the refusal cannot
+// pass for the bug. Terraform lets a prerelease meet the bound of its release, and a set does not.
+func (d *Draft) require(bound string) {
+	set, err := scenario.ParseSet(bound)
+	bound = oneLine(bound, 100)
+	if err == nil && (d.Reported.IsZero() || set.Admits(d.Reported)) && !slices.Contains(d.requires, bound) {
+		d.requires = append(d.requires, bound)
+	}
 }

@@ -18,6 +18,11 @@ type action struct {
 	at    int // in its sentence
 }
 
+// assigns reports whether the action sets a variable, or stands for a line that does.
+func (a action) assigns() bool {
+	return a.command != nil && (a.command.Kind == shell.Assign || len(a.command.Env) > 0 || a.command.Essential)
+}
+
 const clause = `(?:^|[,;.] +|\b(?:and|then|now|first|next|finally|just|simply) +)`
 
 var (
@@ -88,6 +93,14 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 			actions = append(actions, last)
 		}
 	}
+	if m := variableRE.FindStringSubmatchIndex(line); m != nil && setsRE.MatchString(line) && !slices.ContainsFunc(actions, action.assigns) {
+		step := shell.Command{Text: line, Essential: true}
+		if m[4] >= 0 {
+			step = shell.Command{Kind: shell.Assign, Text: line, Name: line[m[2]:m[3]], Value: line[m[4]:m[5]]}
+			r.draft.Notef("guessed the value of %s from: %s", step.Name, line)
+		}
+		add(-1, []shell.Command{step})
+	}
 	isDone := slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind != shell.Terraform || len(a.command.Env) > 0 })
 	if m := editRE.FindSubmatchIndex(masked); m != nil && !isDone && !viaCommandRE.Match(masked[m[1]:]) {
 		actions = append(actions, action{edit: line, at: m[2]})
@@ -99,7 +112,9 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 }
 
 var (
-	shellWordRE   = regexp.MustCompile(`^(?:rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
+	shellWordRE   = regexp.MustCompile(`^(?:source|\.|eval|rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
+	variableRE    = regexp.MustCompile("\\b(TF_VAR_[\\w-]+)(?:`? (?:set )?to `([^`]+)`)?")
+	setsRE        = regexp.MustCompile(`(?i)\b(?:set(?:ting)?|export(?:ing)?|define|pass)\b`)
 	observationRE = regexp.MustCompile(`^ +(?:fails|failed|shows|is|was|crashes|succeeds|will|should|output)\b`)
 	bareTwiceRE   = regexp.MustCompile(`\btwice\b`)
 	// In "switch workspace: `terraform workspace new x`" the command is the change.

@@ -110,6 +110,8 @@ func (t *timeline) play() (steps []shell.Command) {
 			}
 		case a.edit != "" && isBetween:
 			steps = append(steps, t.edit(a.edit)...)
+		case a.edit != "" && !ran: // most only say to save the configuration
+			steps = append(steps, shell.Command{Text: a.edit})
 		case a.command == nil:
 		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):
 			steps = append(steps, t.next()...)

@@ -80,7 +80,7 @@ func Parse(text string, first Section) ([]Block, error) {
 		util.Prioritized(parser.NewBlockquoteParser(), 800),
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	)).Parse(gtext.NewReader(src))
-	d := divider{src: repaired, section: first}
+	d := divider{src: repaired, section: first, headed: headedSections(repaired)}
 	err = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
 			return ast.WalkContinue, nil
@@ -113,7 +113,26 @@ type divider struct {
 	section Section
 	blocks  []Block
 
+	// hasHeadings says that a known heading has been passed, and headed which sections have one anywhere.
 	hasHeadings bool
+	headed      map[Section]bool
+}
+
+func headedSections(text string) map[Section]bool {
+	headed := map[Section]bool{}
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "#") {
+			section, _ := SectionOf(line)
+			headed[section] = true
+		}
+	}
+	return headed
+}
+
+// opens reports whether a label such as "Expected:" starts a section. Among headings it is only
+// prose, unless it stands for one of the main sections, and that has no heading of its own.
+func (d *divider) opens(section Section) bool {
+	return !d.hasHeadings || d.section == Version || ((section == Expected || section == Actual || section == Steps) && !d.headed[section])
 }
 
 // skip ends the prose before the line that holds from, and starts the next at to.
@@ -131,8 +150,8 @@ func (d *divider) skip(from, to int) {
 			continue
 		}
 		// People without the form write "Expected: ..." or a bold line.
-		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil && (!d.hasHeadings || d.section == Version) {
-			if section, ok := SectionOf(m[1] + m[2]); ok {
+		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil {
+			if section, ok := SectionOf(m[1] + m[2]); ok && d.opens(section) {
 				flush()
 				d.section = section
 				if section != Version {

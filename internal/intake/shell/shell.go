@@ -37,6 +37,8 @@ type Command struct {
 	MayFail bool
 	// Matters marks an Other that probably changes what the later commands do.
 	Matters bool
+	// SetsUp marks an Other that may make the files or the variables that a first command needs.
+	SetsUp bool
 	// Essential marks an Other that runs Terraform or sets one of its input variables, and Wrapper
 	// one that may run it.
 	Essential, Wrapper bool
@@ -67,6 +69,7 @@ var (
 	subcommandRE = regexp.MustCompile(`^(?:` + Subcommands + `)$`)
 	actsRE       = regexp.MustCompile(`\s(?:plan|apply|destroy|import|refresh|state|test)\b`)
 	mattersRE    = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
+	setsUpRE     = regexp.MustCompile(`^(?:source|\.|eval|direnv|mv|cp|sed|perl|patch|touch|ln|chmod|unzip|tar|python3?)$`)
 	wrapperRE    = regexp.MustCompile(`^(?:make|sh|bash|terragrunt|\./.*)$`)
 	powerShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=)`)
 	escapeRE     = regexp.MustCompile(`\\(?:\n|[^A-Za-z0-9])`)
@@ -232,6 +235,7 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 	c.Matters = c.Kind == Other && (isTerraform || output != "" || mattersRE.MatchString(program))
 	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
 	c.Wrapper = c.Kind == Other && wrapperRE.MatchString(program)
+	c.SetsUp = c.Kind == Other && (c.Wrapper || output != "" || setsUpRE.MatchString(program))
 	return []Command{c}
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"slices"
+
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -161,6 +163,13 @@ func (d *Draft) InScript(word string) bool {
 		}
 	}
 	return false
+}
+
+// NamesFile reports whether a command of the script may name a file. Once the script has changed
+// folder, the last part of the name is enough.
+func (d *Draft) NamesFile(name string) bool {
+	moves := slices.ContainsFunc(d.Lines, func(l scenario.Line) bool { return l.Command == "cd" || strings.Contains(l.Text, "-chdir=") })
+	return d.InScript(name) || (moves && d.InScript(path.Base(name)))
 }
 
 // Mentions reports whether s holds word, and not as part of a longer name.

@@ -185,12 +185,12 @@ func (v *view) apply(p draft.Patch) (*draft.Draft, error) {
 	inUse := map[string]bool{}
 	isEmpty := func(doc *draft.Doc) bool { return len(doc.Body.Blocks)+len(doc.Body.Attributes) == 0 }
 	for _, doc := range d.Docs {
-		inUse[doc.Home] = inUse[doc.Home] || (doc.Kind == draft.Config && !isEmpty(doc) && !d.InScript(doc.Name))
+		inUse[doc.Home] = inUse[doc.Home] || (doc.Kind == draft.Config && !isEmpty(doc) && !d.NamesFile(doc.Name))
 	}
 	var sweep draft.Patch
 	for _, doc := range d.Docs {
 		before := v.Doc(doc.Name)
-		if !isEmpty(doc) || before == nil || isEmpty(before) || d.InScript(doc.Name) {
+		if !isEmpty(doc) || before == nil || isEmpty(before) || d.NamesFile(doc.Name) {
 			continue
 		}
 		abandoned := len(v.Calls(doc.Home)) > 0 && len(d.Calls(doc.Home)) == 0

@@ -139,7 +139,7 @@ func (v *view) isRead(name string) bool {
 		return false
 	}
 	base := path.Base(name)
-	if v.InScript(name) || strings.Contains(base, ".tfstate") || (v.hasSubject && strings.HasSuffix(base, ".tfvars.json")) {
+	if v.NamesFile(name) || strings.Contains(base, ".tfstate") || (v.hasSubject && strings.HasSuffix(base, ".tfvars.json")) {
 		return true
 	}
 	f, _ := v.File(name)

@@ -49,7 +49,7 @@ func (h *hoist) patch() (p draft.Patch, ok bool) {
 	for _, doc := range h.Docs {
 		if doc.Home == h.call.Child && doc.Kind == draft.Config {
 			p.Remove = append(p.Remove, doc.Name)
-			if h.InScript(doc.Name) {
+			if h.NamesFile(doc.Name) {
 				return p, false
 			}
 		}

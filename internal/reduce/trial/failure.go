@@ -18,7 +18,7 @@ type failure struct {
 	// index is the line's place among the commands.
 	index   int
 	crashed bool
-	// errors are the panic, or the summaries of the errors, without names and numbers. reasons are
+	// errors are the panics, and the summaries of the errors, without names and numbers. reasons are
 	// the first sentences under those summaries.
 	errors, reasons []string
 	// unquoted says that the symptoms hold without the source that Terraform quotes.
@@ -57,6 +57,10 @@ func failureOf(s *scenario.Scenario, r result.Result) failure {
 				// What follows a colon is a list that shrinks too, as in "Cycle: a, b".
 				summary, _, _ := strings.Cut(d.Summary, ": ")
 				f.errors = append(f.errors, strings.Join(symptom.Derive("Error: "+summary, false), ""))
+				// A function's panic is reported as an error, and the summary is the same for all of them.
+				if _, value, ok := strings.Cut(d.Detail, "panic in function implementation: "); ok {
+					f.errors = append(f.errors, strings.Join(symptom.Derive("panic: "+value, true), ""))
+				}
 				f.reasons = append(f.reasons, strings.Join(symptom.Derive("Error: "+summary+"\n\n"+d.Detail, false), ""))
 			}
 		}

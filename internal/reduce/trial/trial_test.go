@@ -85,6 +85,28 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 	}
 }
 
+func TestAnotherPanicInAFunctionIsAnotherBug(t *testing.T) {
+	options := simulated(func(s string, _ runner.Mode) string {
+		return "Error: Error in function call\n\nCall to function \"boom\" failed: panic in function implementation: value is " +
+			when(strings.Contains(s, "second"), "not known", "marked") + "\ngoroutine 1 [running]:\n"
+	})
+	onBad := options.Run
+	options.Good = &runner.Target{Name: "good"}
+	options.Run = func(ctx context.Context, p *script.Program, t runner.Target, mode runner.Mode) (result.Result, error) {
+		if t.Name == "good" {
+			return result.Result{Verdict: result.OK}, nil
+		}
+		return onBad(ctx, p, t, mode)
+	}
+	out, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := string(out.Best.Format()); out.Best.Size().Blocks != 1 || !strings.Contains(got, "second") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestABugThatOnlyTheShortcutsShowIsNoResult(t *testing.T) {
 	options := simulated(func(_ string, mode runner.Mode) string { return when(mode.Faithful, "", "Error: boom\n") })
 	if _, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options); !errors.Is(err, trial.ErrUnconfirmed) {
