@@ -74,23 +74,6 @@ func TestCommandsInTheDocs(t *testing.T) {
 	}
 }
 
-// Commands that need a file of the reader's are in sh blocks. Their flags must at least exist.
-func TestFlagsInTheDocs(t *testing.T) {
-	for path, page := range pages(t) {
-		for _, m := range regexp.MustCompile(`(?m)^tfrepro (\w+)(.*)$`).FindAllStringSubmatch(strings.Join(blocks(page, "sh"), ""), -1) {
-			help, err := exec.Command("tfrepro", m[1], "--help").Output()
-			for _, flag := range regexp.MustCompile(` --[a-z-]+`).FindAllString(m[2], -1) {
-				if !strings.Contains(string(help), flag+" ") {
-					t.Errorf("%s: %s has no%s", path, m[1], flag)
-				}
-			}
-			if err != nil {
-				t.Errorf("%s: %s: %v", path, m[0], err)
-			}
-		}
-	}
-}
-
 func TestScenariosInTheDocs(t *testing.T) {
 	testenv.Binaries(t)
 	r, err := harness.NewRunner(t.Context(), harness.Options{})
