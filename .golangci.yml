@@ -27,9 +27,12 @@ linters:
         source: '^\s*defer .*\.Close\(\)$'
 formatters:
   enable:
+    - gci
     - gofmt
     - goimports
   settings:
+    gci:
+      sections: [standard, default, localmodule]
     goimports:
       local-prefixes: [github.com/tfrepro/tfrepro]
 issues:

@@ -27,9 +27,10 @@ cross:
 		$(GO) vet ./... && $(GO) build ./... || exit 1; \
 	done
 
+# By default Go would spend a minute on minimising each new input, and hardly fuzz at all.
 fuzz:
 	grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=: read -r file target; do \
-		$(GO) test -run '^$$' -fuzz "^$${target#func }\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
+		$(GO) test -run '^$$' -fuzz "^$${target#func }\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "$$(dirname "$$file")" || exit 1; \
 	done
 
 bench:

@@ -61,7 +61,7 @@ const (
 // A Cause says why a verdict is Error.
 type Cause string
 
-// The causes.
+// The causes. More may be added.
 const (
 	Unavailable  Cause = "unavailable"   // no source has the release or a provider
 	Setup        Cause = "setup"         // the run could not be carried out
@@ -75,7 +75,7 @@ type Step struct {
 	Command string
 	// Exit is the exit status, or -1 if a signal or the time limit ended the program.
 	Exit int
-	// Stdout and Stderr hold the start and the end of output that is longer than 64 KiB.
+	// Stdout and Stderr hold only the start and the end of very long output.
 	Stdout, Stderr string
 	Duration       time.Duration
 }
@@ -99,7 +99,7 @@ type Result struct {
 // Options say how scenarios are run. The zero Options are ready to use.
 type Options struct {
 	// Versions is the release set for Test. The default is TFREPRO_VERSIONS, or else a pinned matrix
-	// of eight releases and each scenario's reported one.
+	// of old and new releases and each scenario's reported one.
 	Versions string
 	// Sandbox confines the scenarios with bubblewrap. It is an error if that is not possible.
 	Sandbox bool

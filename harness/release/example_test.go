@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -34,22 +35,17 @@ func ExampleParseSet() {
 	set, _ := release.ParseSet(">= 1.4, < 1.6")
 	fmt.Println(set, set.Contains(release.MustParse("1.5.7")), set.Contains(release.MustParse("1.6.0")))
 
-	_, err := release.ParseSet("1.5.7, ./terraform")
+	_, err := release.ParseSet("1.5.7, latest")
 	fmt.Println(err)
 	// Output:
 	// >= 1.4, < 1.6 true false
-	// release set "1.5.7, ./terraform": ./terraform is a path, and not a release
+	// release set "1.5.7, latest": only a run can tell what latest, minors or a path stands for
 }
 
-func ExampleSet_Select() {
-	var available []release.Release
-	for _, name := range []string{"1.9.7", "1.9.8", "1.10.0", "1.11.0-rc1"} {
-		available = append(available, release.MustParse(name))
-	}
-	set, _ := release.ParseSet("minors, 1.5.7")
-	fmt.Println(set.Select(available, false))
-	fmt.Println(set.Select(available, true))
-	// Output:
-	// [1.5.7 1.9.8 1.10.0]
-	// [1.5.7 1.9.8 1.10.0 1.11.0-rc1]
+func ExampleRelease_UnmarshalText() {
+	var all []release.Release
+	err := json.Unmarshal([]byte(`["v1.5.7", "opentofu@1.9.1", ""]`), &all)
+	data, _ := json.Marshal(all)
+	fmt.Println(string(data), err)
+	// Output: ["1.5.7","tofu@1.9.1",""] <nil>
 }

@@ -39,3 +39,16 @@ func (r Release) Numbers() (major, minor, patch int) { return r.r.Numbers() }
 
 // String returns "1.5.7" for Terraform, "tofu@1.11.5" for OpenTofu and "" for the zero Release.
 func (r Release) String() string { return r.r.String() }
+
+// MarshalText returns what String does.
+func (r Release) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText is Parse, except that an empty text gives the zero Release.
+func (r *Release) UnmarshalText(text []byte) (err error) {
+	if len(text) == 0 {
+		*r = Release{}
+		return nil
+	}
+	*r, err = Parse(string(text))
+	return err
+}

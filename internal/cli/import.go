@@ -1,15 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
-
-	"bytes"
-	"io"
-	"strconv"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
@@ -91,7 +90,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 
 // save writes the draft. Drafts are edited by hand, so one that it replaces is kept beside it.
 func (o *importOptions) save(stderr io.Writer, draft []byte) error {
-	if info, err := os.Lstat(o.output); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+	if info, err := os.Stat(o.output); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		old, err := os.ReadFile(o.output)
 		if err != nil {
 			return err

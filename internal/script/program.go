@@ -146,7 +146,7 @@ func (c *checker) note(l scenario.Line) {
 	c.ranProgram = c.ranProgram || l.Program() != nil
 }
 
-var doubleQuotedRE = regexp.MustCompile(`^(?:[\w-]+=){0,2}"[^"']+"$`)
+var doubleQuotedRE = regexp.MustCompile(`^(?:[\w-]+=){0,2}"`)
 
 // warnOfQuotes finds double quotes where a shell would remove them. Here they stay, so a pattern
 // in them does not match, and a line under "!" passes for nothing. A VALUE is JSON, and needs them.

@@ -56,7 +56,7 @@ func TestCheckRefuses(t *testing.T) {
 
 func TestDoubleQuotesDrawAWarning(t *testing.T) {
 	for line, want := range map[string]bool{
-		`! stdout "secret"`: true, `terraform plan -var="a=b"`: true, `terraform plan -var a="b"`: true, `env A="b"`: true,
+		`! stdout "secret"`: true, `terraform plan -var="a=b"`: true, `terraform plan -var a="b"`: true, `env A="b c"`: true,
 		`! stdout '"secret"'`: false, `env A=["b"]`: false, `output-value a "80"`: false, `terraform taint a.b["c"]`: false,
 	} {
 		p, err := check("exec a\n" + line)

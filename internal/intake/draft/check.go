@@ -58,7 +58,7 @@ func (c Check) brokenDraft() string {
 		{"Failed to read variables file", "file"},
 		{".*no file exists at", "exist"},
 	} {
-		if !strings.Contains(strings.ToLower(c.Expected), e.word) {
+		if !strings.Contains(strings.ToLower(c.Expected), e.word) && !strings.Contains(c.Actual, strings.TrimPrefix(e.summary, ".*")) {
 			summaries = append(summaries, e.summary)
 		}
 	}

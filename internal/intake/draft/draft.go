@@ -72,8 +72,8 @@ type Check struct {
 	MayFail bool
 	// MustFail says that the bug is that the last step succeeds. It needs no Symptoms.
 	MustFail bool
-	// Expected is the reporter's account of correct behaviour.
-	Expected string
+	// Expected is the reporter's account of correct behaviour. Actual, if set, is output whose errors are correct too.
+	Expected, Actual string
 }
 
 // Notef records something that was guessed, changed or not found.

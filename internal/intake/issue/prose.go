@@ -93,13 +93,8 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 			actions = append(actions, last)
 		}
 	}
-	if m := variableRE.FindStringSubmatchIndex(line); m != nil && setsRE.MatchString(line) && !slices.ContainsFunc(actions, action.assigns) {
-		step := shell.Command{Text: line, Essential: true}
-		if m[4] >= 0 {
-			step = shell.Command{Kind: shell.Assign, Text: line, Name: line[m[2]:m[3]], Value: line[m[4]:m[5]]}
-			r.draft.Notef("guessed the value of %s from: %s", step.Name, line)
-		}
-		add(-1, []shell.Command{step})
+	if !slices.ContainsFunc(actions, action.assigns) {
+		add(-1, r.variables(line))
 	}
 	isDone := slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind != shell.Terraform || len(a.command.Env) > 0 })
 	if m := editRE.FindSubmatchIndex(masked); m != nil && !isDone && !viaCommandRE.Match(masked[m[1]:]) {
@@ -120,6 +115,27 @@ var (
 	// In "switch workspace: `terraform workspace new x`" the command is the change.
 	viaCommandRE = regexp.MustCompile(`^[^,;.]*?(?::|\b(?:with|using|via|by running)) +_{12,}[.:]?$`)
 )
+
+// variables returns the assignments in a sentence such as "set `TF_VAR_a` to `1`". One whose value
+// is only described is a step that cannot be run.
+func (r *report) variables(sentence string) (steps []shell.Command) {
+	if !setsRE.MatchString(denialRE.ReplaceAllString(sentence, "")) {
+		return nil
+	}
+	for _, m := range variableRE.FindAllStringSubmatch(sentence, -1) {
+		name, value := m[1], m[2]
+		if len(value) > 1 && strings.ContainsAny(value[:1], `'"`) && value[len(value)-1] == value[0] {
+			value = value[1 : len(value)-1]
+		}
+		if m[2] == "" {
+			steps = append(steps, shell.Command{Text: sentence, SetsUp: true})
+			continue
+		}
+		r.draft.Notef("guessed the value of %s from: %s", name, sentence)
+		steps = append(steps, shell.Command{Kind: shell.Assign, Text: sentence, Name: name, Value: value})
+	}
+	return steps
+}
 
 // bareArguments returns the start of a sentence's rest that still belongs to a command.
 func bareArguments(rest string) string {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
-	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/symptom"
 )
 
@@ -18,17 +17,10 @@ var (
 	providersRE = regexp.MustCompile(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
 	crashRE     = regexp.MustCompile(`(?i)\b(?:crash(?:es|ed)?|panic(?:s|ked)?|segfaults?)\b`)
 	hangRE      = regexp.MustCompile(`(?i)\b(?:hangs?|hung|never (?:finishes|ends|returns|completes)|freezes|(?:spins|runs|stuck) (?:forever|indefinitely))\b`)
-	denialRE    = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*|\b(?:error|crash|panic)s? (?:(?:did|does|do|should|would|must) ?(?:not|n't)|never) \w+`)
+	denialRE    = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*|\b(?:error|crash|panic)s? (?:(?:did|does|do|should|would|must) ?(?:not|n't)|never) \w+|\berror-free`)
 	refusalRE   = regexp.MustCompile(`(?i)\b(?:errors?|fail(?:s|ed|ure)?|reject(?:s|ed)?|refus(?:es?|ed|al)|diagnostics?|complain(?:s|t)?)\b`)
-	// In these the error itself is right, and the complaint is about its exit status or what it shows.
-	exitsZeroRE = regexp.MustCompile(`(?i)\b(?:exit(?:s|ed|ing)?|(?:return|status) code)\b(?: \w+){0,3}[ :=` + "`" + `]+(?:0|zero|successfully)\b|\$\?\s*\n0\b`)
-	nonZeroRE   = regexp.MustCompile(`(?i)\bnon-? ?zero\b|\bexit(?:s|ed)?(?: \w+){0,3}[ :=` + "`" + `]+1\b`)
-	leakRE      = regexp.MustCompile(`(?i)\b(?:leak|expos|reveal|disclos)(?:e?s|e|ed|ing)?\b|\b(?:be|is|not) (?:redacted|masked|hidden)\b|\b(?:plain|clear) ?text\b`)
-	// A reporter who says one of these wants the error that they got to give way to another.
-	anotherRE = regexp.MustCompile(`(?i)\b(?:instead|rather than|different|another|other than|misleading|confusing|unrelated|internal|` +
-		`proper|clear(?:er)?|helpful|meaningful|better|normal|regular|ordinary|friendly|useful)\b`)
-	stackRE  = regexp.MustCompile(`(?m)^goroutine \d+ \[`)
-	elidedRE = regexp.MustCompile(`\.\.\.|…|<[^>]*>|\*{3,}|(?i:\bx{4,}\b|\bredacted\b)`)
+	stackRE     = regexp.MustCompile(`(?m)^goroutine \d+ \[`)
+	elidedRE    = regexp.MustCompile(`\.\.\.|…|<[^>]*>|\*{3,}|(?i:\bx{4,}\b|\bredacted\b)`)
 )
 
 // symptom works out how the bug shows, and what correct behaviour is.
@@ -42,20 +34,14 @@ func (r *report) symptom() draft.Check {
 	for _, output := range r.outputs(markdown.Expected) {
 		wanted = append(wanted, symptom.Diagnostics(output)...)
 	}
-	if exitsZeroRE.MatchString(r.text(markdown.Actual)) && (wantsError || nonZeroRE.MatchString(expected)) {
-		r.draft.Notef("guessed that the bug is the exit status: the last step must fail")
-		return draft.Check{MustFail: true, Expected: expected, Prints: r.shouldFail()}
-	}
 	failure := func(outputs []string) (draft.Check, bool) {
 		for _, output := range outputs {
 			if symptoms := crashIn(output); symptoms != nil {
 				return r.allowError(draft.Check{Symptoms: symptoms}, wantsError || onlyNoCrash), true
 			}
 			if symptoms, among := errorIn(output, wanted); symptoms != nil {
-				if r.errorMayBeRight(output, wantsError && len(wanted) == 0 && !among) {
-					r.draft.Notef("missing: what is wrong in an error that may itself be correct; put ? before its step, " +
-						"assert what it should print, and write the wrong part as the symptom")
-					return draft.Check{Symptoms: []string{draft.UnknownSymptom}}, true
+				if check, ok := r.correctError(output, wantsError && len(wanted) == 0 && !among); ok {
+					return check, true
 				}
 				if len(symptoms) == 1 {
 					r.draft.Notef("the report gives only the error's first line, which an unrelated error may share")
@@ -71,6 +57,9 @@ func (r *report) symptom() draft.Check {
 	}
 	if check, ok := r.wrongResult(expected, wantsError); ok {
 		return check
+	}
+	if exitsZeroRE.MatchString(r.text(markdown.Actual)) && (wantsError || nonZeroRE.MatchString(expected)) {
+		return r.mustFail()
 	}
 	// An error elsewhere may be from some other attempt, or be the one that should have come.
 	if check, ok := failure(r.outputs(markdown.Steps, markdown.Description, markdown.Config, markdown.Context)); ok {
@@ -88,33 +77,8 @@ func (r *report) symptom() draft.Check {
 		r.draft.Notef("the report speaks of a hang; a step that takes longer than the timeout counts as the bug")
 		return draft.Check{Symptoms: []string{symptom.Hang}}
 	}
-	r.draft.Notef("missing: an error, a crash or a wrong result to recognise the bug by; write the symptom and assert the correct behaviour, or use --symptom")
-	return draft.Check{Symptoms: []string{draft.UnknownSymptom}}
-}
-
-// shouldFail returns a test for the step whose exit status is wrong: the one that the actual
-// behaviour shows, or else one that does more than look at the state or clean up.
-func (r *report) shouldFail() func(shell.Command) bool {
-	subcommands := []string{"validate", "plan", "apply", "test", "fmt", "import"}
-	shown := r.commandsIn(markdown.Actual)
-	if i := slices.IndexFunc(shown, action.isRun); i >= 0 {
-		subcommands = []string{shown[i].command.Subcommand()}
-	}
-	return func(c shell.Command) bool { return slices.Contains(subcommands, c.Subcommand()) }
-}
-
-// errorMayBeRight reports whether a fixed release could print the error in output too, so that it
-// would be no symptom. That is so if it shows a secret, or if the reporter expects an error, and
-// neither shows nor asks for a different one.
-func (r *report) errorMayBeRight(output string, wantsSomeError bool) bool {
-	lines := []string{r.draft.Title}
-	for _, it := range r.items {
-		if it.section == markdown.Expected || it.section == markdown.Actual {
-			lines = append(lines, it.prose)
-		}
-	}
-	words := strings.Join(lines, "\n")
-	return !telltaleRE.MatchString(output) && (leakRE.MatchString(words) || (wantsSomeError && !anotherRE.MatchString(words)))
+	return r.unknownSymptom("an error, a crash or a wrong result to recognise the bug by; " +
+		"write the symptom and assert the correct behaviour, or use --symptom")
 }
 
 func (r *report) allowError(check draft.Check, allowed bool) draft.Check {

@@ -13,6 +13,8 @@ const maxEdits = 50
 var (
 	worksRE  = regexp.MustCompile(`(?i)\b(?:works?|working|fine|ok|workaround|succeeds)\b`)
 	brokenRE = regexp.MustCompile(`(?i)\b(?:fails?|failing|broken|breaks|crash(?:es)?|panics|not work(?:ing)?)\b|n't work`)
+	// Before the first run, these only say to save the configuration or to choose a release.
+	routineRE = regexp.MustCompile(`(?i)\b(?:add|set ?up|upgrade|downgrade|switch to)\b`)
 	// A shell command of these is how the reporter made an edit.
 	editorRE = regexp.MustCompile(`^(?:cp|mv|sed|patch|git (?:apply|checkout|switch)|vim?|nvim|nano|code) `)
 )
@@ -110,8 +112,8 @@ func (t *timeline) play() (steps []shell.Command) {
 			}
 		case a.edit != "" && isBetween:
 			steps = append(steps, t.edit(a.edit)...)
-		case a.edit != "" && !ran: // most only say to save the configuration
-			steps = append(steps, shell.Command{Text: a.edit})
+		case a.edit != "" && !ran:
+			steps = append(steps, shell.Command{Text: a.edit, SetsUp: !routineRE.MatchString(a.edit)})
 		case a.command == nil:
 		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):
 			steps = append(steps, t.next()...)

@@ -235,7 +235,8 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 	c.Matters = c.Kind == Other && (isTerraform || output != "" || mattersRE.MatchString(program))
 	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
 	c.Wrapper = c.Kind == Other && wrapperRE.MatchString(program)
-	c.SetsUp = c.Kind == Other && (c.Wrapper || output != "" || setsUpRE.MatchString(program))
+	startsConfig := program == "touch" && !slices.ContainsFunc(args, func(a string) bool { return path.Ext(a) != ".tf" })
+	c.SetsUp = c.Kind == Other && !startsConfig && (c.Wrapper || output != "" || setsUpRE.MatchString(program))
 	return []Command{c}
 }
 
