@@ -18,7 +18,7 @@ var (
 	succeedsRE   = regexp.MustCompile(`(?i)\bshould (?:have )?(?:succeed|work|pass|complete)`)
 	leakRE       = regexp.MustCompile(`(?i)\b(?:leak|disclos)(?:e?s|e|ed|ing)?\b|\b(?:redacted|masked|(?:plain|clear) ?text)\b`)
 	secretRE     = regexp.MustCompile(`(?i)\b(?:sensitive|secrets?|passwords?|credentials?)\b`)
-	showsRE      = regexp.MustCompile(`(?i)\b(?:print|show|log|display|expos|reveal|hid|visible|appear|say|includ|contain)(?:e?s|e|ed|ged|den|n|ing)?\b`)
+	showsRE      = regexp.MustCompile(`(?i)\b(?:print|show|log|display|expos|reveal|hid|visible|appear|say|include|including|contain)(?:e?s|e|e?d|ged|den|n|ing)?\b`)
 	subcommandRE = regexp.MustCompile(`(?:terraform|tofu) (fmt|test|show|output|state|import|console|refresh|workspace)\b|\b(init|validate|destroy)\b`)
 	// A reporter who says one of these wants the error that they got to give way to another.
 	anotherRE = regexp.MustCompile(`(?i)\b(?:instead|rather than|different|another|other than|misleading|confusing|unrelated|internal|` +
