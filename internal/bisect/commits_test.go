@@ -17,8 +17,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
@@ -79,10 +77,9 @@ func (c *checkout) builds() int {
 }
 
 func (c *checkout) bisect(ctx context.Context, good, bad string) (*Answer, error) {
-	s, err := scenario.Parse("s", []byte("# requires: < 0.13\n# symptom: boom\nterraform plan\n"))
-	p, checkErr := script.Check(s)
-	r, runnerErr := runner.New(ctx, runner.Options{Store: store.Config{Dir: c.cache}})
-	if err := errors.Join(err, checkErr, runnerErr); err != nil {
+	p := testenv.Scenario(c.t, "# requires: < 0.13\n# symptom: boom\nterraform plan\n")
+	r, err := runner.New(ctx, runner.Options{Store: store.Config{Dir: c.cache}})
+	if err != nil {
 		c.t.Fatal(err)
 	}
 	defer r.Close()

@@ -10,7 +10,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/runner"
 )
 
 type bisectOptions struct {
@@ -122,19 +121,9 @@ func (o *bisectOptions) request(cmd *cobra.Command, s *session) (req bisect.Requ
 			return req, fmt.Errorf("--versions: %w", err)
 		}
 	}
-	end := func(flag, name string) (*runner.Target, error) {
-		if name == "" {
-			return nil, nil
-		}
-		t, err := s.Target(cmd.Context(), name)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", flag, err)
-		}
-		return &t, nil
-	}
-	if req.Good, err = end("--good", o.good); err != nil {
+	if req.Good, err = s.target(cmd, "--good", o.good); err != nil {
 		return req, err
 	}
-	req.Bad, err = end("--bad", o.bad)
+	req.Bad, err = s.target(cmd, "--bad", o.bad)
 	return req, err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,7 +49,7 @@ func (f *outputFlags) files() []outputFile {
 
 func (f *outputFlags) check(inputs []string) error {
 	for _, file := range f.files() {
-		if err := cmp.Or(checkOutput(file.path, inputs...), checkNotKept(file.path)); err != nil {
+		if err := checkPage(file.path, inputs...); err != nil {
 			return err
 		}
 	}
@@ -98,8 +97,11 @@ func checkOutput(path string, inputs ...string) error {
 	return nil
 }
 
-// checkNotKept refuses to write a page over a scenario or results, as "--html *.txtar" would.
-func checkNotKept(path string) error {
+// checkPage is checkOutput that also refuses to write over a scenario or results, as "--html *.txtar" would.
+func checkPage(path string, inputs ...string) error {
+	if err := checkOutput(path, inputs...); err != nil {
+		return err
+	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil //nolint:nilerr // there is nothing to lose
 	}

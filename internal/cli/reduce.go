@@ -109,19 +109,16 @@ func (o *reduceOptions) trialOptions(cmd *cobra.Command, s *session) (options tr
 		Run: s.Run, Jobs: o.jobs, Repeat: o.repeat, Faithful: o.faithful, Anonymize: o.anonymize, Budget: o.budget,
 		Note: func(note string) { s.progress.printf("note: %s", strings.ReplaceAll(render.Plain(note), "\n", "\n  ")) },
 	}
-	if options.Bad, err = s.Target(cmd.Context(), o.bad); err != nil {
-		return options, fmt.Errorf("--bad: %w", err)
-	}
-	if o.good == "" {
-		return options, nil
-	}
-	good, err := s.Target(cmd.Context(), o.good)
+	bad, err := s.target(cmd, "--bad", o.bad)
 	if err != nil {
-		return options, fmt.Errorf("--good: %w", err)
+		return options, err
 	}
-	options.Good = &good
-	if good.Spec() == options.Bad.Spec() {
-		return options, fmt.Errorf("--good and --bad are both %s", good.Name)
+	options.Bad = *bad
+	if options.Good, err = s.target(cmd, "--good", o.good); err != nil {
+		return options, err
+	}
+	if options.Good != nil && options.Good.Spec() == bad.Spec() {
+		return options, fmt.Errorf("--good and --bad are both %s", options.Good.Name)
 	}
 	return options, nil
 }

@@ -70,12 +70,13 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 	for _, e := range entries {
 		cached = append(cached, e.Release)
 	}
+	set = set.Bind(cached)
 	var freed int64
 	var errs []error
 	matched := false
 	for _, e := range entries {
 		if (o.olderThan > 0 && e.LastUsed.After(before)) ||
-			(!set.IsZero() && (e.Release.IsZero() || !set.Bind(cached).Contains(e.Release))) {
+			(!set.IsZero() && (e.Release.IsZero() || !set.Contains(e.Release))) {
 			continue
 		}
 		matched = true

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -69,7 +68,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 		o.output = ""
 	}
 	if o.output != "" {
-		if err := cmp.Or(checkOutput(o.output, p.Path), checkNotKept(o.output)); err != nil {
+		if err := checkPage(o.output, p.Path); err != nil {
 			return err
 		}
 	}

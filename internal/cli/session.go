@@ -78,6 +78,18 @@ func (s *session) close() {
 	}
 }
 
+// target returns the one release that a flag names, or nil if the flag is empty.
+func (s *session) target(cmd *cobra.Command, flag, name string) (*runner.Target, error) {
+	if name == "" {
+		return nil, nil
+	}
+	t, err := s.Target(cmd.Context(), name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return &t, nil
+}
+
 // runAll runs jobs with a display of their progress, in which line describes a result. It returns
 // the results in order.
 func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode,

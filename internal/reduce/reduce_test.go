@@ -18,6 +18,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 // A fake is a predicate that wants some texts, and fails the test if it is asked anything twice.
@@ -55,11 +56,7 @@ func (f *fake) shrink(s *scenario.Scenario, jobs int) *draft.Draft {
 
 func parse(t *testing.T, source string) *scenario.Scenario {
 	t.Helper()
-	s, err := scenario.Parse("test.txtar", []byte(source))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+	return testenv.Scenario(t, source).Scenario
 }
 
 // someResources returns the names of n resources of a stack's modules.

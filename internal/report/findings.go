@@ -102,9 +102,9 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 // adopt takes local names out of the scenario before it runs, so that the report shows what was run.
 func (q *inquiry) adopt(p *script.Program) error {
 	clean := q.Local.scrubber()
-	content := clean(string(p.Format()))
-	name := clean(p.Name)
-	q.Program, q.Rewritten = p, content != string(p.Format())
+	original := string(p.Format())
+	content, name := clean(original), clean(p.Name)
+	q.Program, q.Rewritten = p, content != original
 	if !q.Rewritten && name == p.Name {
 		return nil
 	}

@@ -87,7 +87,8 @@ func (w *writer) run(args []string, mayFail, last bool) {
 		return
 	}
 	mayFail = mayFail || (last && w.Check.MayFail)
-	if detailed := slices.ContainsFunc(args, isOption("detailed-exitcode")); !mayFail && !detailed {
+	detailed := slices.ContainsFunc(args, isOption("detailed-exitcode"))
+	if !mayFail && !detailed {
 		w.add("terraform", args...)
 	} else {
 		w.add("? terraform", args...)
@@ -100,7 +101,7 @@ func (w *writer) run(args []string, mayFail, last bool) {
 	}
 	if mayFail {
 		w.add("! diag", w.Check.brokenDraft())
-	} else if slices.ContainsFunc(args, isOption("detailed-exitcode")) {
+	} else if detailed {
 		w.add("! status 1")
 	}
 }

@@ -165,7 +165,10 @@ func (d *Draft) versionLimits(f *File) (edits []Edit) {
 	}
 	for _, b := range tfconfig.Blocks(f.body(), "terraform", 0) {
 		a := tfconfig.Attribute(b.Body, "required_version")
-		switch constraint := strings.TrimSpace(tfconfig.Setting(b.Body, "required_version")); {
+		if a == nil {
+			continue
+		}
+		switch constraint := strings.TrimSpace(tfconfig.Word(a.Expr)); {
 		case constraint == "":
 		case strings.HasPrefix(constraint, ">") && !strings.Contains(constraint, ","):
 			d.require(constraint)

@@ -119,10 +119,11 @@ var (
 // variables returns the assignments in a sentence such as "set `TF_VAR_a` to `1`". One whose value
 // is only described is a step that cannot be run.
 func (r *report) variables(sentence string) (steps []shell.Command) {
-	if !setsRE.MatchString(denialRE.ReplaceAllString(sentence, "")) {
+	mentions := variableRE.FindAllStringSubmatch(sentence, -1)
+	if len(mentions) == 0 || !setsRE.MatchString(denialRE.ReplaceAllString(sentence, "")) {
 		return nil
 	}
-	for _, m := range variableRE.FindAllStringSubmatch(sentence, -1) {
+	for _, m := range mentions {
 		name, value := m[1], m[2]
 		if len(value) > 1 && strings.ContainsAny(value[:1], `'"`) && value[len(value)-1] == value[0] {
 			value = value[1 : len(value)-1]

@@ -76,8 +76,9 @@ func (p *Plan) settlePatterns(output string) {
 		elsewhere[o.key] = elsewhere[o.key] || !o.isPattern()
 	}
 	output = strings.ToLower(output)
+	messageWords := setOf(strings.Fields(prose)...)
 	p.occurrences = slices.DeleteFunc(p.occurrences, func(o occurrence) bool {
-		return !elsewhere[o.key] && isWord(o.key) && (prose.has(o.key) || draft.Mentions(output, o.key))
+		return !elsewhere[o.key] && isWord(o.key) && (messageWords.has(o.key) || draft.Mentions(output, o.key))
 	})
 	for i, o := range p.occurrences {
 		p.occurrences[i].fixed = !elsewhere[o.key] && o.unchecked && isWord(o.key)

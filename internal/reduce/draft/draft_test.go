@@ -4,16 +4,12 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
-	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func parse(t *testing.T, source string) *draft.Draft {
 	t.Helper()
-	s, err := scenario.Parse("test.txtar", []byte(source))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return draft.New(s)
+	return draft.New(testenv.Scenario(t, source).Scenario)
 }
 
 func TestLiteral(t *testing.T) {

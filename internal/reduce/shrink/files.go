@@ -68,7 +68,7 @@ func merges(v *view) []change {
 	var docs []*draft.Doc
 	into := map[string]*draft.Doc{}
 	for _, doc := range v.Docs {
-		if doc.Kind != draft.Config || v.InScript(doc.Name) || v.InScript(path.Base(doc.Name)) || strings.Contains(doc.Name, "override.") {
+		if doc.Kind != draft.Config || v.InScript(path.Base(doc.Name)) || strings.Contains(doc.Name, "override.") {
 			continue
 		}
 		docs = append(docs, doc)

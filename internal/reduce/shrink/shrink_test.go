@@ -11,16 +11,12 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/reduce/shrink"
-	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func tidy(t *testing.T, source string) *draft.Draft {
 	t.Helper()
-	s, err := scenario.Parse("test.txtar", []byte(source))
-	if err != nil {
-		t.Fatal(err)
-	}
-	d, err := draft.New(s).Tidy()
+	d, err := draft.New(testenv.Scenario(t, source).Scenario).Tidy()
 	if err != nil {
 		t.Fatal(err)
 	}
