@@ -22,8 +22,9 @@ var (
 	// A command stands at the start of a line in an sh block, or as code in a table.
 	lineCommandRE = regexp.MustCompile(`(?m)^(?:tfrepro|terraform) .*$`)
 	cellCommandRE = regexp.MustCompile("`((?:tfrepro|gh) [^`]+ [^`]+)`")
+	examplesRE    = regexp.MustCompile("(?s)\nExamples:\n(.*?)```")
 	// These sets are dozens of releases where the sources are the official ones.
-	largeSetRE = regexp.MustCompile(`--versions minors\S*`)
+	largeSetRE = regexp.MustCompile(`(--versions|install) (?:minors\S*|tofu\b)`)
 )
 
 // readersCommands returns the commands on a page that need files of the reader's.
@@ -33,6 +34,19 @@ func readersCommands(page string) []string {
 		for _, m := range cellCommandRE.FindAllStringSubmatch(line, -1) {
 			if strings.HasPrefix(line, "|") {
 				commands = append(commands, strings.ReplaceAll(m[1], `\|`, "|"))
+			}
+		}
+	}
+	return commands
+}
+
+// helpExamples returns the examples of --help, as the page of commands has them. Those of
+// completion need other shells.
+func helpExamples(page string) (commands []string) {
+	for _, m := range examplesRE.FindAllStringSubmatch(page, -1) {
+		for line := range strings.Lines(strings.ReplaceAll(m[1], "\\\n", "")) {
+			if !strings.Contains(line, "completion") {
+				commands = append(commands, strings.TrimSpace(line))
 			}
 		}
 	}
@@ -57,7 +71,8 @@ func TestCommandsThatNeedTheReadersFiles(t *testing.T) {
 	archive.Files = append(archive.Files, txtar.File{Name: "issue.md", Data: issue}, txtar.File{Name: "issue.json", Data: issueJSON})
 	found := 0
 	for path, page := range pages(t) {
-		for _, command := range readersCommands(page) {
+		commands := readersCommands(page)
+		for i, command := range append(commands, helpExamples(page)...) {
 			found++
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
@@ -65,10 +80,13 @@ func TestCommandsThatNeedTheReadersFiles(t *testing.T) {
 				if err := txtar.Write(archive, dir); err != nil {
 					t.Fatal(err)
 				}
-				script := string(archive.Comment) + largeSetRE.ReplaceAllString(command, "--versions 1.9.8,1.10.0")
+				script := string(archive.Comment) + largeSetRE.ReplaceAllString(command, "$1 1.9.8,1.10.0")
 				cmd := exec.Command("sh", "-ec", script, "sh", command)
 				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=1.9.8,1.10.0", "GITHUB_API_URL="+api.URL, "GITHUB_TOKEN=")
-				if out, err := cmd.CombinedOutput(); err != nil {
+				out, err := cmd.CombinedOutput()
+				// The examples of --help are not all about one bug, so they may end with "no answer".
+				noAnswer := i >= len(commands) && cmd.ProcessState.ExitCode() == 1
+				if err != nil && !noAnswer {
 					t.Errorf("%s: %v\n%s", command, err, out)
 				}
 			})
