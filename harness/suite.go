@@ -58,7 +58,7 @@ func Test(t *testing.T, dir string, options Options) {
 		t.Run(p.Name, func(t *testing.T) {
 			t.Parallel()
 			for _, job := range runner.Jobs([]*script.Program{p}, targets, pinned) {
-				t.Run(job.Target.Name, func(t *testing.T) {
+				t.Run(job.Target.String(), func(t *testing.T) {
 					t.Parallel()
 					testJob(ctx, t, r, job)
 				})

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -68,17 +69,20 @@ func (c *checkout) commits(words string) {
 	}
 }
 
-func (c *checkout) Probed(result.Result)    {}
-func (c *checkout) Step(description string) { c.step(description) }
+// Write receives the lines of the progress display.
+func (c *checkout) Write(line []byte) (int, error) {
+	c.step(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
 
 func (c *checkout) builds() int {
 	data, _ := os.ReadFile(filepath.Join(c.cache, "builds"))
 	return len(data)
 }
 
-func (c *checkout) bisect(ctx context.Context, good, bad string) (*Answer, error) {
+func (c *checkout) bisect(ctx context.Context, good, bad string) (*result.Answer, error) {
 	p := testenv.Scenario(c.t, "# requires: < 0.13\n# symptom: boom\nterraform plan\n")
-	r, err := runner.New(ctx, runner.Options{Store: store.Config{Dir: c.cache}})
+	r, err := runner.New(ctx, runner.Options{Store: store.Config{Dir: c.cache, Progress: progress.New(c)}})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -86,12 +90,12 @@ func (c *checkout) bisect(ctx context.Context, good, bad string) (*Answer, error
 	// It dirties its folder, and fails if it finds it dirty.
 	build := fmt.Sprintf(`echo >> %s/builds; test ! -e broken -a ! -e junk && touch junk && echo '#!/bin/sh' > "$TFREPRO_OUT" &&
 		if test -e bug; then echo 'test $1 = plan || exit 0; %s' >> "$TFREPRO_OUT"; fi`, c.cache, c.program)
-	b := &Bisector{Runner: r, Program: p, Jobs: 1, Observer: c}
+	b := &Bisector{Runner: r, Program: p, Jobs: 1}
 	return b.Commits(ctx, CommitRequest{Repo: c.dir, Build: build, Good: good, Bad: bad})
 }
 
 // want checks an answer, written as "good [undecided] bad", or with the bad commit first for a fix.
-func (c *checkout) want(good, bad, want string) *Answer {
+func (c *checkout) want(good, bad, want string) *result.Answer {
 	c.t.Helper()
 	a, err := c.bisect(c.t.Context(), good, bad)
 	if err != nil {
@@ -109,7 +113,7 @@ func (c *checkout) want(good, bad, want string) *Answer {
 	if a.Ranges[0].Start == nil {
 		got = fmt.Sprint("fix ", a.Subjects[e.Bad], " ", undecided, " ", a.Subjects[e.Good])
 	}
-	if got != want || e.Bad != c.git("rev-parse", a.Subjects[e.Bad]) {
+	if got != want || e.Bad.Commit != c.git("rev-parse", a.Subjects[e.Bad]) {
 		c.t.Errorf("got %s (%+v), want %s", got, e, want)
 	}
 	return a
@@ -140,7 +144,7 @@ func TestCommitsThatDoNotBuild(t *testing.T) {
 	c.commits("a b c+broken d e f-broken g+bug h i+broken j-bug k-broken l")
 	c.want("a", "h", "f [] g")
 	c.want("l", "g", "fix h [i j] k")
-	var refusal *Refusal
+	var refusal *result.Refusal
 	if _, err := c.bisect(t.Context(), "a", "i"); !errors.As(err, &refusal) ||
 		!strings.Contains(refusal.Evidence.Message, "the build failed") {
 		t.Errorf("got %v", err)

@@ -9,10 +9,10 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 )
 
-// huntOrder returns the order in which to look for a bad release: the neighbours of the reported
+// searchOrder returns the order in which to look for a bad release: the neighbours of the reported
 // one; the newest; the first of each series, where most regressions come in; the last of each;
 // and then the rest, spread out. Newer goes before older, where a scenario often cannot run.
-func huntOrder(targets []runner.Target, reported int) []int {
+func searchOrder(targets []runner.Target, reported int) []int {
 	var order []int
 	taken := make([]bool, len(targets))
 	take := func(i int) {

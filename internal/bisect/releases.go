@@ -1,15 +1,21 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/search"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Request says which releases to search.
@@ -24,17 +30,17 @@ type Request struct {
 	All bool
 }
 
-// Releases bisects releases. With a *Refusal it still returns the probes.
-func (b *Bisector) Releases(ctx context.Context, req Request) (*Answer, error) {
+// Releases bisects releases. With a *result.Refusal it still returns the probes.
+func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, error) {
 	if req.Good != nil && req.Bad != nil {
 		if req.Good.Release.IsTofu() != req.Bad.Release.IsTofu() {
 			return nil, errors.New("one end is Terraform and the other OpenTofu, and their releases are not in one order")
 		}
 		if req.Good.Release == req.Bad.Release {
-			return nil, fmt.Errorf("both ends are %s; if one is your own binary, give it its place, as in 1.4.1=./terraform", req.Bad.Name)
+			return nil, fmt.Errorf("both ends are %s; if one is your own binary, give it its place, as in 1.4.1=./terraform", req.Bad)
 		}
 	}
-	total := &Answer{Confidence: 1}
+	total := &result.Answer{Confidence: 1}
 	searched := false
 	var unlisted error
 	for _, tofu := range b.products(req) {
@@ -51,7 +57,7 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*Answer, error) {
 		}
 		searched = true
 		a, err := b.newLine(ctx, req, targets).search(ctx)
-		total.add(a)
+		join(total, a)
 		if err != nil {
 			return total, err
 		}
@@ -61,15 +67,15 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*Answer, error) {
 	}
 	switch {
 	case !searched:
-		return total, &Refusal{Reason: "no release of the sources is in the set and meets the scenario's requires header"}
+		return total, result.Refuse(nil, "no release of the sources is in the set and meets the scenario's requires header")
 	case len(total.Ranges) == 0:
 		return total, notFound(total, unlisted)
 	}
 	return total, nil
 }
 
-// add joins the answer for another product.
-func (a *Answer) add(other *Answer) {
+// join adds to an answer the one for another product.
+func join(a, other *result.Answer) {
 	if len(a.Ranges) == 0 && len(other.Ranges) > 0 {
 		a.Main, a.Anchor, a.Assumed = other.Main, other.Anchor, other.Assumed
 		if len(a.Probes) > 0 {
@@ -84,26 +90,23 @@ func (a *Answer) add(other *Answer) {
 	a.Contradictions, a.Notes = append(a.Contradictions, other.Contradictions...), append(a.Notes, other.Notes...)
 }
 
-func notFound(a *Answer, unlisted error) error {
-	refusal := &Refusal{}
+func notFound(a *result.Answer, unlisted error) error {
+	var evidence *result.Result
 	var unjudged []string
 	for i, r := range a.Probes {
 		if !r.Decided() {
-			unjudged = append(unjudged, r.Release)
-			if refusal.Evidence == nil {
-				refusal.Evidence = &a.Probes[i]
-			}
+			unjudged, evidence = append(unjudged, r.Build.String()), cmp.Or(evidence, &a.Probes[i])
 		}
 	}
-	refusal.Reason = fmt.Sprintf("no release showed the bug: %d were ok", len(a.Probes)-len(unjudged))
+	reason := fmt.Sprintf("no release showed the bug: %d were ok", len(a.Probes)-len(unjudged))
 	if len(unjudged) > 0 {
-		refusal.Reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
+		reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
 	}
-	refusal.Reason += "; check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
+	reason += "; check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
 	if unlisted != nil {
-		refusal.Reason += "; " + unlisted.Error()
+		reason += "; " + unlisted.Error()
 	}
-	return refusal
+	return result.Refuse(evidence, "%s", reason)
 }
 
 // products returns whether each product to search is OpenTofu, in order.
@@ -139,8 +142,8 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 	pre := req.Pre || slices.ContainsFunc(ends[given:], func(t runner.Target) bool { return t.Release.IsPrerelease() && t.Binary == nil })
 	targets, err := b.Runner.Targets(ctx, set, pre)
 	// With the default set, given ends are enough, and a product without releases is passed over.
-	if excused := req.Versions.IsZero() && (len(ends) > given || errors.Is(err, runner.ErrNoRelease)); err != nil &&
-		(!excused || ctx.Err() != nil) {
+	canDoWithout := req.Versions.IsZero() && (len(ends) > given || errors.Is(err, runner.ErrNoRelease))
+	if err != nil && (!canDoWithout || ctx.Err() != nil) {
 		return nil, err
 	}
 	// Where two have the same number, the later one is the user's own.
@@ -150,11 +153,7 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 			byRelease[t.Release] = t
 		}
 	}
-	targets = targets[:0]
-	for _, t := range byRelease {
-		targets = append(targets, t)
-	}
-	slices.SortFunc(targets, func(a, b runner.Target) int { return release.Compare(a.Release, b.Release) })
+	targets = slices.SortedFunc(maps.Values(byRelease), func(a, b runner.Target) int { return release.Compare(a.Release, b.Release) })
 	// What requires rules out at either end is no part of the question.
 	wanted := func(t runner.Target) bool {
 		admitted, _ := b.Runner.Admits(ctx, b.Program, t)
@@ -167,4 +166,273 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 		targets = targets[:len(targets)-1]
 	}
 	return targets, nil
+}
+
+// A line is the search among one product's releases. Its items are indexes into targets.
+type line struct {
+	*prober[int]
+	req     Request
+	targets []runner.Target
+	items   *search.Line
+	ahead   *prefetcher
+}
+
+func (b *Bisector) newLine(ctx context.Context, req Request, targets []runner.Target) *line {
+	l := &line{req: req, targets: targets}
+	l.prober = newProber(b, func(_ context.Context, i int) (runner.Target, *result.Result) { return targets[i], nil })
+	l.ahead = &prefetcher{fetch: func(ctx context.Context, i int) { b.Runner.Fetch(ctx, b.Program, targets[i]) }}
+	l.items = &search.Line{
+		Sampler: l.sampler, Len: len(targets),
+		Ready: func(i int) bool { return b.Runner.IsReady(targets[i]) },
+		Round: func(r search.Round) {
+			l.say("%s", l.describe(r))
+			l.ahead.round(ctx, r.Now, r.Next)
+		},
+	}
+	return l
+}
+
+func (l *line) build(i int) release.Build {
+	if i == search.None {
+		return release.Build{}
+	}
+	return l.targets[i].Build
+}
+
+func (l *line) name(i int) string { return l.build(i).String() }
+
+func (l *line) builds(items []int) (builds []release.Build) {
+	for _, i := range items {
+		builds = append(builds, l.build(i))
+	}
+	return builds
+}
+
+func (l *line) index(r release.Release) int {
+	return slices.IndexFunc(l.targets, func(t runner.Target) bool { return t.Release == r })
+}
+
+func (l *line) describe(r search.Round) string {
+	var where string
+	switch {
+	case r.Bad == search.None:
+		where = "looking for a bad release"
+	case r.Good == search.None && r.Now[0] < r.Bad:
+		where = fmt.Sprintf("before %s (bad)", l.name(r.Bad))
+	case r.Good == search.None:
+		where = fmt.Sprintf("after %s (bad)", l.name(r.Bad))
+	case r.Good < r.Bad:
+		where = fmt.Sprintf("between %s (good) and %s (bad)", l.name(r.Good), l.name(r.Bad))
+	default:
+		where = fmt.Sprintf("between %s (bad) and %s (good)", l.name(r.Bad), l.name(r.Good))
+	}
+	return fmt.Sprintf("%s: %d left, trying %s", where, r.Left, text.List(release.Names(l.builds(r.Now)), "and"))
+}
+
+// search returns an answer without ranges if no release is bad.
+func (l *line) search(ctx context.Context) (*result.Answer, error) {
+	defer l.ahead.stop()
+	a := &result.Answer{}
+	ranges, err := l.ranges(ctx, a)
+	var good []int
+	convert := func(e search.Edge) *result.Edge {
+		if e.Bad == search.None {
+			return nil
+		}
+		edge := &result.Edge{Good: l.build(e.Good), Bad: l.build(e.Bad), Undecided: l.builds(e.Undecided)}
+		if e.Good != search.None {
+			good = append(good, e.Good)
+			for i := min(e.Good, e.Bad); i < max(e.Good, e.Bad); i++ {
+				edge.Missing = append(edge.Missing, missingBetween(l.targets[i].Release, l.targets[i+1].Release)...)
+			}
+		}
+		return edge
+	}
+	for _, r := range ranges {
+		a.Ranges = append(a.Ranges, result.Range{Start: convert(r.Start), End: convert(r.End)})
+	}
+	l.finish(a, good...)
+	return a, err
+}
+
+// ranges gives an edge that was not asked for a Bad of None.
+func (l *line) ranges(ctx context.Context, a *result.Answer) ([]search.Range, error) {
+	// What earlier runs found costs nothing. A good release may be an edge that the search would step
+	// over, so it counts from the start. A bad one would make the search take all that lies before it
+	// to be bad, so unless the user has said that there is one edge, it counts only afterwards.
+	cached := map[bool][]int{} // by whether it is bad
+	for i, t := range l.targets {
+		if !l.usesCache() {
+			break
+		}
+		if verdict := l.Runner.Cached(ctx, l.Program, t); verdict != "" {
+			cached[verdict == result.Bug] = append(cached[verdict == result.Bug], i)
+		}
+	}
+	if l.req.Good != nil && l.req.Bad != nil {
+		cached[false] = append(cached[false], cached[true]...)
+	}
+	if err := l.sampler.Probe(ctx, cached[false]...); err != nil {
+		return nil, err
+	}
+	good, bad, err := l.ends(ctx, cached[true])
+	if err != nil || bad == search.None {
+		return nil, err
+	}
+	a.Anchor = l.build(bad)
+	last := len(l.targets) - 1
+	var r search.Range
+	switch {
+	case l.req.All:
+		l.say("running all %s", text.Count(len(l.targets), "release"))
+		ranges, err := l.items.Ranges(ctx)
+		a.Main = max(0, slices.IndexFunc(ranges, func(r search.Range) bool { return r.End.Bad >= bad }))
+		return ranges, err
+	case l.req.Good != nil && l.req.Bad != nil:
+		edge, other := &r.Start, &r.End
+		if good > bad {
+			edge, other = other, edge
+		}
+		other.Bad = search.None
+		if *edge, err = l.items.Edge(ctx, bad, good); err == nil && edge.Good == search.None {
+			err = l.checkGood(good, l.name(good))
+		}
+	default:
+		r, err = l.bothEdges(ctx, bad, last)
+	}
+	if err = cmp.Or(err, l.sampler.Probe(ctx, cached[true]...)); err != nil {
+		return nil, err
+	}
+	l.remark(a, r, bad)
+	return []search.Range{r}, nil
+}
+
+func (l *line) bothEdges(ctx context.Context, bad, last int) (r search.Range, err error) {
+	for {
+		flaky := l.sampler.Flaky()
+		if r.Start, err = l.items.Edge(ctx, bad, 0); err != nil {
+			return r, err
+		}
+		if r.End, err = l.items.Edge(ctx, bad, last); err != nil {
+			return r, err
+		}
+		// The newest release says whether the bug is back. Tested first, it would pass for the end of this range.
+		if err = l.sampler.Probe(ctx, last); err != nil {
+			return r, err
+		}
+		// If the bug has only now shown itself flaky, an edge was taken too lightly.
+		if flaky == l.sampler.Flaky() {
+			return r, nil
+		}
+	}
+}
+
+// ends checks the ends that were given, and finds a bad release if none was.
+func (l *line) ends(ctx context.Context, knownBad []int) (good, bad int, err error) {
+	good, bad = search.None, search.None
+	if l.req.Good != nil {
+		good = l.index(l.req.Good.Release)
+	}
+	if l.req.Bad != nil {
+		bad = l.index(l.req.Bad.Release)
+	}
+	switch {
+	case good != search.None && bad != search.None:
+		return good, bad, l.bothEnds(ctx, good, bad)
+	case bad != search.None:
+		return good, bad, l.checkBad(ctx, bad, l.name(bad))
+	case good != search.None:
+		if err = l.sampler.Probe(ctx, good); err == nil {
+			err = l.checkGood(good, l.name(good))
+		}
+	}
+	if err == nil {
+		bad, err = l.findBad(ctx, knownBad)
+	}
+	return good, bad, err
+}
+
+func (l *line) bothEnds(ctx context.Context, good, bad int) error {
+	l.say("checking the ends, %s and %s", l.name(min(good, bad)), l.name(max(good, bad)))
+	var fetched atomic.Bool
+	now := []int{bad, good}
+	if l.Jobs > 1 && !l.items.Ready(good) {
+		now = now[:1]
+		l.ahead.start(ctx, good, func() { fetched.Store(true) })
+	}
+	l.ahead.round(ctx, now, l.items.First(good, bad))
+	if err := l.sampler.Probe(ctx, now...); err != nil {
+		return err
+	}
+	if err := l.checkBad(ctx, bad, l.name(bad)); err != nil {
+		return err
+	}
+	// While the good end is still being fetched, the search gets on with what lies between.
+	if len(now) == 1 && !fetched.Load() && !l.req.All {
+		if _, err := l.items.Edge(ctx, bad, good+cmp.Compare(bad, good)); err != nil {
+			return err
+		}
+	}
+	if err := l.sampler.Probe(ctx, good); err != nil {
+		return err
+	}
+	return l.checkGood(good, l.name(good))
+}
+
+func (l *line) findBad(ctx context.Context, knownBad []int) (int, error) {
+	reported := l.index(l.Program.Reported)
+	order := searchOrder(l.targets, reported)
+	if i := slices.IndexFunc(order, func(item int) bool { return slices.Contains(knownBad, item) }); i >= 0 {
+		order = order[i : i+1]
+	}
+	if reported != search.None {
+		l.say("trying the reported release, %s", l.name(reported))
+		if err := l.retry(ctx, reported); err != nil {
+			return search.None, err
+		}
+		if sum := l.sums[reported]; sum.Verdict != result.Bug {
+			note := fmt.Sprintf("The reported release, %s, is %s.", l.name(reported), sum.Label())
+			if sum.Verdict == result.OK || sum.Cause == result.OtherFailure {
+				note += " So the scenario may not show the reported bug: check its steps and its symptom."
+			}
+			l.notes = append(l.notes, note)
+		} else {
+			order = []int{reported}
+		}
+	}
+	bad, err := l.items.FindBad(ctx, order)
+	if err == nil && bad != search.None {
+		l.adopt(bad)
+	}
+	return bad, err
+}
+
+// remark notes the probes that cast doubt on a single range.
+func (l *line) remark(a *result.Answer, r search.Range, anchor int) {
+	first, last := anchor, anchor
+	if r.Start.Bad != search.None {
+		first = r.Start.Bad
+	}
+	if r.End.Bad != search.None {
+		last = r.End.Bad
+	}
+	var inside []int
+	for i := range l.targets {
+		switch t := l.sampler.Tally(i); {
+		case t.Bad() && (i < first || i > last):
+			a.Contradictions = append(a.Contradictions, l.build(i))
+		case t.Undecided() && i > first && i < last:
+			inside = append(inside, i)
+		case t == search.Tally{} && i > first && i < last:
+			a.Assumed++
+		}
+	}
+	if len(a.Contradictions) > 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("The probes contradict a single bad range: the bug also shows on %s, beyond a good release. "+
+			"--all runs every release and reports every range.", strings.Join(release.Names(a.Contradictions), ", ")))
+	}
+	if len(inside) > 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Inside the bad range, %s could not be judged, so it may be more than one range. "+
+			"--all runs every release.", strings.Join(release.Names(l.builds(inside)), ", ")))
+	}
 }

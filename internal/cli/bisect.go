@@ -3,13 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tfrepro/tfrepro/internal/bisect"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 type bisectOptions struct {
@@ -76,9 +80,8 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	display := &bisectDisplay{progress: s.progress, lines: render.NewTerminal(cmd.ErrOrStderr()), verdicts: map[string]result.Verdict{}}
-	b := &bisect.Bisector{Runner: s.Runner, Program: program, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Observer: display}
-	var answer *bisect.Answer
+	b := &bisect.Bisector{Runner: s.Runner, Program: program, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh}
+	var answer *result.Answer
 	if o.repo != "" {
 		answer, err = b.Commits(cmd.Context(), bisect.CommitRequest{Repo: o.repo, Build: o.build, Good: o.good, Bad: o.bad})
 	} else {
@@ -87,27 +90,22 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 			answer, err = b.Releases(cmd.Context(), req)
 		}
 	}
-	s.progress.stop()
-	var refusal *bisect.Refusal
-	if cmd.Context().Err() != nil || (err != nil && !errors.As(err, &refusal)) {
+	s.Progress.Stop()
+	refusal, refused := errors.AsType[*result.Refusal](err)
+	if cmd.Context().Err() != nil || (err != nil && !refused) {
 		return err
 	}
-	if refusal != nil {
-		answer.Ranges, answer.Confidence = nil, 0
-		if refusal.Evidence != nil && refusal.Evidence.Verdict != result.OK {
-			evidence := *refusal.Evidence
-			s.progress.printf("\n%s: %s\n%s", bisect.Short(evidence.Release), evidence.Label(), render.Brief(evidence))
-		}
+	if refused {
 		for _, note := range answer.Notes {
-			s.progress.printf("%s", render.Plain(note))
+			s.Progress.Printf("%s", text.Plain(note))
 		}
-		answer.Notes, err = append(answer.Notes, refusal.Reason), noAnswer{refusal}
+		answer.Ranges, answer.Confidence, answer.Notes = nil, 0, append(answer.Notes, refusal.Error())
 	}
 	if o.json {
 		return errors.Join(err, answer.WriteJSON(cmd.OutOrStdout()))
 	}
-	if refusal == nil {
-		s.progress.printf("")
+	if !refused {
+		s.Progress.Printf("")
 		render.NewTerminal(cmd.OutOrStdout()).Answer(answer)
 		o.printCommands(cmd, args[0], answer)
 	}
@@ -126,4 +124,46 @@ func (o *bisectOptions) request(cmd *cobra.Command, s *session) (req bisect.Requ
 	}
 	req.Bad, err = s.target(cmd, "--bad", o.bad)
 	return req, err
+}
+
+// printCommands writes the command that repeats the bisect, and those that go on to the commit.
+func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *result.Answer) {
+	w := cmd.OutOrStdout()
+	base := "tfrepro bisect " + text.ShellQuote(path)
+	again, kept := base, ""
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		flag := " --" + f.Name
+		if f.Value.Type() != "bool" {
+			flag += " " + text.ShellQuote(f.Value.String())
+		} else if f.Value.String() == "false" {
+			return
+		}
+		again += flag
+		if f.Name == "sandbox" || f.Name == "faithful" || f.Name == "repeat" {
+			kept += flag
+		}
+	})
+	if o.bad == "" && o.good == "" && !o.all && !a.Anchor.IsZero() && o.versions == "" {
+		again += " --bad " + text.ShellQuote(a.Anchor.String())
+	}
+	fmt.Fprintf(w, "\nTo repeat this:\n  %s\n", again)
+	if o.repo == "" {
+		printCommitBisects(w, base+kept, a)
+	}
+}
+
+func printCommitBisects(w io.Writer, base string, a *result.Answer) {
+	var commands []string
+	for _, r := range a.Ranges {
+		for _, e := range []*result.Edge{r.Start, r.End} {
+			if e != nil && !e.Good.IsZero() {
+				commands = append(commands, fmt.Sprintf("  %s --repo DIR --build CMD --good v%s --bad v%s\n",
+					base, e.Good.Version(), e.Bad.Version()))
+			}
+		}
+	}
+	if len(commands) > 0 {
+		fmt.Fprintf(w, "To find the commit, with your checkout as DIR and a CMD that builds it into $TFREPRO_OUT:\n%s",
+			strings.Join(commands, ""))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/export"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/report"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -51,7 +52,7 @@ func runExport(cmd *cobra.Command, input, output string) error {
 	if err := bundle.Write(output); err != nil {
 		return err
 	}
-	stderr := newProgress(cmd.ErrOrStderr())
+	stderr := progress.New(cmd.ErrOrStderr())
 	for _, warning := range append(bundle.Warnings, report.ScenarioCredentials(p.Scenario)...) {
 		stderr.Warn(warning)
 	}
@@ -59,9 +60,9 @@ func runExport(cmd *cobra.Command, input, output string) error {
 	case bundle.Refusal != "":
 		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s\nwarning: %s", output, bundle.Refusal)
 	case export.IsZip(output):
-		stderr.printf("wrote %s; unzip it, then: sh %s", output, export.Script)
+		stderr.Printf("wrote %s; unzip it, then: sh %s", output, export.Script)
 	default:
-		stderr.printf("wrote %s; to run it: sh %s", output, text.ShellQuote(filepath.Join(output, export.Script)))
+		stderr.Printf("wrote %s; to run it: sh %s", output, text.ShellQuote(filepath.Join(output, export.Script)))
 	}
 	return nil
 }

@@ -206,3 +206,38 @@ func TestHugeOutputStaysWithinMemory(t *testing.T) {
 		t.Errorf("the harness took %d MiB", peak)
 	}
 }
+
+// The runner and an exported script must both find these faults, by looking at the machine.
+func TestFaultsThatLeaveNoOutput(t *testing.T) {
+	m := newMachine(t)
+	testenv.Program(t, "unshare")
+	// mountedWith runs a command with a private file system as the temporary folder.
+	mountedWith := func(options string, args ...string) []string {
+		return append([]string{"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o "$0" none "$TMPDIR" && exec "$@"`, options}, args...)
+	}
+	m.write("v", "#!/bin/sh\necho Terraform v1.5.7\n")
+	m.env = append(m.env, "TERRAFORM="+m.path("v"))
+	for name, c := range map[string]struct{ options, script, want string }{
+		"full":   {"size=200k", "exec sh -c 'exec 2>/dev/null; head -c 900000 /dev/zero >f; echo done >out; rm f'\ngrep done out\n", " has only "},
+		"noexec": {"noexec", "chmod 755 p\n! exec sh -c './p || exit 1'\n-- p --\ntrue\n", " is mounted noexec"},
+	} {
+		m.write(name+".txtar", c.script)
+		m.want(1, m.tmp+c.want, mountedWith(c.options, "tfrepro", "run", name+".txtar", "--versions", "1.5.7")...)
+		m.want(0, "wrote", "tfrepro", "export", name+".txtar", "-o", name)
+		m.want(125, m.tmp+c.want, mountedWith(c.options, "sh", name+"/repro.sh")...)
+	}
+	m.want(0, "1 result: 1 ok. All", "tfrepro", "run", "full.txtar", "--versions", "1.5.7") // the error was not cached
+}
+
+func TestFaultsOfTheMachineOnARealRelease(t *testing.T) {
+	config, m := testenv.Binaries(t), newMachine(t)
+	testenv.Program(t, "unshare")
+	m.env = append(os.Environ(), "TMPDIR="+m.tmp, "TFREPRO_CACHE="+config.Dir)
+	m.write("provider.txtar", "terraform init\nterraform plan\n-- main.tf --\nresource \"null_resource\" \"a\" {}\n")
+	m.want(0, "1 ok", "tfrepro", "run", "provider.txtar", "--versions", "1.5.7")
+	m.want(1, m.tmp+" is mounted noexec", "unshare", "-rm", "sh", "-c",
+		`mount -t tmpfs -o noexec none "$TMPDIR" && exec tfrepro run provider.txtar --versions 1.5.7 --fresh`)
+	m.write("memory.txtar", "# symptom: <crash>\nexec sh -c 'ulimit -v 1500000; exec terraform plan'\n-- main.tf --\n"+
+		`output "n" { value = md5(join("", [for i in range(200) : format("%999999s", "x")])) }`)
+	m.want(1, "error (setup)", "tfrepro", "run", "memory.txtar", "--versions", "1.5.7")
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -66,7 +67,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	imported, err := intake.Import(cmd.Context(), args[0], cmd.InOrStdin(), o.Options)
 	if errors.Is(err, github.ErrUnreachable) {
-		return noAnswer{err}
+		return &result.Refusal{Err: err}
 	} else if err != nil {
 		return err
 	}

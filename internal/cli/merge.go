@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -48,7 +48,7 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 	merged, missing, doubled := result.Merge(documents)
 	for _, c := range missing {
 		merged = append(merged, result.Result{
-			Scenario: c.Scenario, Release: c.Release, Verdict: result.Error, Cause: result.Unavailable,
+			Scenario: c.Scenario, Build: c.Build, Verdict: result.Error, Cause: result.Unavailable,
 			Message: "missing: none of the merged files has a result for it",
 		})
 	}
@@ -65,10 +65,10 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 		for _, c := range problem.cells {
 			fmt.Fprintf(&list, "  %s\n", c)
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s %s:\n%s", text.Count(len(problem.cells), "cell"), problem.what, render.Plain(list.String()))
-		incomplete = noAnswer{}
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s %s:\n%s", text.Count(len(problem.cells), "cell"), problem.what, text.Plain(list.String()))
+		incomplete = errSaid
 	}
 	// Every cell that was planned is now among the results, so a further merge must ask for no more.
-	complete := &result.Plan{Scenarios: []string{}, Releases: []string{}}
+	complete := &result.Plan{Scenarios: []string{}, Releases: []release.Build{}}
 	return cmp.Or(outputs.write(cmd.OutOrStdout(), result.Document{Results: merged, Plan: complete}), incomplete)
 }

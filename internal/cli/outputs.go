@@ -15,6 +15,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // outputFlags say how run and merge write a matrix of results.
@@ -56,7 +57,7 @@ func (f *outputFlags) check(inputs []string) error {
 	return nil
 }
 
-// write writes all that was asked for, and returns a noAnswer if there is a surprise.
+// write writes all that was asked for, and returns a refusal if there is a surprise or a draft is not reproduced.
 func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
 	var errs []error
 	if f.json {
@@ -68,8 +69,15 @@ func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
 	for _, file := range f.files() {
 		errs = append(errs, fsx.StreamAtomic(file.path, 0o644, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}
-	if err := errors.Join(errs...); err != nil || render.Surprises(d.Results) > 0 {
-		return noAnswer{err}
+	if err := errors.Join(errs...); err != nil {
+		return &result.Refusal{Err: err}
+	}
+	// One shard cannot tell whether another has shown the bug.
+	if drafts := result.NotReproduced(d.Results); len(drafts) > 0 && d.Shard == "" {
+		return result.Refuse(nil, "not reproduced: no release showed the bug of %s; check the draft against the report", text.Some(drafts, ""))
+	}
+	if render.Surprises(d.Results) > 0 {
+		return errSaid
 	}
 	return nil
 }

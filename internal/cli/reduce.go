@@ -3,14 +3,18 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"io"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/progress"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -27,8 +31,9 @@ func reduceCommand() *cobra.Command {
 		Use:   "reduce SCENARIO --bad V [--good V] [--anonymize] -o FILE",
 		Short: "Shrink a scenario to the least that shows its bug, and anonymise it",
 		Long: `Reduce shrinks a scenario while it stays bug on --bad, in the same way, and ok on
---good. A scenario without a symptom takes its failure on --bad as one. The best
-result so far is always in FILE, so Ctrl-C and --budget keep it.
+--good. Without --good it looks for a good release itself. A scenario without a
+symptom takes its failure on --bad as one. The best result so far is always in
+FILE, so Ctrl-C and --budget keep it.
 
 --anonymize then replaces the user's names, strings and long numbers, drops the
 comments, runs the result again, and lists what had to stay. FILE is written only
@@ -42,7 +47,7 @@ once that is done; until then the best result is in FILE.private.`,
 	o.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.bad, "bad", "", "the `RELEASE` on which the result must show the bug")
-	flags.StringVar(&o.good, "good", "", "a `RELEASE` on which the result must be ok")
+	flags.StringVar(&o.good, "good", "", "a `RELEASE` on which the result must be ok (default: one that is found)")
 	flags.BoolVar(&o.anonymize, "anonymize", false, "replace names, strings and long numbers, and list what had to stay")
 	flags.StringVarP(&o.output, "output", "o", "", "write the result to `FILE`")
 	flags.DurationVar(&o.budget, "budget", 0, "stop shrinking after `TIME`, such as 90s or 10m (default: when nothing more can go)")
@@ -75,24 +80,21 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	started, before := time.Now(), draft.New(program.Scenario).Size()
-	display := &reduceDisplay{progress: s.progress, bar: s.progress.bar("reducing"), size: before}
-	options.Ran = display.ran
-	options.Improved = func(best *draft.Draft, pass string) error {
-		display.improved(best.Size(), pass)
-		return files.saveBest(best)
+	started, before := time.Now(), testcase.New(program).Size()
+	if options.Save = files.saveBest; options.Good == nil {
+		options.MaybeGood = trial.MaybeGood(cmd.Context(), s.Runner, program, options.Bad)
 	}
 	out, err := trial.Reduce(cmd.Context(), program, options)
-	s.progress.stop()
+	s.Progress.Stop()
 	if err != nil {
-		files.explain(s.progress)
-		return reduceError(err)
+		files.explain(s.Progress)
+		return err
 	}
 	if err := files.finish(out.Best); err != nil {
 		return err
 	}
 	if out.OutOfTime {
-		s.progress.Warn("the budget ran out, so the result may shrink further; reduce it again to go on")
+		s.Progress.Warn("the budget ran out, so the result may shrink further; reduce it again to go on")
 	}
 	w := cmd.OutOrStdout()
 	if files.isStream {
@@ -100,14 +102,33 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	fmt.Fprintf(w, "%s: %s (was %s), after %s in %s\n",
 		o.output, out.Best.Size(), before, text.Count(out.Runs, "run"), time.Since(started).Round(100*time.Millisecond))
-	o.describe(w, options, out)
+	o.describe(w, options.Bad, out)
 	return nil
+}
+
+func (o *reduceOptions) describe(w io.Writer, bad runner.Target, out trial.Outcome) {
+	if out.Good != nil {
+		fmt.Fprintf(w, "confirmed: bug on %s, ok on %s\n", bad, out.Good)
+	} else {
+		fmt.Fprintf(w, "confirmed: bug on %s\nNo good release was found to hold the result to, so it may be another failure "+
+			"than yours, such as an ordinary mistake. Read it, or give --good.\n", bad)
+	}
+	switch {
+	case !o.anonymize:
+	case len(out.Kept) == 0:
+		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it: short numbers and the structure are as they were.")
+	default:
+		fmt.Fprintln(w, "anonymised, but this had to stay. Review it, and read the file before you share it:")
+	}
+	for _, kept := range out.Kept {
+		fmt.Fprintf(w, "  %q in %s\n", kept.Text, text.Plain(text.List(kept.Places, "and")))
+	}
 }
 
 func (o *reduceOptions) trialOptions(cmd *cobra.Command, s *session) (options trial.Options, err error) {
 	options = trial.Options{
 		Run: s.Run, Jobs: o.jobs, Repeat: o.repeat, Faithful: o.faithful, Anonymize: o.anonymize, Budget: o.budget,
-		Note: func(note string) { s.progress.printf("note: %s", strings.ReplaceAll(render.Plain(note), "\n", "\n  ")) },
+		Progress: s.Progress,
 	}
 	bad, err := s.target(cmd, "--bad", o.bad)
 	if err != nil {
@@ -117,18 +138,74 @@ func (o *reduceOptions) trialOptions(cmd *cobra.Command, s *session) (options tr
 	if options.Good, err = s.target(cmd, "--good", o.good); err != nil {
 		return options, err
 	}
-	if options.Good != nil && options.Good.Spec() == bad.Spec() {
-		return options, fmt.Errorf("--good and --bad are both %s", options.Good.Name)
+	if options.Good != nil && options.Good.Is(*bad) {
+		return options, fmt.Errorf("--good and --bad are both %s", options.Good)
 	}
 	return options, nil
 }
 
-func reduceError(err error) error {
-	if refusal, ok := errors.AsType[*trial.Refusal](err); ok {
-		return noAnswer{errors.New(strings.TrimSpace(err.Error() + "\n" + render.Brief(refusal.Result)))}
+// reduceFiles keeps the best result on disk. When it is to be anonymised, nothing that is not yet
+// ever gets the output's name.
+type reduceFiles struct {
+	output string
+	// interim takes the results before the last. It is the output, or a private file beside it.
+	interim string
+	// isStream marks an output such as /dev/stdout, which can take only one result.
+	isStream bool
+	// perm is that of the input, whose secrets a result may still hold.
+	perm  fs.FileMode
+	saved bool
+}
+
+func newReduceFiles(output, input string, anonymize bool) (*reduceFiles, error) {
+	f := &reduceFiles{output: output, interim: output, perm: 0o644}
+	if info, err := os.Stat(input); err == nil {
+		f.perm = info.Mode().Perm()&0o644 | 0o600
 	}
-	if errors.Is(err, trial.ErrUnconfirmed) || errors.Is(err, trial.ErrNotAnonymized) {
-		return noAnswer{err}
+	if info, err := os.Stat(output); err == nil {
+		stdout, err := os.Stdout.Stat()
+		f.isStream = !info.Mode().IsRegular() || (err == nil && os.SameFile(info, stdout))
 	}
+	if anonymize {
+		f.interim, f.perm = output+".private", 0o600
+	}
+	if err := checkOutput(output, input); err != nil {
+		return nil, err
+	}
+	// To go on after an interruption, the private file is given as the input.
+	if checkOutput(f.interim, input) != nil {
+		f.interim += ".next"
+	}
+	return f, checkOutput(f.interim, input)
+}
+
+func (f *reduceFiles) saveBest(best *testcase.Case) error {
+	if f.isStream {
+		return nil
+	}
+	err := fsx.WriteAtomic(f.interim, best.Format(), f.perm)
+	f.saved = f.saved || err == nil
 	return err
+}
+
+func (f *reduceFiles) finish(best *testcase.Case) error {
+	if f.interim == f.output {
+		return fsx.WriteAtomic(f.output, best.Format(), f.perm)
+	}
+	if err := fsx.WriteAtomic(f.output, best.Format(), 0o644); err != nil || !f.saved {
+		return err
+	}
+	return os.Remove(f.interim)
+}
+
+// explain says what is on disk after a reduction that did not finish.
+func (f *reduceFiles) explain(p *progress.Display) {
+	switch {
+	case !f.saved:
+	case f.interim == f.output:
+		p.Printf("the best result so far is in %s; it has not been confirmed", f.output)
+	default:
+		p.Printf("%s was not written. The best result so far is in %s, and is NOT anonymised; reduce that file to go on",
+			f.output, f.interim)
+	}
 }

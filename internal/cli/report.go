@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/report"
-	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 type reportOptions struct {
@@ -83,20 +82,15 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	findings, err := report.Gather(cmd.Context(), s.Runner, p, report.Options{
 		Targets: targets, Reported: pinned, Form: form, Repeat: o.repeat, WithTrace: o.trace, Local: report.ThisMachine(p.Path),
-		RunAll: func(jobs []runner.Job, mode runner.Mode) ([]result.Result, error) {
-			return s.runAll(cmd, jobs, o.jobs, mode, (*render.Terminal).Finding)
-		},
+		Jobs: o.jobs,
 	})
-	if errors.Is(err, report.ErrNoBug) {
-		return noAnswer{fmt.Errorf("%w:\n%s", err, report.Verdicts(findings.Results))}
-	}
 	if err != nil {
 		return err
 	}
-	return o.write(cmd.OutOrStdout(), s.progress, p.Path, report.Write(findings), report.NamesFor(findings.Program.Name))
+	return o.write(cmd.OutOrStdout(), s.Progress, p.Path, report.Write(findings), report.NamesFor(findings.Program.Name))
 }
 
-func (o *reportOptions) write(stdout io.Writer, stderr *progress, input string, d report.Document, names report.Names) error {
+func (o *reportOptions) write(stdout io.Writer, stderr *progress.Display, input string, d report.Document, names report.Names) error {
 	for _, a := range d.Attachments {
 		path := filepath.Join(filepath.Dir(o.output), a.Name)
 		old, err := os.ReadFile(path)
@@ -115,7 +109,7 @@ func (o *reportOptions) write(stdout io.Writer, stderr *progress, input string, 
 				return err
 			}
 		}
-		stderr.printf("attach %s to the issue: it holds %s", render.Plain(path), a.Holds)
+		stderr.Printf("attach %s to the issue: it holds %s", text.Plain(path), a.Holds)
 	}
 	for _, warning := range d.Warnings {
 		stderr.Warn(warning)
@@ -127,6 +121,6 @@ func (o *reportOptions) write(stdout io.Writer, stderr *progress, input string, 
 	if err := fsx.WriteAtomic(o.output, []byte(d.Markdown), 0o644); err != nil {
 		return err
 	}
-	stderr.printf("wrote %s; read it before you post it", o.output)
+	stderr.Printf("wrote %s; read it before you post it", o.output)
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // The exit statuses besides 0.
@@ -25,18 +27,9 @@ const (
 	exitInterrupted = 130
 )
 
-// A noAnswer ends a command with status 1: a surprise, or no answer. Any other error means bad
-// usage or input. The error in it may be nil, if all has been said.
-type noAnswer struct{ err error }
-
-func (e noAnswer) Error() string {
-	if e.err == nil {
-		return ""
-	}
-	return e.err.Error()
-}
-
-func (e noAnswer) Unwrap() error { return e.err }
+// errSaid ends a command with status 1 when its output has already said why. So does any other
+// *result.Refusal, with its reason. Every other error means bad usage or input.
+var errSaid error = &result.Refusal{Err: errors.New("")}
 
 // Main runs tfrepro with the process's arguments and returns the exit status. version may be empty.
 func Main(version string) int { return execute(rootCommand(), version) }
@@ -87,6 +80,10 @@ func execute(cmd *cobra.Command, version string) int {
 }
 
 func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) int {
+	refusal, refused := errors.AsType[*result.Refusal](err)
+	if refused && ctx.Err() == nil && refusal.Evidence != nil && refusal.Evidence.Verdict != result.OK {
+		fmt.Fprintf(stderr, "\n%s: %s\n%s\n", refusal.Evidence.Build, refusal.Evidence.Label(), render.Brief(*refusal.Evidence))
+	}
 	switch {
 	case ctx.Err() != nil:
 		fmt.Fprintf(stderr, "%s: interrupted\n", name)
@@ -94,9 +91,9 @@ func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) i
 	case err == nil:
 		return 0
 	case err.Error() != "":
-		fmt.Fprintf(stderr, "%s: %s\n", name, render.Plain(err.Error()))
+		fmt.Fprintf(stderr, "%s: %s\n", name, text.Plain(err.Error()))
 	}
-	if errors.As(err, new(noAnswer)) || errors.Is(err, store.ErrUnavailable) {
+	if refused || errors.Is(err, store.ErrUnavailable) {
 		return exitNoAnswer
 	}
 	return exitBadInput
@@ -119,4 +116,47 @@ func buildVersion(version string) string {
 		version = cmp.Or(version, info.Main.Version)
 	}
 	return cmp.Or(version, "(devel)")
+}
+
+// addCobraCommands adds help and completion, with the examples that cobra's own lack.
+func addCobraCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  tfrepro help bisect"
+
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(tfrepro completion bash)\n  tfrepro completion fish | source"
+	completion.Args = cobra.ArbitraryArgs
+	completion.RunE = func(*cobra.Command, []string) error {
+		return errors.New("completion takes bash, zsh, fish or powershell")
+	}
+	for _, shell := range completion.Commands() {
+		switch name := shell.Name(); name {
+		case "fish":
+			shell.Example = "  tfrepro completion fish | source"
+		case "powershell":
+			shell.Example = "  tfrepro completion powershell | Out-String | Invoke-Expression"
+		default:
+			shell.Example = fmt.Sprintf("  source <(tfrepro completion %s)", name)
+		}
+	}
+}
+
+// completeFlags offers the words that the flags of a command and its subcommands take.
+func completeFlags(cmd *cobra.Command) {
+	for flag, words := range map[string][]string{
+		"versions": {"latest", "minors", "all", "tofu", "tofu@latest", "tofu@minors"},
+		"form":     {"terraform", "opentofu"},
+	} {
+		// It fails only for a command that lacks the flag.
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveDefault))
+	}
+	for _, sub := range cmd.Commands() {
+		completeFlags(sub)
+	}
+}
+
+func completeScenarios(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return []string{"txtar", "txt"}, cobra.ShellCompDirectiveFilterFileExt
 }

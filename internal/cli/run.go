@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/progress"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -85,25 +86,25 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.fresh || o.keep || o.verbose || o.repeat > 0 {
 		mode.Cache = runner.RefreshCache
 	}
-	if document.Results, err = s.runAll(cmd, jobs, o.jobs, mode, (*render.Terminal).Line); err == nil {
+	if document.Results, err = s.RunAll(cmd.Context(), jobs, o.jobs, mode); err == nil {
 		err = o.write(cmd.OutOrStdout(), document)
 	}
-	o.remark(s.progress, programs, document.Results)
+	o.remark(s.Progress, programs, document.Results)
 	return err
 }
 
 // remark says on stderr what a reader of the results could miss.
-func (o *runOptions) remark(stderr *progress, programs []*script.Program, results []result.Result) {
+func (o *runOptions) remark(stderr *progress.Display, programs []*script.Program, results []result.Result) {
 	reported := map[result.Cell]bool{}
 	for _, p := range programs {
-		reported[result.Cell{Scenario: p.Name, Release: p.Reported.String()}] = true
+		reported[result.Cell{Scenario: p.Name, Build: release.Build{Release: p.Reported}}] = true
 	}
 	for _, r := range results {
 		if r.Verdict == result.OK && reported[r.Cell()] {
-			stderr.Warn(r.Scenario + " is ok on " + r.Release + ", where it was reported: it may not reproduce the bug at all")
+			stderr.Warn(r.Scenario + " is ok on " + r.Build.String() + ", where it was reported: it may not reproduce the bug at all")
 		}
 		if r.Kept != "" {
-			stderr.printf("kept %s; for a shell with its environment: sh %s",
+			stderr.Printf("kept %s; for a shell with its environment: sh %s",
 				r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
 		}
 		if r.Kept != "" && o.sandbox {

@@ -5,17 +5,15 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/render"
-	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
-	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // runFlags are the flags of every command that runs scenarios.
@@ -33,11 +31,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = completeScenarios
 }
 
-// A session is a runner, and the display of its progress on stderr.
-type session struct {
-	*runner.Runner
-	progress *progress
-}
+// A session is a runner whose progress goes to stderr.
+type session struct{ *runner.Runner }
 
 // open checks the flags and starts a session, which must be closed.
 func (f *runFlags) open(cmd *cobra.Command) (*session, error) {
@@ -55,10 +50,10 @@ func (f *runFlags) open(cmd *cobra.Command) (*session, error) {
 		return nil, err
 	}
 	limitMemory()
-	s := &session{progress: newProgress(cmd.ErrOrStderr())}
-	config.Observer = s.progress
-	s.Runner, err = runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Faithful: f.faithful})
-	return s, err
+	config.Progress = progress.New(cmd.ErrOrStderr())
+	config.Progress.Verdict = render.NewTerminal(cmd.ErrOrStderr()).Verdict
+	r, err := runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Faithful: f.faithful})
+	return &session{r}, err
 }
 
 // limitMemory has the collector keep up with programs that print 16 MiB on each stream. The limit
@@ -72,9 +67,9 @@ func limitMemory() {
 }
 
 func (s *session) close() {
-	s.progress.stop()
+	s.Progress.Stop()
 	if err := s.Close(); err != nil {
-		s.progress.Warn(err.Error())
+		s.Progress.Warn(err.Error())
 	}
 }
 
@@ -90,37 +85,6 @@ func (s *session) target(cmd *cobra.Command, flag, name string) (*runner.Target,
 	return &t, nil
 }
 
-// runAll runs jobs with a display of their progress, in which line describes a result. It returns
-// the results in order.
-func (s *session) runAll(cmd *cobra.Command, jobs []runner.Job, parallel int, mode runner.Mode,
-	line func(*render.Terminal, result.Result) string,
-) ([]result.Result, error) {
-	// Past this much, the steps of results that are as expected keep only the ends of their output.
-	const evidenceBudget = 32 << 20
-	lines := render.NewTerminal(cmd.ErrOrStderr())
-	bar := s.progress.bar("running")
-	bar.set(0, int64(len(jobs)), "")
-	finished, evidence := 0, 0
-	results, err := s.RunAll(cmd.Context(), jobs, parallel, mode, func(r *result.Result) {
-		finished++
-		bar.set(int64(finished), int64(len(jobs)), fmt.Sprintf("%d/%d", finished, len(jobs)))
-		if !s.progress.terminal || r.Surprise() {
-			s.progress.printf("[%d/%d] %s", finished, len(jobs), line(lines, *r))
-		}
-		for i := range r.Steps {
-			step := &r.Steps[i]
-			if evidence > evidenceBudget && (!r.Surprise() || evidence > 2*evidenceBudget) {
-				step.Stdout, step.Stderr = text.Clip(step.Stdout, 1<<10), text.Clip(step.Stderr, 2<<10)
-			}
-			evidence += len(step.Stdout) + len(step.Stderr)
-		}
-	})
-	s.progress.stop()
-	results = slices.DeleteFunc(results, func(r result.Result) bool { return r.Verdict == "" })
-	result.Sort(results)
-	return results, err
-}
-
 // load reads and checks a scenario, and writes its warnings.
 func load(cmd *cobra.Command, path string) (*script.Program, error) {
 	p, err := script.Load(path)
@@ -133,7 +97,7 @@ func load(cmd *cobra.Command, path string) (*script.Program, error) {
 func warnAbout(cmd *cobra.Command, programs ...*script.Program) {
 	for _, p := range programs {
 		for _, warning := range p.Warnings {
-			newProgress(cmd.ErrOrStderr()).Warn(warning)
+			progress.New(cmd.ErrOrStderr()).Warn(warning)
 		}
 	}
 }

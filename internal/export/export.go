@@ -1,15 +1,27 @@
 // Package export turns a scenario into plain files and a repro.sh that gives the runner's verdict
 // with nothing but a POSIX shell, its utilities and terraform.
+//
+// The steps become calls (steps.go) of the shell functions and awk programs under runtime/, which
+// restate the runner's rules; a test holds the two to the same verdicts. Regular expressions (ere.go),
+// jq queries (query.go) and release sets (spans.go) are translated here. What has no exact
+// translation is refused, so that the script never gives another verdict than the runner.
 package export
 
 import (
+	"archive/zip"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -46,7 +58,7 @@ func New(p *script.Program) Bundle {
 	var b Bundle
 	content, obstacles := reproScript(p, folder)
 	if len(obstacles) > 0 {
-		b.Refusal = render.Plain(fmt.Sprintf("%s cannot run this scenario with sh and terraform alone:\n  %s\nIn the exported folder, run this instead:\n  %s\n",
+		b.Refusal = text.Plain(fmt.Sprintf("%s cannot run this scenario with sh and terraform alone:\n  %s\nIn the exported folder, run this instead:\n  %s\n",
 			Script, strings.Join(obstacles, "\n  "), command(p, source)))
 		content = refusingScript(p, b.Refusal)
 	} else {
@@ -69,4 +81,80 @@ func command(p *script.Program, source string) string {
 		return text.ShellJoin("tfrepro", "run", source)
 	}
 	return text.ShellJoin("tfrepro", "run", source, "--versions", p.Reported.String())
+}
+
+// IsZip reports whether Write makes a zip file at path, and not a folder.
+func IsZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
+
+// Write writes the bundle as a zip file or as a folder, which must be new or empty. If it fails, it
+// leaves nothing behind.
+func (b Bundle) Write(path string) error {
+	if IsZip(path) {
+		return fsx.StreamAtomic(path, 0o644, b.writeZip)
+	}
+	entries, err := os.ReadDir(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() {
+		return fmt.Errorf("cannot export to %s: it is a file; name a new folder, or a file that ends in .zip", path)
+	}
+	switch {
+	case len(entries) > 0:
+		return fmt.Errorf("cannot export to %s: the folder is not empty", path)
+	case isNew:
+		err = os.MkdirAll(path, 0o755)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot export to %s: %w", path, err)
+	}
+	for i, f := range b.Files {
+		if err := writeFile(path, f); err != nil {
+			for _, written := range b.Files[:i+1] {
+				top, _, _ := strings.Cut(written.Name, "/")
+				_ = os.RemoveAll(filepath.Join(path, top))
+			}
+			if isNew {
+				_ = os.Remove(path)
+			}
+			return fmt.Errorf("cannot export to %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func mode(f scenario.File) fs.FileMode {
+	if f.Name == Script {
+		return 0o755
+	}
+	return 0o644
+}
+
+// writeFile refuses to replace a file, as it would where two names differ only in case.
+func writeFile(folder string, f scenario.File) error {
+	path := filepath.Join(folder, filepath.FromSlash(f.Name))
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode(f))
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(f.Data)
+	return errors.Join(err, out.Close())
+}
+
+func (b Bundle) writeZip(w io.Writer) error {
+	archive := zip.NewWriter(w)
+	for _, f := range b.Files {
+		// With a fixed time, the same scenario gives the same zip.
+		header := &zip.FileHeader{Name: f.Name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+		header.SetMode(mode(f))
+		entry, err := archive.CreateHeader(header)
+		if err != nil {
+			return err
+		}
+		if _, err := entry.Write(f.Data); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/tfrepro/tfrepro/internal/script"
 )
 
 // The script has no jq. query.awk evaluates the part of the language that picks values out of a
@@ -23,29 +25,27 @@ func beyond(part fmt.Stringer) error {
 
 // jq translates the command to SOURCE... query MODE TREE [VALUE].
 func jq(c call) ([]string, error) {
-	if hasVariable(c.args[0]) || hasVariable(strings.Join(c.args[2:], "")) {
+	if script.HasVariable(c.Operands[0]) || script.HasVariable(strings.Join(c.Operands[2:], "")) {
 		return nil, errors.New("the query or the value holds a variable that is not known until the script runs")
 	}
-	query, err := gojq.Parse(c.args[0])
+	query, err := gojq.Parse(c.Operands[0])
 	if err != nil {
 		return nil, err
 	}
 	tree, err := queryTree(query)
-	words := []string{"in_file", c.args[1]}
-	switch c.args[1] {
+	words := []string{"in_file", c.Operands[1]}
+	switch c.Operands[1] {
 	case "plan":
 		words = planSource(c)
 	case "state":
 		words = []string{"in_state"}
-	case "ttyout":
-		return nil, errNoTerminal
 	}
 	mode := "each"
-	if c.options["-s"] != "" {
+	if c.Options["-s"] != "" {
 		mode = "slurp"
 	}
 	words = append(words, "query", mode, tree)
-	for _, value := range c.args[2:] {
+	for _, value := range c.Operands[2:] {
 		words = append(words, jsonOrString(value))
 	}
 	return words, err

@@ -25,16 +25,25 @@ panic) printf 'panic: oops\n\ngoroutine 1 [running]:\n' >&2; exit 2 ;;
 hang) echo waiting; sleep 600 ;;
 init) echo 'Error: Failed to query available provider packages' >&2; exit 1 ;;
 full) echo 'write: No space left on device' >&2; exit 1 ;;
+quote) printf '\nError: Other\n\n  on main.tf line 1, in locals:\n   1: %s\n\nIt is bad.\n' "$2" >&2; exit 1 ;;
+compact) printf 'Warnings:\n\n- Value for undeclared variable\n  on a.tfvars line 1\n\nTo see the full warning notes\n' ;;
+bare) echo 'Error loading state: it is locked' >&2; exit 1 ;;
+oom) printf 'fatal error: out of memory\n\ngoroutine 1 [running]:\n' >&2; exit 2 ;;
+plan) cp "${2#-out=}.json" "${2#-out=}"; exit "${3-0}" ;;
+show) cat "${3-state}" ;;
+output) cat outputs ;;
 signal) kill -s "$2" $$ ;;
 *) exit "$1" ;;
 esac
 `
 
-func fakeBinary(t *testing.T) string {
+func fakeBinary(t *testing.T) string { return fakeBinaryOf(t, "1.5.7") }
+
+func fakeBinaryOf(t *testing.T, version string) string {
 	t.Helper()
 	needShell(t)
 	path := filepath.Join(t.TempDir(), "fake")
-	if err := fsx.WriteProgram(path, strings.NewReader(fakeTerraform)); err != nil {
+	if err := fsx.WriteProgram(path, strings.NewReader(strings.Replace(fakeTerraform, "1.5.7", version, 1))); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -43,12 +52,7 @@ func fakeBinary(t *testing.T) string {
 // Each case has the verdict that both the runner and the exported script must give. " ; " separates lines.
 func TestScriptKeepsTheRunnersRules(t *testing.T) {
 	const ok, bug, skip, undecided = result.OK, result.Bug, result.Skip, result.Error
-	binary := fakeBinary(t)
-	r := newRunner(t, store.Config{Dir: t.TempDir()})
-	target, err := r.Target(t.Context(), "1.5.7="+binary)
-	if err != nil {
-		t.Fatal(err)
-	}
+	agree := onFake(t, "1.5.7")
 	for content, want := range map[string]result.Verdict{
 		"terraform say a b ; stdout '^a$' ; stdout 'a\\nb' ; ! stdout c ; ! stderr .": ok,
 		"terraform say aa a ; stdout -count=3 a ; stdout -count=1 '^a$'":              ok,
@@ -91,6 +95,31 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 		`terraform json ; diag '^Error: In "JSON" a <b> é$'`:                                                                       ok,
 		"! terraform fail ; ! diag broke": bug,
 
+		// Diagnostics that are only partly printed, or not in their usual form.
+		"terraform compact ; ! diag -warning undeclared":                                bug,
+		"terraform compact ; ! diag 'does not declare'":                                 undecided,
+		"terraform compact ; diag -count=1 Value ; ! diag -error . ; ! diag 'Error: .'": ok,
+		"! terraform bare ; ! diag -error locked":                                       undecided,
+		"! terraform bare ; ! diag -error other":                                        ok,
+		"? terraform 1 ; ! jq .a stdout":                                                undecided,
+
+		// Configuration that Terraform quotes.
+		"# symptom: Invalid index ; terraform quote 'a = 1 # Invalid index'":                         undecided,
+		"# symptom: Other ; # symptom: Invalid index ; terraform quote 'a = \"#\" // Invalid index'": undecided,
+		"# symptom: Invalid index ; terraform quote 'a = \"Invalid index\"'":                         undecided,
+		"# symptom: Other ; # symptom: upper ; terraform quote 'a = upper(\"#\")'":                   bug,
+		"# symptom: hunter2 ; ! terraform quote 'a = \"hunter2\"' ; ! stderr hunter2":                bug,
+
+		// Faults of the machine, unless the scenario is about them.
+		"! exec sh -c nosuch":                            undecided,
+		"! exec sh -c 'nosuch 2>/dev/null'":              undecided,
+		"exec sh -c 'nosuch; true' ; exists nothing":     undecided,
+		"! exec sh -c nosuch ; stderr 'not found'":       ok,
+		"! exec sh -c 'exit 127'":                        ok,
+		"# symptom: <crash> ; terraform oom":             undecided,
+		"# symptom: out of memory ; terraform oom":       bug,
+		"exec sh -c 'terraform full; true' ; exists out": undecided,
+
 		"terraform say '$(exit 1)' `x` * 'it''s' \"a\\n ; cmp stdout want ; -- want -- ; $(exit 1) ; `x` ; * ; it's ; \"a\\n":      ok,
 		"env A='x  y' TF_VAR_a-b=1 status=9 ; exec env ; stdout '^A=x  y$' ; stdout ^TF_VAR_a-b=1 ; stdout $A ; ! stdout leak":     ok,
 		"[terraform] env A=$WORK/sub ; mkdir $A ; cd $A ; exec sh -c 'terraform say hi >f' ; grep hi $WORK/sub/f":                  ok,
@@ -108,17 +137,31 @@ func TestScriptKeepsTheRunnersRules(t *testing.T) {
 	} {
 		t.Run(content, func(t *testing.T) {
 			t.Parallel()
-			p := testenv.Scenario(t, strings.ReplaceAll(content, " ; ", "\n"))
-			if res, err := r.Run(t.Context(), p, target, runner.Mode{}); err != nil || res.Verdict != want {
-				t.Errorf("the runner says %s (%s, %v), want %s", res.Label(), res.Message, err, want)
-			}
-			b := New(p)
-			status, output := repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
-			if b.Refusal != "" || status != statusOf(want) ||
-				strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
-				t.Errorf("the script exits %d, want %d:\n%s", status, statusOf(want), output)
-			}
+			agree(t, content, want)
 		})
+	}
+}
+
+// onFake returns a test that the runner and the exported script both give a verdict, on a fake
+// binary that calls itself version.
+func onFake(t *testing.T, version string) func(t *testing.T, content string, want result.Verdict) {
+	binary := fakeBinaryOf(t, version)
+	r := newRunner(t, store.Config{Dir: t.TempDir()})
+	target, err := r.Target(t.Context(), version+"="+binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(t *testing.T, content string, want result.Verdict) {
+		p := testenv.Scenario(t, strings.ReplaceAll(content, " ; ", "\n"))
+		if res, err := r.Run(t.Context(), p, target, runner.Mode{}); err != nil || res.Verdict != want {
+			t.Errorf("the runner says %s (%s, %v), want %s", res.Label(), res.Message, err, want)
+		}
+		b := New(p)
+		status, output := repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
+		if b.Refusal != "" || status != statusOf(want) ||
+			strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
+			t.Errorf("the script exits %d, want %d:\n%s", status, statusOf(want), output)
+		}
 	}
 }
 

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -36,7 +35,7 @@ func heading(p *script.Program) string {
 	s := "#!/bin/sh\n"
 	for _, line := range [][2]string{{"Reproduces", p.Name}, {"Title", p.Title}, {"Issue", p.Issue}} {
 		if line[1] != "" {
-			s += "# " + line[0] + ": " + strings.Join(strings.Fields(render.Plain(line[1])), " ") + "\n"
+			s += "# " + line[0] + ": " + strings.Join(strings.Fields(text.Plain(line[1])), " ") + "\n"
 		}
 	}
 	return s
@@ -58,14 +57,14 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	if err != nil {
 		obstacles = append(obstacles, err.Error())
 	}
-	notFetched, err := toERE(runner.NotFetched)
-	if err != nil {
-		obstacles = append(obstacles, "the signs of a failed init: "+err.Error())
+	own := func(pattern string) string { // the harness's own patterns all have a POSIX form
+		ere, err := toERE(pattern)
+		if err != nil {
+			obstacles = append(obstacles, err.Error())
+		}
+		return ere
 	}
-	trailer, err := toERE(symptom.Trailer)
-	if err != nil {
-		obstacles = append(obstacles, "the end of a diagnostic: "+err.Error())
-	}
+	notFetched, trailer, faults := own(observe.NotFetchedPattern), own(observe.Trailer), own(machineFaults(p))
 	t := newTranslator(p)
 	steps, more := t.steps()
 	obstacles = append(obstacles, more...)
@@ -89,10 +88,13 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 		{"repeat", fmt.Sprint(p.Repeat)},
 		{"faithful", flag(p.Faithful)},
 		{"has_symptom", flag(p.HasSymptom())},
-		{"symptom_is_positive", flag(symptom.AnyPositive(p.Symptoms))},
+		{"symptom_is_positive", flag(observe.AnyPositive(p.Symptoms))},
 		{"not_fetched", notFetched},
 		{"trailer", trailer},
-		{"machine_faults", strings.Join(machineFaults(p), "|")},
+		{"machine_faults", faults},
+		{"min_free_kb", fmt.Sprint(runner.MinFreeSpace >> 10)},
+		{"uses_providers", flag(len(p.Needs)+len(p.Providers) > 0)},
+		{"unconfirmed", flag(p.Unconfirmed)},
 	} {
 		fmt.Fprintf(&b, "%s=%s\n", setting[0], text.ShellQuote(setting[1]))
 	}
@@ -107,29 +109,34 @@ func flag(set bool) string {
 	return ""
 }
 
-// symptomTest returns the shell's form of symptom.Holds.
-func symptomTest(symptoms []symptom.Symptom) (string, error) {
+// symptomTest returns the shell's form of observe.Holds.
+func symptomTest(symptoms []observe.Symptom) (string, error) {
 	if len(symptoms) == 0 {
 		return "false", nil
 	}
-	var tests []string
+	var tests, inOwnWords []string
 	hangDeclared := false
 	for _, s := range symptoms {
 		negated, body := s.Parts()
-		test := `[ -n "$crashed" ]`
-		if body == symptom.Hang {
+		test, own := `[ -n "$crashed" ]`, "true"
+		if body == observe.Hang {
 			test, hangDeclared = `[ -n "$hung" ]`, true
-		} else if body != symptom.Crash {
+		} else if body != observe.Crash {
 			ere, err := toERE(body)
 			if err != nil {
 				return "", fmt.Errorf("the symptom %.80q has no POSIX form: %w", s, err)
 			}
-			test = text.ShellJoin("printed", ere)
+			test, own = text.ShellJoin("printed", ere), text.ShellJoin("not_only_quoted", ere)
 		}
 		if negated {
 			test = "! " + test
+		} else {
+			inOwnWords = append(inOwnWords, own)
 		}
 		tests = append(tests, test)
+	}
+	if inOwnWords != nil {
+		tests = append(tests, "{ "+strings.Join(inOwnWords, " || ")+"; }")
 	}
 	if !hangDeclared {
 		tests = append(tests, `[ -z "$hung" ]`)
@@ -137,14 +144,18 @@ func symptomTest(symptoms []symptom.Symptom) (string, error) {
 	return strings.Join(tests, " &&\n    "), nil
 }
 
-// machineFaults adds to the runner's signs those of a registry that is out of reach, which the
-// runner never meets.
-func machineFaults(p *script.Program) []string {
-	signs := append(runner.MachineFaults(),
-		"could not connect to registry", "registry service unreachable",
-		"failed to request discovery document", "error installing provider")
-	lower := strings.ToLower(p.Script)
-	return slices.DeleteFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
+// machineFaults returns a pattern for the runner's signs of trouble, and for those of a registry
+// that is out of reach, which the runner never meets.
+func machineFaults(p *script.Program) string {
+	patterns := slices.DeleteFunc([]string{
+		"could not connect to registry", "registry service unreachable", "failed to request discovery document", "error installing provider",
+	}, func(pattern string) bool { return strings.Contains(strings.ToLower(p.Script), pattern) })
+	for _, sign := range observe.Signs() {
+		if !runner.IsAbout(p, sign) {
+			patterns = append(patterns, sign.Patterns...)
+		}
+	}
+	return strings.Join(patterns, "|")
 }
 
 func copyCommands(p *script.Program) string {

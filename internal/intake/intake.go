@@ -1,4 +1,7 @@
 // Package intake turns a bug report, a folder or a zip into a scenario. It runs nothing.
+//
+// It tells the kinds of input apart, and has package issue or project read one into a draft.Draft,
+// which builds the scenario. Input that is a scenario already is kept as it is.
 package intake
 
 import (
@@ -119,7 +122,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 	// A scenario may be far larger than an issue text.
 	if ext := filepath.Ext(source); info.Size() > MaxText && (ext == ".txtar" || ext == ".txt") {
 		if p, err := script.Load(source); err == nil {
-			return o.kept(p.Scenario), nil
+			return o.kept(p), nil
 		}
 	}
 	start := make([]byte, 4)

@@ -198,8 +198,12 @@ func FuzzText(f *testing.F) {
 		if imported.Scenario.Name != "draft" { // it was a scenario already
 			return
 		}
-		for _, l := range imported.Scenario.Lines {
-			if _, ok := l.Terraform(); l.Program() != nil && !ok {
+		steps, err := script.Steps(imported.Scenario)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, l := range steps {
+			if l.Program != nil && l.Terraform == nil {
 				t.Fatalf("the draft runs a program: %s", l.Text)
 			}
 			for _, a := range l.Args {

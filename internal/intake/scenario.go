@@ -56,19 +56,20 @@ func (o Options) embeddedScenario(body string) (Result, bool, error) {
 
 func (o Options) asItIs(content string) (Result, error) {
 	s, err := scenario.Parse("the scenario", []byte(content))
-	if err == nil {
-		_, err = script.Check(s)
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	return o.kept(s), nil
+	p, err := script.Check(s)
+	if err != nil {
+		return Result{}, err
+	}
+	return o.kept(p), nil
 }
 
-func (o Options) kept(s *scenario.Scenario) Result {
-	notes := draft.Hazards(s)
+func (o Options) kept(p *script.Program) Result {
+	notes := draft.Hazards(p)
 	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil {
 		notes = append(notes, "this is a scenario already, and is kept as it is; the flags that describe the bug are not used")
 	}
-	return Result{Scenario: s, Notes: notes}
+	return Result{Scenario: p.Scenario, Notes: notes}
 }

@@ -4,8 +4,11 @@ package proc
 
 import (
 	"io"
+	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -99,3 +102,21 @@ func killOrphan(pid int) { tree(pid).kill() }
 
 // Shell returns the program and arguments that run a command line in the system's shell.
 func Shell(command string) (path string, args []string) { return "/bin/sh", []string{"-c", command} }
+
+func fileSystem(dir string) Machine {
+	var stats unix.Statfs_t
+	if unix.Statfs(dir, &stats) != nil {
+		return Machine{Mount: dir, Free: math.MaxInt64}
+	}
+	noExec := map[string]uint64{"linux": 8, "darwin": 4}[runtime.GOOS] // ST_NOEXEC and MNT_NOEXEC
+	m := Machine{Mount: dir, Free: int64(stats.Bavail * uint64(stats.Bsize)), NoExec: uint64(stats.Flags)&noExec != 0}
+	if stats.Files > 0 && stats.Ffree == 0 {
+		m.Free = 0
+	}
+	for above := stats; m.Mount != "/" && unix.Statfs(filepath.Dir(m.Mount), &above) == nil; m.Mount = filepath.Dir(m.Mount) {
+		if above.Fsid != stats.Fsid || above.Blocks != stats.Blocks || above.Flags != stats.Flags {
+			break
+		}
+	}
+	return m
+}

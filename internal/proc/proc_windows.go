@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -95,4 +97,12 @@ func killOrphan(int) {}
 // Shell returns the program and arguments that run a command line in the system's shell.
 func Shell(command string) (path string, args []string) {
 	return cmp.Or(os.Getenv("COMSPEC"), "cmd.exe"), []string{"/s", "/c", command}
+}
+
+func fileSystem(dir string) Machine {
+	free := uint64(math.MaxInt64)
+	if name, err := windows.UTF16PtrFromString(dir); err == nil {
+		_ = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	}
+	return Machine{Mount: filepath.VolumeName(dir), Free: int64(free)}
 }

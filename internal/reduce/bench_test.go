@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -28,10 +28,7 @@ func onReleases(t testing.TB, s *scenario.Scenario, bad, good string) (*script.P
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = r.Close() })
-	p, err := script.Check(s)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := check(t, s)
 	target := func(name string) *runner.Target {
 		target, err := r.Target(t.Context(), name)
 		if err != nil {
@@ -47,7 +44,7 @@ func onReleases(t testing.TB, s *scenario.Scenario, bad, good string) (*script.P
 	return p, options
 }
 
-func report(b *testing.B, best *draft.Draft, runs int) {
+func report(b *testing.B, best *testcase.Case, runs int) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s")
 	b.ReportMetric(float64(runs), "runs")
@@ -97,7 +94,7 @@ func BenchmarkReduceByLines(b *testing.B) {
 			for b.Loop() {
 				best, runs = deltaDebug(b.Context(), p.Scenario, options, mostRuns)
 			}
-			report(b, draft.New(best), runs)
+			report(b, index(b, best), runs)
 		})
 	}
 }

@@ -1,5 +1,9 @@
 // Package reduce shrinks and anonymises a scenario while a predicate holds. It runs no Terraform:
 // package trial supplies the predicate, and packages shrink and anonymize the changes to try.
+//
+// The search is delta debugging over changes, not over lines: all changes of one kind are tried at
+// once, and a group that fails is halved (search.go). The predicate holds for every accepted case,
+// and each is smaller than the one before, so the search ends and may be stopped at any time.
 package reduce
 
 import (
@@ -7,9 +11,8 @@ import (
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/anonymize"
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/reduce/shrink"
-	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -27,21 +30,21 @@ type Options struct {
 	// Clues is the text of the failure. The declarations that it names are tried last.
 	Clues string
 	// Improved, if set, is given each better scenario and the name of the pass that made it.
-	Improved func(best *draft.Draft, pass string) error
+	Improved func(best *testcase.Case, pass string) error
 }
 
 // Shrink returns the smallest scenario that it finds, for which no single change of any pass keeps
 // the predicate true. It takes for granted that the predicate holds for s. With an error it
 // returns the best so far.
-func Shrink(ctx context.Context, s *scenario.Scenario, options Options) (*draft.Draft, error) {
-	search, err := newSearch(s, options)
+func Shrink(ctx context.Context, s *testcase.Case, options Options) (*testcase.Case, error) {
+	search, err := newSearch(s.Scenario, options)
 	if err != nil {
-		return draft.New(s), err
+		return s, err
 	}
-	r := &shrinker{search: search, best: draft.New(s), refused: map[string]int{}}
+	r := &shrinker{search: search, best: s, refused: map[string]int{}}
 	passes := shrink.Passes(options.Guard, options.Clues)
 	// A run of the whole input can cost more than all later ones, so the boldest cut comes first, alone.
-	boldest := shrink.Pass{Name: passes[0].Name, Offer: func(d *draft.Draft) shrink.Offer {
+	boldest := shrink.Pass{Name: passes[0].Name, Offer: func(d *testcase.Case) shrink.Offer {
 		offer := passes[0].Offer(d)
 		offer.Groups = offer.Groups[:1]
 		return offer
@@ -73,13 +76,13 @@ func Shrink(ctx context.Context, s *scenario.Scenario, options Options) (*draft.
 
 type shrinker struct {
 	*search
-	best *draft.Draft
+	best *testcase.Case
 	// version counts the improvements, and refused holds the one at which a change failed alone.
 	version int
 	refused map[string]int
 }
 
-func (r *shrinker) improve(d *draft.Draft, pass string) error {
+func (r *shrinker) improve(d *testcase.Case, pass string) error {
 	r.best = d
 	r.version++
 	if r.Improved == nil {
@@ -91,8 +94,8 @@ func (r *shrinker) improve(d *draft.Draft, pass string) error {
 // tidy drops comments and formats. The bug may be in just that, so it is a candidate like any other.
 func (r *shrinker) tidy(ctx context.Context) error {
 	return r.sift(ctx, [][]string{{"tidy"}}, sieve{
-		build: func([]string) (*draft.Draft, error) { return r.best.Tidy() },
-		accept: func(_ []string, d *draft.Draft) error {
+		build: func([]string) (*testcase.Case, error) { return r.best.Tidy() },
+		accept: func(_ []string, d *testcase.Case) error {
 			return r.improve(d, "comments")
 		},
 	})
@@ -120,14 +123,14 @@ func (r *shrinker) run(ctx context.Context, pass shrink.Pass, retry bool) error 
 	}
 	return r.sift(ctx, append(groups, again...), sieve{
 		offered: func(key string) bool { return offered[key] },
-		build: func(keys []string) (*draft.Draft, error) {
+		build: func(keys []string) (*testcase.Case, error) {
 			d, err := offer.Apply(keys)
 			if err != nil {
 				return nil, err
 			}
 			return d, shrink.Improves(r.best, d)
 		},
-		accept: func(_ []string, d *draft.Draft) error {
+		accept: func(_ []string, d *testcase.Case) error {
 			err := r.improve(d, pass.Name)
 			refresh()
 			return err
@@ -139,15 +142,15 @@ func (r *shrinker) run(ctx context.Context, pass shrink.Pass, retry bool) error 
 // Anonymize returns s with as much of the user's text replaced as the predicate allows, and what
 // had to stay. output is what s printed when it ran. With an error there is no result, since half
 // of the work is worth nothing. Only Holds and Jobs of the options count.
-func Anonymize(ctx context.Context, s *draft.Draft, output string, options Options) (*draft.Draft, []anonymize.Kept, error) {
+func Anonymize(ctx context.Context, s *testcase.Case, output string, options Options) (*testcase.Case, []anonymize.Kept, error) {
 	plan, err := anonymize.New(s, output)
 	if err != nil {
 		return nil, nil, err
 	}
 	var accepted []string
 	try := sieve{
-		build: func(keys []string) (*draft.Draft, error) { return plan.Apply(slices.Concat(accepted, keys)) },
-		accept: func(keys []string, _ *draft.Draft) error {
+		build: func(keys []string) (*testcase.Case, error) { return plan.Apply(slices.Concat(accepted, keys)) },
+		accept: func(keys []string, _ *testcase.Case) error {
 			accepted = append(accepted, keys...)
 			return nil
 		},

@@ -15,10 +15,11 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/reduce"
 	"github.com/tfrepro/tfrepro/internal/reduce/anonymize"
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A fake is a predicate that wants some texts, and fails the test if it is asked anything twice.
@@ -42,12 +43,12 @@ func (f *fake) holds(_ context.Context, p *script.Program) (bool, error) {
 		f.t.Errorf("asked twice about:\n%s", source)
 	}
 	f.asked[source] = true
-	return !slices.ContainsFunc(f.wants, func(text string) bool { return !draft.Mentions(source, text) }), nil
+	return !slices.ContainsFunc(f.wants, func(want string) bool { return !text.Mentions(source, want) }), nil
 }
 
-func (f *fake) shrink(s *scenario.Scenario, jobs int) *draft.Draft {
+func (f *fake) shrink(s *scenario.Scenario, jobs int) *testcase.Case {
 	f.t.Helper()
-	best, err := reduce.Shrink(f.t.Context(), s, reduce.Options{Holds: f.holds, Jobs: jobs})
+	best, err := reduce.Shrink(f.t.Context(), index(f.t, s), reduce.Options{Holds: f.holds, Jobs: jobs})
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -60,9 +61,9 @@ func parse(t *testing.T, source string) *scenario.Scenario {
 }
 
 // someResources returns the names of n resources of a stack's modules.
-func someResources(s *scenario.Scenario, n int, seed uint64) []string {
+func someResources(t *testing.T, s *scenario.Scenario, n int, seed uint64) []string {
 	var names []string
-	for _, c := range draft.New(s).Decls {
+	for _, c := range index(t, s).Decls {
 		if c.IsResource() && c.Dir != "." {
 			names = append(names, c.Name())
 		}
@@ -76,14 +77,14 @@ func TestShrinkKeepsExactlyWhatIsWanted(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			s := bury(t, buriedBugs()[seed%6], 70, seed)
-			names := someResources(s, 1+int(seed%3), seed)
+			names := someResources(t, s, 1+int(seed%3), seed)
 			f := wanting(t, names...)
 			best := f.shrink(s, 1+int(seed%4))
 			if size := best.Size(); size.Blocks != len(names) || size.Files != 1 || len(best.Lines) != 1 {
 				t.Errorf("wanted only %v, got:\n%s", names, best.Format())
 			}
 			for source := range f.asked {
-				if dangling := draft.New(parse(t, source)).Dangling(); len(dangling) > 0 {
+				if dangling := index(t, parse(t, source)).Dangling(); len(dangling) > 0 {
 					t.Fatalf("a candidate refers to %v, which it lacks:\n%s", dangling, source)
 				}
 			}
@@ -98,7 +99,7 @@ func TestShrinkKeepsExactlyWhatIsWanted(t *testing.T) {
 func TestTenTimesTheBlocksTakeAtMostThreeTimesTheRuns(t *testing.T) {
 	runs := func(blocks int) int {
 		s := bury(t, buriedBugs()[0], blocks, 1)
-		f := wanting(t, someResources(s, 2, 1)...)
+		f := wanting(t, someResources(t, s, 2, 1)...)
 		if best := f.shrink(s, 2); best.Size().Blocks != 2 {
 			t.Errorf("of %d blocks, these are left:\n%s", blocks, best.Format())
 		}
@@ -111,11 +112,11 @@ func TestTenTimesTheBlocksTakeAtMostThreeTimesTheRuns(t *testing.T) {
 
 func TestAnErrorEndsTheSearchWithTheBestSoFar(t *testing.T) {
 	s := bury(t, buriedBugs()[0], 70, 1)
-	f := wanting(t, someResources(s, 1, 1)...)
+	f := wanting(t, someResources(t, s, 1, 1)...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var told []*draft.Draft
-	best, err := reduce.Shrink(ctx, s, reduce.Options{Holds: f.holds, Improved: func(d *draft.Draft, _ string) error {
+	var told []*testcase.Case
+	best, err := reduce.Shrink(ctx, index(t, s), reduce.Options{Holds: f.holds, Improved: func(d *testcase.Case, _ string) error {
 		told = append(told, d)
 		if len(told) == 3 {
 			cancel()
@@ -180,7 +181,7 @@ func TestTheCorpusSurvivesAnyPredicate(t *testing.T) {
 func TestAnonymizeLeavesNoSecretInAWholeStack(t *testing.T) {
 	for _, bug := range buriedBugs() {
 		f := wanting(t)
-		s := draft.New(bury(t, bug, 70, 1))
+		s := index(t, bury(t, bug, 70, 1))
 		d, _, err := reduce.Anonymize(t.Context(), s, "", reduce.Options{Holds: f.holds})
 		if err != nil {
 			t.Fatal(err)
@@ -192,7 +193,7 @@ func TestAnonymizeLeavesNoSecretInAWholeStack(t *testing.T) {
 }
 
 func TestAnonymizeListsWhatHadToStay(t *testing.T) {
-	s := draft.New(parse(t, `# symptom: cannot frobnicate globex
+	s := index(t, parse(t, `# symptom: cannot frobnicate globex
 terraform plan -var globex=initech
 -- main.tf --
 variable "globex" {}
@@ -215,7 +216,7 @@ output "frobnicate" { value = "initech hooli" }
 }
 
 func TestAnInterruptedAnonymizeHasNoResult(t *testing.T) {
-	s := draft.New(bury(t, buriedBugs()[0], 70, 1))
+	s := index(t, bury(t, buriedBugs()[0], 70, 1))
 	d, _, err := reduce.Anonymize(t.Context(), s, "", reduce.Options{Holds: func(context.Context, *script.Program) (bool, error) {
 		return false, context.Canceled
 	}})
@@ -223,3 +224,14 @@ func TestAnInterruptedAnonymizeHasNoResult(t *testing.T) {
 		t.Errorf("got %v and %v", d, err)
 	}
 }
+
+func check(t testing.TB, s *scenario.Scenario) *script.Program {
+	t.Helper()
+	p, err := script.Check(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func index(t testing.TB, s *scenario.Scenario) *testcase.Case { return testcase.New(check(t, s)) }

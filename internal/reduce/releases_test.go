@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 )
 
@@ -96,14 +97,14 @@ resource "terraform_data" "a" {}
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, options := onReleases(t, parse(t, c.source), "1.9.8", "")
-			var notes string
-			options.Note = func(note string) { notes += note }
+			var notes strings.Builder
+			options.Progress = progress.New(&notes)
 			out, err := trial.Reduce(t.Context(), p, options)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(c.want, string(out.Best.Format())); diff != "" || !strings.Contains(notes, c.note) {
-				t.Errorf("%s\nnotes: %s", diff, notes)
+			if diff := cmp.Diff(c.want, string(out.Best.Format())); diff != "" || !strings.Contains(notes.String(), c.note) {
+				t.Errorf("%s\nnotes: %s", diff, &notes)
 			}
 		})
 	}

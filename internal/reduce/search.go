@@ -3,12 +3,14 @@ package reduce
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -29,7 +31,7 @@ func newSearch(original *scenario.Scenario, options Options) (*search, error) {
 }
 
 // admit returns a candidate ready to run, or nil if it cannot or must not be.
-func (s *search) admit(d *draft.Draft) *script.Program {
+func (s *search) admit(d *testcase.Case) *script.Program {
 	p, err := script.Check(d.Scenario)
 	if err != nil || slices.ContainsFunc(realProviders(p), func(source tfconfig.Source) bool {
 		return !slices.Contains(s.providers, source)
@@ -44,16 +46,16 @@ type sieve struct {
 	// offered, if set, says whether a key still means something.
 	offered func(key string) bool
 	// build makes the changes on top of all that were accepted. An error refuses them without a run.
-	build  func(keys []string) (*draft.Draft, error)
-	accept func(keys []string, d *draft.Draft) error
+	build  func(keys []string) (*testcase.Case, error)
+	accept func(keys []string, d *testcase.Case) error
 	// refuse, if set, is told of a change that failed on its own.
 	refuse func(key string)
 }
 
 type candidate struct {
-	keys    []string
-	draft   *draft.Draft
-	program *script.Program // nil if it is not valid
+	keys     []string
+	scenario *testcase.Case
+	program  *script.Program // nil if it is not valid
 }
 
 // sift accepts as many changes as it can. A group that fails is halved, down to single changes.
@@ -80,7 +82,7 @@ func (s *search) sift(ctx context.Context, queue [][]string, sv sieve) error {
 			}
 		}
 		if winner != nil {
-			if err := sv.accept(winner.keys, winner.draft); err != nil {
+			if err := sv.accept(winner.keys, winner.scenario); err != nil {
 				return err
 			}
 		}
@@ -113,8 +115,8 @@ func (s *search) take(ctx context.Context, queue [][]string, sv sieve) (batch []
 			continue
 		}
 		var err error
-		if c.draft, err = sv.build(c.keys); err == nil {
-			c.program = s.admit(c.draft)
+		if c.scenario, err = sv.build(c.keys); err == nil {
+			c.program = s.admit(c.scenario)
 		}
 		holds, known := false, true
 		if c.program != nil {
@@ -160,4 +162,27 @@ func (s *search) ask(ctx context.Context, batch []candidate) error {
 		s.answers[digest] = *holds
 	}
 	return ctx.Err()
+}
+
+// realProviders returns the providers that a run would fetch.
+//
+// A candidate may need none that the original did not, except null. Without its stand-in, a
+// resource would go to the real cloud provider, and a private name to a public registry.
+func realProviders(p *script.Program) []tfconfig.Source {
+	var sources []tfconfig.Source
+	for _, need := range p.Needs {
+		sources = append(sources, need.Source)
+	}
+	for _, pin := range p.Providers {
+		source, err := tfconfig.ParseSource(pin.Source)
+		needed := slices.ContainsFunc(sources, func(s tfconfig.Source) bool { return s.Name == source.Name })
+		if err == nil && (!needed || strings.Contains(pin.Source, "/")) {
+			sources = append(sources, source)
+		}
+	}
+	return slices.DeleteFunc(sources, func(source tfconfig.Source) bool {
+		return source.String() == "hashicorp/null" || slices.ContainsFunc(p.Standins.Providers, func(s *standin.Provider) bool {
+			return s.Source == source || (s.AnySource && s.Source.Name == source.Name)
+		})
+	})
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
 )
@@ -150,7 +149,7 @@ func bury(t testing.TB, bug buriedBug, blocks int, seed uint64) *scenario.Scenar
 	modules := []string{"network", "database", "app"}
 	random := rand.New(rand.NewPCG(seed, 0))
 	made := map[string][]string{}
-	for n := range blocks - draft.New(woven).Size().Blocks - 6 - 5*len(modules) {
+	for n := range blocks - index(t, woven).Size().Blocks - 6 - 5*len(modules) {
 		module := modules[n%len(modules)]
 		name := fmt.Sprintf("globex_%s_%d", []string{"subnet", "gateway", "bucket", "queue", "replica"}[random.IntN(5)], n)
 		files["modules/"+module+"/main.tf"] += fillerBlock(bug, name, made, module, random) + "\n"
@@ -170,7 +169,7 @@ func bury(t testing.TB, bug buriedBug, blocks int, seed uint64) *scenario.Scenar
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := draft.New(s).Size().Blocks; got != blocks || len(leaks(s)) != len(planted()) {
+	if got := index(t, s).Size().Blocks; got != blocks || len(leaks(s)) != len(planted()) {
 		t.Fatalf("the stack has %d blocks and %v, want %d and %v", got, leaks(s), blocks, planted())
 	}
 	return s

@@ -148,3 +148,10 @@ func comparePre(a, b string) int {
 		cmp.Compare(a, b),
 	)
 }
+
+// Before reports whether r's number is lower than a Terraform version, whichever product r is.
+// A prerelease counts as its release, since it has that release's features.
+func (r Release) Before(version string) bool {
+	limit := MustParse(version)
+	return slices.Compare(r.num[:], limit.num[:]) < 0
+}

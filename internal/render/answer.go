@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/bisect"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Answer writes what a bisect found.
-func (t *Terminal) Answer(a *bisect.Answer) {
+func (t *Terminal) Answer(a *result.Answer) {
 	for _, note := range a.Notes {
-		fmt.Fprintf(t.w, "%s\n\n", Plain(note))
+		fmt.Fprintf(t.w, "%s\n\n", text.Plain(note))
 	}
 	for i, r := range a.Ranges {
 		if i > 0 {
@@ -34,55 +34,47 @@ func (t *Terminal) Answer(a *bisect.Answer) {
 }
 
 // sentence gives a range in one line. It names no single release where an edge is undecided.
-func sentence(r bisect.Range) string {
+func sentence(r result.Range) string {
 	var parts []string
 	if e := r.Start; e != nil {
 		switch {
-		case e.Good == "" && len(e.Undecided) > 0:
-			parts = append(parts, "first seen in "+bisect.Short(e.Bad))
-		case e.Good == "":
-			parts = append(parts, "bad as far back as "+bisect.Short(e.Bad))
+		case e.Good.IsZero() && len(e.Undecided) > 0:
+			parts = append(parts, "first seen in "+e.Bad.String())
+		case e.Good.IsZero():
+			parts = append(parts, "bad as far back as "+e.Bad.String())
 		case len(e.Undecided) > 0:
-			parts = append(parts, "last good "+bisect.Short(e.Good), "introduced in "+oneOf(e.Undecided, e.Bad))
+			parts = append(parts, "last good "+e.Good.String(), "introduced in "+oneOf(e.Undecided, e.Bad))
 		default:
-			parts = append(parts, "last good "+bisect.Short(e.Good), "first bad "+bisect.Short(e.Bad))
+			parts = append(parts, "last good "+e.Good.String(), "first bad "+e.Bad.String())
 		}
 	}
 	if e := r.End; e != nil {
-		if e.Good != "" && (r.Start == nil || r.Start.Bad != e.Bad) {
-			parts = append(parts, "last bad "+bisect.Short(e.Bad))
+		if !e.Good.IsZero() && (r.Start == nil || r.Start.Bad != e.Bad) {
+			parts = append(parts, "last bad "+e.Bad.String())
 		}
 		switch {
-		case e.Good == "" && len(e.Undecided) > 0:
-			parts = append(parts, "last seen in "+bisect.Short(e.Bad))
-		case e.Good == "":
-			parts = append(parts, "still bad in "+bisect.Short(e.Bad))
+		case e.Good.IsZero() && len(e.Undecided) > 0:
+			parts = append(parts, "last seen in "+e.Bad.String())
+		case e.Good.IsZero():
+			parts = append(parts, "still bad in "+e.Bad.String())
 		case len(e.Undecided) > 0:
 			parts = append(parts, "fixed in "+oneOf(e.Undecided, e.Good))
 		default:
-			parts = append(parts, "first fixed "+bisect.Short(e.Good))
+			parts = append(parts, "first fixed "+e.Good.String())
 		}
 	}
-	return Plain(strings.Join(parts, ", "))
+	return text.Plain(strings.Join(parts, ", "))
 }
 
-func shorts(names []string) []string {
-	short := make([]string, len(names))
-	for i, name := range names {
-		short[i] = bisect.Short(name)
-	}
-	return short
-}
-
-func oneOf(undecided []string, last string) string {
-	names := shorts(append(slices.Clone(undecided), last))
+func oneOf(undecided []release.Build, last release.Build) string {
+	names := release.Names(append(slices.Clone(undecided), last))
 	if len(names) > 5 {
 		return fmt.Sprintf("one of the %d from %s to %s", len(names), names[0], names[len(names)-1])
 	}
 	return text.List(names, "or")
 }
 
-func (t *Terminal) edge(a *bisect.Answer, e *bisect.Edge, start bool) {
+func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 	if e == nil {
 		return
 	}
@@ -98,32 +90,31 @@ func (t *Terminal) edge(a *bisect.Answer, e *bisect.Edge, start bool) {
 		lines = append(lines, "the sources or the set lack "+text.List(e.Missing, "and")+", so the change may be there")
 	}
 	switch {
-	case e.Good == "" && len(e.Undecided) == 0:
+	case e.Good.IsZero() && len(e.Undecided) == 0:
 		lines = append(lines, "not known: the set and the scenario's requires header leave no "+beyond+" release to try")
-	case e.Good == "":
-		lines = append([]string{"not known: no good release borders on " + e.Bad}, lines...)
+	case e.Good.IsZero():
+		lines = append([]string{"not known: no good release borders on " + e.Bad.String()}, lines...)
 	case a.Subjects != nil:
 		for _, commit := range append(slices.Clone(e.Undecided), newer) {
-			lines = append(lines, commit+" "+a.Subjects[commit])
+			lines = append(lines, commit.Commit+" "+a.Subjects[commit])
 		}
 	default:
-		from, to := result.ReleaseOf(older), result.ReleaseOf(newer)
 		upstream := "https://github.com/hashicorp/terraform"
-		if to.IsTofu() {
+		if newer.IsTofu() {
 			upstream = "https://github.com/opentofu/opentofu"
 		}
 		lines = append(lines,
-			fmt.Sprintf("%s/compare/v%s...v%s", upstream, from.Version(), to.Version()),
-			fmt.Sprintf("%s/blob/v%s/CHANGELOG.md", upstream, to.Version()))
+			fmt.Sprintf("%s/compare/v%s...v%s", upstream, older.Version(), newer.Version()),
+			fmt.Sprintf("%s/blob/v%s/CHANGELOG.md", upstream, newer.Version()))
 	}
-	fmt.Fprintf(t.w, "  %s:\n%s", label, indent(Plain(strings.Join(lines, "\n")), "    "))
+	fmt.Fprintf(t.w, "  %s:\n%s", label, indent(text.Plain(strings.Join(lines, "\n")), "    "))
 }
 
 // whyUndecided lists releases or commits with their verdicts, those that have the same together.
-func whyUndecided(a *bisect.Answer, names []string) string {
-	labels := map[string]string{}
+func whyUndecided(a *result.Answer, names []release.Build) string {
+	labels := map[release.Build]string{}
 	for _, r := range a.Probes {
-		labels[r.Release] = r.Label()
+		labels[r.Build] = r.Label()
 	}
 	var groups []string
 	for start := 0; start < len(names); {
@@ -131,7 +122,7 @@ func whyUndecided(a *bisect.Answer, names []string) string {
 		for end < len(names) && labels[names[end]] == labels[names[start]] {
 			end++
 		}
-		groups = append(groups, strings.Join(shorts(names[start:end]), ", ")+": "+labels[names[start]])
+		groups = append(groups, strings.Join(release.Names(names[start:end]), ", ")+": "+labels[names[start]])
 		start = end
 	}
 	return strings.Join(groups, "; ")

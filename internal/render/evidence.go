@@ -3,25 +3,10 @@ package render
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
-
-// Plain removes escape sequences and control characters, which would act on a terminal and are
-// not allowed in XML.
-func Plain(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
-			return '\uFFFD'
-		}
-		return r
-	}, symptom.StripColour(s))
-}
 
 func indent(s, by string) string {
 	var b strings.Builder
@@ -78,7 +63,7 @@ func Brief(r result.Result) string {
 			s += indent(excerpt(step.Output(), 15), "  ")
 		}
 	}
-	return Plain(s)
+	return text.Plain(s)
 }
 
 // Transcript returns every step with its output, then the failure.
@@ -95,5 +80,5 @@ func Transcript(r result.Result) string {
 	} else {
 		b.WriteString(failure(r))
 	}
-	return Plain(b.String())
+	return text.Plain(b.String())
 }

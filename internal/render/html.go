@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -18,7 +19,6 @@ func HTML(w io.Writer, results []result.Result) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"headline":   headline,
 		"link":       Link,
-		"isTofu":     func(name string) bool { return result.ReleaseOf(name).IsTofu() },
 		"transcript": func(r result.Result) string { return text.Clip(Transcript(r), 48<<10) },
 		"symbol": func(r result.Result) string {
 			return map[string]string{".": "·", "B": "✖", "b": "◐", "-": "–", "E": "?"}[glyph(r)]
@@ -30,7 +30,7 @@ func HTML(w io.Writer, results []result.Result) error {
 	m := newMatrix(results)
 	return page.Execute(w, struct {
 		Tally    string
-		Releases []string
+		Releases []release.Build
 		Rows     []row
 	}{Tally(results), m.Releases, m.Rows})
 }

@@ -13,7 +13,7 @@ import (
 // Escape returns s as one line of Markdown that shows exactly s, also in a table.
 func Escape(s string) string {
 	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(Plain(s)), " ") {
+	for _, r := range strings.Join(strings.Fields(text.Plain(s)), " ") {
 		switch {
 		case r == '<':
 			b.WriteString("&lt;")
@@ -47,7 +47,7 @@ func Markdown(w io.Writer, results []result.Result) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n| Scenario | Bug on |", Tally(results))
 	for _, name := range m.Releases {
-		fmt.Fprintf(&b, " %s |", Escape(name))
+		fmt.Fprintf(&b, " %s |", Escape(name.String()))
 	}
 	fmt.Fprintf(&b, "\n|---|---|%s\n", strings.Repeat(":-:|", len(m.Releases)))
 	for _, row := range m.Rows {

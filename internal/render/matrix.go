@@ -1,19 +1,22 @@
-// Package render turns results into text for a terminal, JUnit XML, Markdown and HTML.
+// Package render turns results into text for a terminal, JUnit XML, Markdown and HTML. It runs
+// nothing and decides no verdict. Titles and output are a stranger's text, so every format escapes them.
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A matrix is results laid out as scenarios by releases.
 type matrix struct {
-	Releases []string
+	Releases []release.Build
 	Rows     []row
 }
 
@@ -24,11 +27,11 @@ type row struct {
 }
 
 func newMatrix(results []result.Result) matrix {
-	columns, rows := map[string]int{}, map[string]int{}
+	columns, rows := map[release.Build]int{}, map[string]int{}
 	for _, r := range results {
-		columns[r.Release], rows[r.Scenario] = 0, 0
+		columns[r.Build], rows[r.Scenario] = 0, 0
 	}
-	m := matrix{Releases: slices.SortedFunc(maps.Keys(columns), result.CompareReleases)}
+	m := matrix{Releases: slices.SortedFunc(maps.Keys(columns), release.CompareBuilds)}
 	for i, name := range m.Releases {
 		columns[name] = i
 	}
@@ -38,7 +41,7 @@ func newMatrix(results []result.Result) matrix {
 	}
 	for i, r := range results {
 		row := &m.Rows[rows[r.Scenario]]
-		row.Title, row.Issue, row.Cells[columns[r.Release]] = r.Title, r.Issue, &results[i]
+		row.Title, row.Issue, row.Cells[columns[r.Build]] = r.Title, r.Issue, &results[i]
 	}
 	return m
 }
@@ -51,15 +54,15 @@ func Ranges(results []result.Result, verdict result.Verdict) string {
 		if results[i].Verdict != verdict {
 			continue
 		}
-		first := results[i].Release
-		tofu := result.ReleaseOf(first).IsTofu()
-		for i+1 < len(results) && results[i+1].Verdict == verdict && result.ReleaseOf(results[i+1].Release).IsTofu() == tofu {
+		first := results[i].Build
+		for i+1 < len(results) && results[i+1].Verdict == verdict && results[i+1].Build.IsTofu() == first.IsTofu() {
 			i++
 		}
-		if last := results[i].Release; last != first {
-			first += ".." + strings.TrimPrefix(last, "tofu@")
+		span := first.String()
+		if last := results[i].Build; last != first {
+			span += ".." + strings.TrimPrefix(last.String(), "tofu@")
 		}
-		ranges = append(ranges, first)
+		ranges = append(ranges, span)
 	}
 	return strings.Join(ranges, ", ")
 }
@@ -69,7 +72,7 @@ func (r row) BugRanges() string {
 	var results []result.Result
 	for _, cell := range r.Cells {
 		// A release that could not be had says nothing, and was not asked of the other scenarios.
-		if cell != nil && !cell.Excused() {
+		if cell != nil && !cell.Optional {
 			results = append(results, *cell)
 		}
 	}
@@ -86,7 +89,7 @@ func Surprises(results []result.Result) (n int) {
 	return n
 }
 
-// Tally sums results up in one sentence.
+// Tally sums results up in one line.
 func Tally(results []result.Result) string {
 	counts, cached := map[result.Verdict]int{}, 0
 	for _, r := range results {
@@ -108,16 +111,23 @@ func Tally(results []result.Result) string {
 	if cached > 0 {
 		tally += fmt.Sprintf(" (%d cached)", cached)
 	}
+	var remarks []string
 	if n := Surprises(results); n > 0 {
-		return tally + ". " + text.Count(n, "surprise") + "."
+		remarks = append(remarks, text.Count(n, "surprise"))
 	}
-	return tally + ". All as expected."
+	if drafts := result.NotReproduced(results); len(drafts) > 0 {
+		remarks = append(remarks, "The report's bug is not reproduced by the draft "+text.Plain(text.Some(drafts, "")))
+	}
+	if len(results) > 0 && counts[result.Skip] == len(results) {
+		remarks = append(remarks, "Nothing was tested, because every cell is skip")
+	}
+	return tally + ". " + cmp.Or(strings.Join(remarks, ". "), "All as expected") + "."
 }
 
 // headline says what a result is, and for a surprise what was expected.
 func headline(r result.Result) string {
 	line := r.Label()
-	if r.Surprise() && r.Decided() {
+	if r.Surprise() && r.Decided() && r.Expected != "" {
 		expected := result.OK
 		if r.Verdict == result.OK {
 			expected = result.Bug

@@ -11,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 )
 
@@ -18,19 +20,19 @@ const hostile = "</template></pre><img src=x onerror=\"document.title='hacked'\"
 
 func sample() []result.Result {
 	failed := result.Result{
-		Scenario: "first", Release: "1.10.0", Verdict: result.Bug, Expected: result.OK, Title: hostile, Issue: "javascript:alert(1)",
+		Scenario: "first", Build: build("1.10.0"), Verdict: result.Bug, Expected: result.OK, Title: hostile, Issue: "javascript:alert(1)",
 		Line: 2, Text: hostile, Message: "it failed", Runs: 1, Bugs: 1,
-		Steps: []result.Step{{Line: 2, Command: "terraform plan", Exit: 1, Stderr: "\x1b[31m\x00\n```\n" + hostile}},
+		Steps: []result.Step{{Line: 2, Command: "terraform plan", Observation: observe.Observation{Exit: 1}, Stderr: "\x1b[31m\x00\n```\n" + hostile}},
 	}
 	return []result.Result{
-		{Scenario: "first", Release: "1.9.8", Verdict: result.OK, Expected: result.OK, Cached: true},
+		{Scenario: "first", Build: build("1.9.8"), Verdict: result.OK, Expected: result.OK, Cached: true},
 		failed,
 		{
-			Scenario: "second", Release: "1.9.8", Verdict: result.Bug, Expected: result.Bug,
+			Scenario: "second", Build: build("1.9.8"), Verdict: result.Bug, Expected: result.Bug,
 			Runs: 10, Bugs: 3, Issue: "https://example.com/a_(b)",
 		},
-		{Scenario: "second", Release: "1.10.0", Verdict: result.Skip, Message: "requires < 1.10", Issue: "https://example.com/a_(b)"},
-		{Scenario: "third", Release: "tofu@1.9.1", Verdict: result.Error, Cause: result.Timeout},
+		{Scenario: "second", Build: build("1.10.0"), Verdict: result.Skip, Message: "requires < 1.10", Issue: "https://example.com/a_(b)"},
+		{Scenario: "third", Build: build("tofu@1.9.1"), Verdict: result.Error, Cause: result.Timeout},
 	}
 }
 
@@ -38,7 +40,7 @@ func TestRanges(t *testing.T) {
 	var results []result.Result
 	for cell := range strings.FieldsSeq("1.1.0=bug 1.2.0=bug 1.3.0=error 1.4.0=bug 1.5.0=ok 1.6.0=bug tofu@1.7.0=bug tofu@1.8.0=bug") {
 		name, verdict, _ := strings.Cut(cell, "=")
-		results = append(results, result.Result{Release: name, Verdict: result.Verdict(verdict)})
+		results = append(results, result.Result{Build: build(name), Verdict: result.Verdict(verdict)})
 	}
 	if got, want := Ranges(results, result.Bug), "1.1.0..1.2.0, 1.4.0, 1.6.0, tofu@1.7.0..1.8.0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -51,7 +53,7 @@ func TestGridFitsTheTerminal(t *testing.T) {
 		for i := range 40 * releases {
 			results = append(results, result.Result{
 				Scenario: fmt.Sprintf("a-scenario-with-a-long-descriptive-name-%02d", i/releases),
-				Release:  fmt.Sprintf("1.%d.0", i%releases), Verdict: result.OK,
+				Build:    build(fmt.Sprintf("1.%d.0", i%releases)), Verdict: result.OK,
 			})
 		}
 		var out bytes.Buffer
@@ -101,5 +103,21 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	s := page.String()
 	if strings.Count(s, escaped) != 3 || strings.Count(s, "<td") != 15 || strings.Count(s, "<a ") != 1 || strings.Contains(s, "<img") {
 		t.Errorf("got %s", s)
+	}
+}
+
+func build(name string) release.Build { return release.Build{Release: release.MustParse(name)} }
+
+func TestResultsOfTheFirstFormatStillOpen(t *testing.T) {
+	d, err := result.ParseDocument([]byte(`{"schema":1,"results":[
+{"scenario":"a","release":"1.5.7=./own","verdict":"bug","cause":"","line":2,"kind":"exit",
+ "steps":[{"line":2,"command":"terraform plan","exit":1,"stdout":"","stderr":"Error: It broke\n","seconds":1}]},
+{"scenario":"a","release":"1.6.0","verdict":"skip","message":"the reported release: it is not available"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	bug := d.Results[0]
+	if bug.Build.String() != "1.5.7=./own" || len(bug.Failure().Errors()) != 1 || !d.Results[1].Optional {
+		t.Errorf("got %+v", d.Results)
 	}
 }

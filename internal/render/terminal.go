@@ -11,7 +11,10 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"golang.org/x/term"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Terminal writes results for people. It uses colour only on a terminal, and not if NO_COLOR is set.
@@ -20,12 +23,6 @@ type Terminal struct {
 	width     int
 	bold, dim lipgloss.Style
 	verdicts  map[result.Verdict]lipgloss.Style
-}
-
-// IsTerminal reports whether w is a terminal that can redraw its lines.
-func IsTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // NewTerminal returns a Terminal that writes to w.
@@ -48,21 +45,11 @@ func NewTerminal(w io.Writer) *Terminal {
 // Bold returns s in bold.
 func (t *Terminal) Bold(s string) string { return t.bold.Render(s) }
 
-// Verdict returns a result's verdict, without regard to what was expected.
-func (t *Terminal) Verdict(r result.Result) string {
-	r.Expected = r.Verdict
-	return t.verdicts[r.Verdict].Render(headline(r))
-}
+// Verdict returns a result's verdict, and for a surprise what was expected.
+func (t *Terminal) Verdict(r result.Result) string { return t.verdicts[r.Verdict].Render(headline(r)) }
 
-// Line returns one result on one line.
-func (t *Terminal) Line(r result.Result) string {
-	return fmt.Sprintf("%s on %s: %s", Plain(r.Scenario), Plain(r.Release), t.verdicts[r.Verdict].Render(headline(r)))
-}
-
-// Finding is Line without regard to what was expected.
-func (t *Terminal) Finding(r result.Result) string {
-	r.Expected = r.Verdict
-	return t.Line(r)
+func (t *Terminal) line(r result.Result) string {
+	return text.Plain(r.Cell().String()) + ": " + t.Verdict(r)
 }
 
 // Report writes the evidence for the surprises, or with verbose for all results, and then the grid.
@@ -73,7 +60,7 @@ func (t *Terminal) Report(results []result.Result, verbose bool) {
 	var ranges []string
 	for _, row := range m.Rows {
 		if bugs := row.BugRanges(); bugs != "" {
-			ranges = append(ranges, fmt.Sprintf("%s: bug on %s\n", Plain(row.Name), Plain(bugs)))
+			ranges = append(ranges, fmt.Sprintf("%s: bug on %s\n", text.Plain(row.Name), text.Plain(bugs)))
 		}
 	}
 	if len(ranges) > 0 {
@@ -82,17 +69,20 @@ func (t *Terminal) Report(results []result.Result, verbose bool) {
 	fmt.Fprintf(t.w, "\n%s\n", t.Bold(Tally(results)))
 }
 
-// Evidence writes the failed line and the output for each surprise. Those that are alike are
+// Evidence writes the failed line and the output for each surprise. Those with the same output are
 // written once.
 func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 	alike := func(a, b result.Result) bool {
-		return b.Surprise() && a.Verdict == b.Verdict && a.Cause == b.Cause && a.Message == b.Message &&
-			((a.Scenario == b.Scenario && a.SameFailure(b)) || (a.Release == b.Release && a.Cause == result.Unavailable))
+		if !b.Surprise() || a.Verdict != b.Verdict || a.Cause != b.Cause || a.Message != b.Message {
+			return false
+		}
+		sameMissingBinary := a.Build == b.Build && a.Cause == result.Unavailable
+		return sameMissingBinary || (a.Scenario == b.Scenario && a.Line == b.Line && lastOutput(a) == lastOutput(b))
 	}
 	shown := make([]bool, len(results))
 	for i, r := range results {
 		if verbose && (r.Verdict != result.Skip || len(r.Steps) > 0) {
-			fmt.Fprintf(t.w, "%s\n%s\n", t.Line(r), indent(Transcript(r), "  "))
+			fmt.Fprintf(t.w, "%s\n%s\n", t.line(r), indent(Transcript(r), "  "))
 		}
 		if verbose || shown[i] || !r.Surprise() {
 			continue
@@ -102,18 +92,26 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 			if other := results[j]; !shown[j] && alike(r, other) {
 				shown[j] = true
 				if other.Scenario == r.Scenario {
-					others = append(others, other.Release)
+					others = append(others, other.Build.String())
 				} else {
 					others = append(others, other.Scenario)
 				}
 			}
 		}
-		fmt.Fprintf(t.w, "%s\n%s", t.Line(r), indent(Brief(r), "  "))
+		fmt.Fprintf(t.w, "%s\n%s", t.line(r), indent(Brief(r), "  "))
 		if len(others) > 0 {
-			fmt.Fprintf(t.w, "  the same: %s\n", Plain(strings.Join(others, ", ")))
+			fmt.Fprintf(t.w, "  the same: %s\n", text.Plain(strings.Join(others, ", ")))
 		}
 		fmt.Fprintln(t.w)
 	}
+}
+
+// lastOutput returns the output that a result's evidence shows, without what differs from run to run.
+func lastOutput(r result.Result) string {
+	if step, ok := r.LastStep(); ok && r.Line > 0 {
+		return observe.Mask(step.Output())
+	}
+	return ""
 }
 
 // A column is one release of the grid, with the lines of its heading.
@@ -128,10 +126,10 @@ type column struct {
 func (t *Terminal) grid(m matrix) {
 	nameWidth := 0
 	for _, row := range m.Rows {
-		nameWidth = max(nameWidth, lipgloss.Width(Plain(row.Name)))
+		nameWidth = max(nameWidth, lipgloss.Width(text.Plain(row.Name)))
 	}
 	cell := func(r result.Result) string { return strings.Replace(r.Label(), " ("+string(r.Cause)+")", "", 1) }
-	columns, total := layOut(m, func(name string) []string { return []string{name} }, cell, 2)
+	columns, total := layOut(m, func(b release.Build) []string { return []string{text.Plain(b.String())} }, cell, 2)
 	compact := nameWidth+total > t.width
 	if compact {
 		cell = glyph
@@ -154,8 +152,8 @@ func (t *Terminal) grid(m matrix) {
 	}
 }
 
-func stacked(name string) []string {
-	r := result.ReleaseOf(name)
+// stacked returns a heading that is one number wide.
+func stacked(r release.Build) []string {
 	major, minor, patch := r.Numbers()
 	heading := []string{"", strconv.Itoa(major) + ".", strconv.Itoa(minor), strconv.Itoa(patch), ""}
 	if r.IsTofu() {
@@ -163,15 +161,15 @@ func stacked(name string) []string {
 	}
 	_, heading[4], _ = strings.Cut(r.Version(), "-")
 	heading[4] = strings.NewReplacer("alpha", "a", "beta", "b").Replace(heading[4])
-	if strings.Contains(name, "=") {
+	if r.Path != "" {
 		heading[4] = "own"
 	}
 	return heading
 }
 
-func layOut(m matrix, heading func(string) []string, cell func(result.Result) string, gap int) (columns []column, total int) {
+func layOut(m matrix, heading func(release.Build) []string, cell func(result.Result) string, gap int) (columns []column, total int) {
 	for i, name := range m.Releases {
-		c := column{index: i, heading: heading(Plain(name))}
+		c := column{index: i, heading: heading(name)}
 		for _, line := range c.heading {
 			c.width = max(c.width, lipgloss.Width(line))
 		}
@@ -207,7 +205,7 @@ func (t *Terminal) block(m matrix, columns []column, nameWidth int, cell func(re
 		fmt.Fprintln(t.w, t.Bold(strings.TrimRight(line, " ")))
 	}
 	for _, row := range m.Rows {
-		line := Plain(row.Name)
+		line := text.Plain(row.Name)
 		if name := []rune(line); len(name) > nameWidth { // both ends, since names often differ only at the last
 			head := nameWidth * 2 / 3
 			line = string(name[:head]) + "~" + string(name[len(name)-(nameWidth-head-1):])

@@ -18,7 +18,12 @@ type detector []credentialKind
 
 func newDetector() detector {
 	kind := func(name, pattern string) credentialKind { return credentialKind{name, regexp.MustCompile(pattern)} }
-	const secretName = `(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|account)[_-]?key)`
+	const (
+		secretName = `(?i)(?:passw(?:or)?d|passphrase|(?:\b|_)(?:pass|pwd?)\d*\b|secret|token|credentials?|(?:api|access|private|account|auth|license)[_-]?key)`
+		secretKey  = secretName + `(?:[_-](?:key|id|value|string))?["']?`
+		// A value that starts with a variable is not itself the secret. One may hold a "$" elsewhere.
+		quotedValue = `(?:"(?:[^"$\n]|\$[^"{\n]){4,}"|'[^'$\n][^'\n]{3,}')`
+	)
 	return detector{
 		kind("an AWS access key", `\b(?:AKIA|ASIA)[0-9A-Z]{16}\b`),
 		kind("a private key", `-----BEGIN [A-Z ]*PRIVATE KEY`),
@@ -31,18 +36,19 @@ func newDetector() detector {
 		kind("a JSON web token", `\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.`),
 		kind("a password in a URL", `://[^\s/:@"]+:[^\s/@"$]+@`),
 		kind("a bearer token", `(?i)\bbearer [\w.~+/-]{16,}`),
-		kind("a password or a secret", secretName+`(?:[_-](?:key|id|value|string))?"?\s*[=:]\s*"[^"$]{4,}"`),
-		kind("a password or a secret", secretName+`(?:[_-]key)?='?[^\s"'$]{4,}`),
-		kind("a password or a secret", `variable\s+"[\w-]*`+secretName+`"\s*\{[^{}]*?default\s*=\s*"[^"$]{4,}"`),
+		kind("a password or a secret", secretKey+`\s*[=:]\s*`+quotedValue),
+		kind("a password or a secret", secretKey+`=[^\s"'$][^\s"']{3,}`),
+		kind("a password or a secret", `(?m)^[ \t-]*["']?[\w.-]*?`+secretKey+`:[ \t]+[^\s"'${(]\S{3,}[ \t]*(?:#.*)?\r?$`),
+		kind("a password or a secret", `variable\s+"[\w-]*?`+secretName+`"\s*\{[^{}]*?default\s*=\s*`+quotedValue),
 	}
 }
 
-// scan returns warnings for the first few credentials of each kind. They give the line, never the text.
+// scan returns warnings for the first credentials of each kind. They give the line, never the text.
 func (d detector) scan(where, content string) []string {
 	var warnings []string
 	warned := map[int]bool{}
 	for _, kind := range d {
-		const most = 5
+		const most = 20
 		for _, at := range kind.re.FindAllStringIndex(content, most) {
 			if line := 1 + strings.Count(content[:at[1]], "\n"); !warned[line] {
 				warned[line] = true

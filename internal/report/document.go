@@ -107,9 +107,9 @@ func (w *writer) omitLargestFiles() {
 
 func (w *writer) warnings() []string {
 	warnings, d := ScenarioCredentials(w.Program.Scenario), newDetector()
-	warnings = append(warnings, d.scan("the output of "+w.Subject.Release, render.Transcript(w.Subject))...)
+	warnings = append(warnings, d.scan("the output of "+w.Subject.Build.String(), render.Transcript(w.Subject))...)
 	if good, ok := w.good(); ok {
-		warnings = append(warnings, d.scan("the output of "+good.Release, render.Transcript(good))...)
+		warnings = append(warnings, d.scan("the output of "+good.Build.String(), render.Transcript(good))...)
 	}
 	if w.Trace != nil {
 		warnings = append(warnings, d.scan(w.names.Trace, w.Trace.Log)...)
@@ -128,7 +128,7 @@ func (w *writer) warnings() []string {
 	if newest, ok := w.newestResult(); !ok {
 		warnings = append(warnings, "cannot tell whether the newest release has the bug: "+w.NewestUnknown)
 	} else if newest.Verdict == result.OK {
-		warnings = append(warnings, "the newest release, "+newest.Release+", does not show the bug; it may be fixed already")
+		warnings = append(warnings, "the newest release, "+newest.Build.String()+", does not show the bug; it may be fixed already")
 	}
 	return warnings
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	source "github.com/yuin/goldmark/text"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
@@ -22,9 +23,9 @@ func findings(t *testing.T, content, output, verdicts string) Findings {
 	f := Findings{Program: testenv.Scenario(t, content)}
 	for _, v := range strings.Fields(verdicts) {
 		name, verdict, _ := strings.Cut(v, ":")
-		r := result.Result{Release: name, Verdict: result.Verdict(verdict), Runs: 1}
-		for _, l := range f.Program.Lines {
-			if l.Program() != nil && len(l.Conditions) == 0 {
+		r := result.Result{Build: build(name), Verdict: result.Verdict(verdict), Runs: 1}
+		for _, l := range f.Program.Steps {
+			if l.Program != nil && len(l.Conditions) == 0 {
 				r.Steps = append(r.Steps, result.Step{Line: l.Number, Command: l.Text, Stderr: output})
 			}
 		}
@@ -32,7 +33,7 @@ func findings(t *testing.T, content, output, verdicts string) Findings {
 			r.Line, r.Message, r.Bugs = f.Program.Lines[len(f.Program.Lines)-1].Number, "the program failed", 1
 			f.Subject = r
 		}
-		f.Results, f.Newest = append(f.Results, r), name
+		f.Results, f.Newest = append(f.Results, r), r.Build
 	}
 	return f
 }
@@ -142,7 +143,7 @@ func TestClaimsFollowTheVerdicts(t *testing.T) {
 	f := findings(t, "terraform plan\n", "", "1.5.7:bug 1.9.8:ok")
 	f.Results[0].Runs, f.Subject.Runs = 10, 10
 	contains(t, Write(f).Markdown, "in 1 of 10 runs", "did not show it in 1 run", "may be luck")
-	f.Newest = ""
+	f.Newest = release.Build{}
 	contains(t, Write(f).Markdown, "Whether the newest release still has it is not known")
 }
 
@@ -185,6 +186,14 @@ func TestCredentials(t *testing.T) {
 		"TF_VAR_token=hunter22":                                true,
 		"postgres://me:hunter22@db/x":                          true,
 		"variable \"password\" {\n  default = \"hunter22\"\n}": true,
+		"password: hunter22":                                   true,
+		"  - api_key: hunter22 # yaml":                         true,
+		`db_pass = "hunter22"`:                                 true,
+		"TF_VAR_db_pass=hunter22":                              true,
+		`pwd = "hunter22"`:                                     true,
+		`admin_password = "a$hunter22"`:                        true,
+		`bypass = "enabled"`:                                   false,
+		"token: ${token}":                                      false,
 		"password = var.password":                              false,
 		`password = "${random_password.a.result}"`:             false,
 		"https://example.com:8443/a@b":                         false,
@@ -198,3 +207,5 @@ func TestCredentials(t *testing.T) {
 		}
 	}
 }
+
+func build(name string) release.Build { return release.Build{Release: release.MustParse(name)} }

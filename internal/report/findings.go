@@ -1,13 +1,18 @@
 // Package report runs a scenario and writes what it found as Markdown for the bug form of
 // Terraform or OpenTofu. It posts nothing.
+//
+// Gather runs it and takes what is local out of the Findings. Write lays those out under the form's
+// headings, moves to attachments what does not fit in an issue, and warns of likely credentials.
 package report
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -15,7 +20,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Options say what to run for a report.
@@ -30,8 +35,8 @@ type Options struct {
 	WithTrace bool
 	// Local is what must not appear in the report.
 	Local Local
-	// RunAll runs jobs and returns their results.
-	RunAll func([]runner.Job, runner.Mode) ([]result.Result, error)
+	// Jobs is how many runs go at once.
+	Jobs int
 }
 
 // Findings are all that a report says. Nothing in them is local.
@@ -43,17 +48,13 @@ type Findings struct {
 	Results []result.Result
 	// Subject is the result that the report is about: the newest of those asked for that shows the bug.
 	Subject result.Result
-	// Newest is the newest release of the subject's product that the sources have. If it is empty,
+	// Newest is the newest release of the subject's product that the sources have. If it is zero,
 	// NewestUnknown says why.
-	Newest, NewestUnknown string
-	// Own holds the names in Results that are binaries of the user's.
-	Own []string
+	Newest        release.Build
+	NewestUnknown string
 	// Trace is nil if none was asked for.
 	Trace *Trace
 }
-
-// ErrNoBug is wrapped by the error for a scenario that shows the bug on no release.
-var ErrNoBug = errors.New("there is nothing to report")
 
 // An inquiry is the state of Gather.
 type inquiry struct {
@@ -63,7 +64,7 @@ type inquiry struct {
 	mu     sync.Mutex
 }
 
-// Gather runs the scenario. With ErrNoBug, the findings still hold the results.
+// Gather runs the scenario. If no release shows the bug it ends with a *result.Refusal.
 //
 // It never takes a result from the cache: a report quotes real output, and only for a run of
 // its own does it know which paths to take out of that.
@@ -78,20 +79,19 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 	}
 	err := q.adopt(p)
 	if err == nil {
-		q.Results, err = o.RunAll(q.jobs(), q.mode(nil))
+		q.Results, err = r.RunAll(ctx, q.jobs(), o.Jobs, q.mode(nil))
 	}
 	if err != nil {
 		return Findings{}, err
 	}
-	result.Sort(q.Results)
 	if err := q.chooseSubject(); err != nil {
-		return q.Findings, err
+		return Findings{}, err
 	}
 	if err := q.runNewest(ctx); err != nil {
 		return Findings{}, err
 	}
 	if o.WithTrace {
-		if err := q.trace(); err != nil {
+		if err := q.trace(ctx); err != nil {
 			return Findings{}, err
 		}
 	}
@@ -121,21 +121,19 @@ func (q *inquiry) adopt(p *script.Program) error {
 // jobs renames a binary that the runner would call by its path.
 func (q *inquiry) jobs() []runner.Job {
 	q.Targets = slices.Clone(q.Targets)
+	renamed := 0
 	for i, t := range q.Targets {
-		if t.Binary == nil {
-			continue
+		if t.Path != "" {
+			renamed++
+			q.Targets[i].Path = fmt.Sprint("./build", renamed)
 		}
-		if t.Name != t.Release.String() {
-			q.Targets[i].Name = fmt.Sprintf("%s=./build%d", t.Release, len(q.Own)+1)
-		}
-		q.Own = append(q.Own, q.Targets[i].Name)
 	}
 	return runner.Jobs([]*script.Program{q.Program}, q.Targets, q.Reported)
 }
 
 // mode notes the folder of each run, and then calls inspect if that is not nil.
 func (q *inquiry) mode(inspect func(work string)) runner.Mode {
-	return runner.Mode{Repeat: q.Repeat, Inspect: func(work string) {
+	return runner.Mode{Repeat: q.Repeat, NoExpectation: true, Inspect: func(work string) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.Local.add(filepath.Dir(work), "/tmp/repro")
@@ -158,11 +156,17 @@ func (q *inquiry) chooseSubject() error {
 			}
 		}
 	}
+	reason := fmt.Sprintf("the scenario shows the bug on no %s that was run, so there is nothing to report:", which)
 	if q.Rewritten {
-		return fmt.Errorf("with local paths and your user name replaced, the scenario shows the bug on no %s that was run, so %w",
-			which, ErrNoBug)
+		reason = "with local paths and your user name replaced, " + reason
 	}
-	return fmt.Errorf("the scenario shows the bug on no %s that was run, so %w", which, ErrNoBug)
+	for _, r := range q.Results {
+		reason += fmt.Sprintf("\n  %s: %s", r.Build, r.Label())
+		if first, _, _ := strings.Cut(r.Message, "\n"); !r.Decided() {
+			reason += ": " + first
+		}
+	}
+	return result.Refuse(nil, "%s", reason)
 }
 
 func (q *inquiry) runNewest(ctx context.Context) error {
@@ -172,24 +176,19 @@ func (q *inquiry) runNewest(ctx context.Context) error {
 		q.NewestUnknown = err.Error()
 		return ctx.Err()
 	}
-	if slices.Contains(q.Own, target.Name) { // a build of the user's is not the release
-		target.Name += "=published"
-	}
-	q.Newest = target.Name
-	if slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Release == q.Newest }) {
+	q.Newest = target.Build
+	if slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Build == q.Newest }) {
 		return nil
 	}
-	more, err := q.RunAll([]runner.Job{{Program: q.Program, Target: target}}, q.mode(nil))
+	more, err := q.runner.RunAll(ctx, []runner.Job{{Program: q.Program, Target: target}}, 1, q.mode(nil))
 	q.Results = append(q.Results, more...)
 	result.Sort(q.Results)
 	return err
 }
 
-func (f Findings) subjectRelease() release.Release { return result.ReleaseOf(f.Subject.Release) }
-
 func (q *inquiry) scrub() {
 	scrubber := q.Local.scrubber()
-	clean := func(s string) string { return scrubber(symptom.StripColour(s)) }
+	clean := func(s string) string { return scrubber(text.StripColour(s)) }
 	scrub := func(r *result.Result) {
 		r.Message, r.Steps = clean(r.Message), slices.Clone(r.Steps)
 		for i, s := range r.Steps {
@@ -204,4 +203,85 @@ func (q *inquiry) scrub() {
 	if q.Trace != nil {
 		q.Trace.Log, q.Trace.Missing = clean(q.Trace.Log), clean(q.Trace.Missing)
 	}
+}
+
+// A Trace is a run with TF_LOG=trace.
+type Trace struct {
+	Result result.Result
+	Log    string
+	// Missing says why there is no log.
+	Missing string
+}
+
+func (q *inquiry) trace(ctx context.Context) error {
+	const name, mostMiB = "tmp/trace.log", 24 // GitHub takes 25 MB
+	target := runner.TargetOf(q.Subject.Build.Release)
+	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Build == q.Subject.Build }); i >= 0 {
+		target = q.Targets[i]
+	}
+	q.Trace = &Trace{Missing: "the run did not start"}
+	trace := q.Trace
+	mode := q.mode(func(work string) {
+		log, err := readLog(filepath.Dir(work), name, mostMiB*1_000_000)
+		trace.Log, trace.Missing = log, ""
+		if err != nil {
+			trace.Missing = err.Error()
+		}
+	})
+	// The log lies outside the work folder, where the scenario would see it.
+	mode.UntilBug, mode.Vars = true, []string{"TF_LOG=trace", "TF_LOG_PATH=$WORK/../" + name}
+	results, err := q.runner.RunAll(ctx, []runner.Job{{Program: q.Program, Target: target}}, 1, mode)
+	if err == nil {
+		trace.Result = results[0]
+	}
+	return err
+}
+
+// readLog follows no link out of the run's folder, since the scenario could have made one.
+func readLog(folder, name string, limit int) (string, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return "", errors.New("no step wrote one")
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := text.ReadLimited(f, 8*limit, "a log")
+	return text.Clip(string(data), limit), err
+}
+
+// A Form is the product whose bug form a report fills in.
+type Form string
+
+// The forms. With AnyForm it is Terraform's, unless only OpenTofu shows the bug.
+const (
+	AnyForm   Form = ""
+	Terraform Form = "Terraform"
+	OpenTofu  Form = "OpenTofu"
+)
+
+// ParseForm reads the name of a form, which may be empty.
+func ParseForm(name string) (Form, error) {
+	switch strings.ToLower(name) {
+	case "":
+		return AnyForm, nil
+	case "terraform":
+		return Terraform, nil
+	case "opentofu", "tofu":
+		return OpenTofu, nil
+	}
+	return AnyForm, fmt.Errorf("%q is not a bug form; write terraform or opentofu", name)
+}
+
+func formOf(r result.Result) Form {
+	if r.Build.Release.IsTofu() {
+		return OpenTofu
+	}
+	return Terraform
 }

@@ -30,9 +30,7 @@ func gather(t *testing.T, config store.Config, content, versions string, o Optio
 	if o.Targets, err = r.Targets(t.Context(), set, false); err != nil {
 		t.Fatal(err)
 	}
-	o.RunAll = func(jobs []runner.Job, mode runner.Mode) ([]result.Result, error) {
-		return r.RunAll(t.Context(), jobs, 2, mode, nil)
-	}
+	o.Jobs = 2
 	return Gather(t.Context(), r, testenv.Scenario(t, content), o)
 }
 
@@ -76,7 +74,7 @@ func TestNothingLocalAppears(t *testing.T) {
 	contains(t, string(d.Attachments[0].Data), line)
 	contains(t, strings.Join(d.Warnings, "\n"), "a copy with those replaced", "cannot tell whether the newest")
 
-	if _, err := gather(t, config, content, versions[0], Options{Form: OpenTofu}); !errors.Is(err, ErrNoBug) {
+	if _, err := gather(t, config, content, versions[0], Options{Form: OpenTofu}); !errors.As(err, new(*result.Refusal)) {
 		t.Errorf("for OpenTofu's form with only Terraform run: %v", err)
 	}
 }
@@ -88,8 +86,8 @@ func TestTheNewestReleaseIsRunToo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(f.Results) != 3 || f.Results[2].Release != f.Newest || f.Subject.Release != "1.10.0" {
-		t.Fatalf("newest %q, subject %q:\n%s", f.Newest, f.Subject.Release, Verdicts(f.Results))
+	if len(f.Results) != 3 || f.Results[2].Build != f.Newest || f.Subject.Build.String() != "1.10.0" {
+		t.Fatalf("newest %q, subject %q:\n%s", f.Newest, f.Subject.Build.String(), f.table())
 	}
 	contains(t, everything(Write(f)), "Error: Can't change variable", "**does not have it**", "Terraform version: 1.10.0", "[TRACE]")
 }

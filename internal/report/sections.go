@@ -28,7 +28,7 @@ func prose(s string) string {
 
 // code returns a user's text as inline code.
 func code(s string) string {
-	s = strings.Join(strings.Fields(render.Plain(fmt.Sprintf("%.500s", s))), " ")
+	s = strings.Join(strings.Fields(text.Plain(fmt.Sprintf("%.500s", s))), " ")
 	if !strings.Contains(s, "`") {
 		return "`" + s + "`"
 	}
@@ -36,7 +36,7 @@ func code(s string) string {
 	return ticks + " " + s + " " + ticks
 }
 
-func fence(language, content string) string { return text.Fence(language, render.Plain(content)) }
+func fence(language, content string) string { return text.Fence(language, text.Plain(content)) }
 
 func (w *writer) markdown() string {
 	form := string(formOf(w.Subject))
@@ -63,7 +63,7 @@ func (w *writer) markdown() string {
 }
 
 func (w *writer) version() string {
-	lines := []string{productName(w.subjectRelease()), "on " + store.Platform}
+	lines := []string{productName(w.Subject.Build.Release), "on " + store.Platform}
 	for _, step := range w.Subject.Steps {
 		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
 			line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2])
@@ -78,7 +78,7 @@ func (w *writer) version() string {
 		}
 	}
 	s := fence("shell", strings.Join(lines, "\n"))
-	if slices.Contains(w.Own, w.Subject.Release) {
+	if w.Subject.Build.Own {
 		s += "\nThis is a local build."
 	}
 	return s
@@ -130,18 +130,14 @@ func (w *writer) debug() string {
 	return fmt.Sprintf("The `TF_LOG=trace` log of a run that shows the bug is attached as %s.", code(w.names.Trace))
 }
 
-func (w *writer) failedLine() scenario.Line {
-	return w.Program.Lines[max(0, slices.IndexFunc(w.Program.Lines, func(l scenario.Line) bool { return l.Number == w.Subject.Line }))]
-}
-
 func (w *writer) expected() string {
-	l, last := w.failedLine(), lastStep(w.Subject)
+	l, last := w.Program.Steps[max(0, w.Program.StepAt(w.Subject.Line))], lastStep(w.Subject)
 	var s string
 	switch {
-	case l.Program() == nil && last.Command != "":
-		s = fmt.Sprintf("After %s: %s.", code(w.command(last)), prose(expectation(l)))
-	case l.Program() == nil:
-		s = fmt.Sprintf("This holds: %s.", prose(expectation(l)))
+	case l.Program == nil && last.Command != "":
+		s = fmt.Sprintf("After %s: %s.", code(w.command(last)), prose(cmp.Or(l.English(), l.Bare())))
+	case l.Program == nil:
+		s = fmt.Sprintf("This holds: %s.", prose(cmp.Or(l.English(), l.Bare())))
 	case l.Prefix == "!":
 		s = code(w.command(last)) + " fails with an ordinary error."
 	case l.Prefix == "?":
@@ -214,7 +210,7 @@ func (w *writer) steps() string {
 		name = "./" + name
 	}
 	return s + intro + fmt.Sprintf(how, code(name)) + "\n\n" +
-		fence("shell", text.ShellJoin("tfrepro", "run", name, "--versions", w.subjectRelease().String()))
+		fence("shell", text.ShellJoin("tfrepro", "run", name, "--versions", w.Subject.Build.Release.String()))
 }
 
 func (w *writer) context() string {

@@ -1,14 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/export"
-	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -30,7 +30,7 @@ type transcriber struct {
 // shellSteps returns the steps up to the line that failed.
 func (f Findings) shellSteps() string {
 	t := &transcriber{Findings: f, program: -1}
-	for _, l := range f.Program.Lines {
+	for _, l := range f.Program.Steps {
 		if l.Number > f.Subject.Line {
 			break
 		}
@@ -39,7 +39,7 @@ func (f Findings) shellSteps() string {
 			continue
 		}
 		if len(unsure) > 0 {
-			t.lines = append(t.lines, "# the next step only where ["+strings.Join(unsure, "] [")+"] holds")
+			t.lines = append(t.lines, "# the next step only where "+strings.Join(unsure, " ")+" holds")
 		}
 		t.add(l)
 		if l.Number == f.Subject.Line {
@@ -53,51 +53,30 @@ func (f Findings) shellSteps() string {
 }
 
 // applies reports whether the line ran on the subject, and returns the conditions that it cannot settle.
-func (t *transcriber) applies(l scenario.Line) (applies bool, unsure []string) {
+func (t *transcriber) applies(l script.Step) (applies bool, unsure []string) {
 	if l.Number == t.Subject.Line {
 		return true, nil
 	}
-	if l.Program() != nil && !inBackground(l) {
+	if l.Program != nil && !l.Background {
 		return slices.ContainsFunc(t.Subject.Steps, func(s result.Step) bool { return s.Line == l.Number }), nil
 	}
 	if l.Command == "skip" || l.Command == "stop" { // the run went past it
 		return false, nil
 	}
-	for _, c := range l.Conditions {
-		holds, known := t.holds(c.Name, t.subjectRelease())
-		switch {
-		case known && holds == c.Negated:
+	for i, c := range l.When {
+		if holds, known := c.Holds(t.Subject.Build.Release, nil); !known {
+			unsure = append(unsure, l.Conditions[i].String())
+		} else if !holds {
 			return false, nil
-		case !known && c.Negated:
-			unsure = append(unsure, "!"+c.Name)
-		case !known:
-			unsure = append(unsure, c.Name)
 		}
 	}
 	return true, unsure
 }
 
-func (t *transcriber) holds(condition string, r release.Release) (holds, known bool) {
-	if name, ok := strings.CutPrefix(condition, "release:"); ok {
-		set := t.Program.Sets[name]
-		return set.Admits(r), !set.IsRelative()
-	}
-	holds, known = map[string]bool{"symptom": true, "short": false, "tofu": r.IsTofu(), "terraform": !r.IsTofu()}[condition]
-	return holds, known
-}
-
-func inBackground(l scenario.Line) bool {
-	if len(l.Args) == 0 {
-		return false
-	}
-	_, ok := scenario.Background(l.Args[len(l.Args)-1].Literal())
-	return ok
-}
-
 func (t *transcriber) words(words []scenario.Word) []string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		quoted[i] = export.ShellWord(w, func(name string) string {
+		quoted[i] = script.ShellWord(script.ExpandKnown(w, nil), func(name string) string {
 			t.usesWork = t.usesWork || name == "WORK"
 			if nameRE.MatchString(name) {
 				return `"${` + name + `}"`
@@ -108,8 +87,8 @@ func (t *transcriber) words(words []scenario.Word) []string {
 	return quoted
 }
 
-func (t *transcriber) add(l scenario.Line) {
-	if l.Program() != nil {
+func (t *transcriber) add(l script.Step) {
+	if l.Program != nil {
 		t.addProgram(l)
 		return
 	}
@@ -125,12 +104,6 @@ func (t *transcriber) add(l scenario.Line) {
 		}
 	case "stdin":
 		t.stdin = "<" + t.files(l.Args)[0]
-	case "cp", "mv", "cd", "chmod":
-		write(append([]string{l.Command}, t.files(l.Args)...)...)
-	case "rm":
-		write(append([]string{"rm -rf"}, t.files(l.Args)...)...)
-	case "mkdir":
-		write(append([]string{"mkdir -p"}, t.files(l.Args)...)...)
 	case "symlink":
 		words := t.words(l.Args)
 		write("ln -s", words[2], words[0])
@@ -148,11 +121,15 @@ func (t *transcriber) add(l scenario.Line) {
 			write("kill -KILL $!")
 		}
 	case "remote-set", "remote-delete":
-		write("# outside Terraform:", bare(l))
+		write("# outside Terraform:", l.Bare())
 	case "ttyin":
 		write("# type into the next program:", string(l.Args[len(l.Args)-1]))
 	default:
-		write("# expected:", expectation(l))
+		if l.ShellCommand() != "" {
+			write(append([]string{l.ShellCommand()}, t.files(l.Args)...)...)
+		} else {
+			write("# expected:", cmp.Or(l.English(), l.Bare()))
+		}
 	}
 }
 
@@ -171,17 +148,12 @@ func (t *transcriber) files(args []scenario.Word) []string {
 	return t.words(args)
 }
 
-func (t *transcriber) addProgram(l scenario.Line) {
-	program, suffix := l.Program(), ""
-	if inBackground(l) {
-		program, suffix = program[:len(program)-1], " &"
-	}
-	words, on := t.words(program), t.subjectRelease()
-	if l.Command == "on" {
-		on = release.MustParse(l.Args[0].Literal())
+func (t *transcriber) addProgram(l script.Step) {
+	words, on := t.words(l.Program), cmp.Or(l.On, t.Subject.Build.Release)
+	if !l.On.IsZero() {
 		t.lines = append(t.lines, "# the next step with "+productName(on))
 	}
-	if _, ok := l.Terraform(); ok {
+	if l.Terraform != nil {
 		words[0] = "terraform"
 		if on.IsTofu() {
 			words[0] = "tofu"
@@ -193,8 +165,11 @@ func (t *transcriber) addProgram(l scenario.Line) {
 	if t.stdin != "" {
 		words, t.stdin = append(words, t.stdin), ""
 	}
+	if l.Background {
+		words = append(words, "&")
+	}
 	t.program = len(t.lines)
-	t.lines = append(t.lines, strings.Join(words, " ")+suffix)
+	t.lines = append(t.lines, strings.Join(words, " "))
 	if l.Prefix == "!" {
 		t.lines = append(t.lines, "# expected: that fails")
 	}

@@ -20,8 +20,8 @@ func productName(r release.Release) string {
 
 // name is what the report calls the release of a result.
 func (f Findings) name(r result.Result) string {
-	name := render.Escape(productName(result.ReleaseOf(r.Release)))
-	if slices.Contains(f.Own, r.Release) {
+	name := render.Escape(productName(r.Build.Release))
+	if r.Build.Own {
 		name += " (a local build)"
 	}
 	return name
@@ -37,7 +37,7 @@ func (f Findings) table() string {
 			verdict = "**" + verdict + "**"
 		case r.Verdict == result.OK && r.Runs > 1:
 			note = "in " + text.Count(r.Runs, "run")
-		case r.Cause == result.Unavailable, r.Excused(): // the message is about the reporter's sources
+		case r.Cause == result.Unavailable, r.Optional: // the message is about the reporter's sources
 			note = "a binary could not be had"
 		case r.Verdict == result.Error && r.Line > 0:
 			note = fmt.Sprintf("%.120s failed in another way", r.Text)
@@ -80,7 +80,7 @@ func (f Findings) edges() []string {
 }
 
 func (f Findings) newestResult() (result.Result, bool) {
-	i := slices.IndexFunc(f.Results, func(r result.Result) bool { return r.Release == f.Newest })
+	i := slices.IndexFunc(f.Results, func(r result.Result) bool { return r.Build == f.Newest })
 	if i < 0 {
 		return result.Result{}, false
 	}
@@ -109,22 +109,10 @@ func (f Findings) newest() string {
 // older one that is ok, or else the nearest newer.
 func (f Findings) good() (good result.Result, found bool) {
 	for _, r := range f.Results {
-		older := result.CompareReleases(r.Release, f.Subject.Release) < 0
+		older := release.CompareBuilds(r.Build, f.Subject.Build) < 0
 		if r.Verdict == result.OK && formOf(r) == formOf(f.Subject) && (older || !found) {
 			good, found = r, true
 		}
 	}
 	return good, found
-}
-
-// Verdicts lists results as plain text, one to a line, for when there is no report.
-func Verdicts(results []result.Result) string {
-	lines := make([]string, len(results))
-	for i, r := range results {
-		lines[i] = fmt.Sprintf("  %s: %s", r.Release, r.Label())
-		if first, _, _ := strings.Cut(r.Message, "\n"); !r.Decided() {
-			lines[i] += ": " + first
-		}
-	}
-	return strings.Join(lines, "\n")
 }

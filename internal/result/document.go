@@ -1,12 +1,17 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -24,21 +29,21 @@ type Document struct {
 
 // A Plan is all the cells of a run: each scenario on each release, and some more.
 type Plan struct {
-	Scenarios []string `json:"scenarios"`
-	Releases  []string `json:"releases"`
-	More      []Cell   `json:"more,omitempty"`
+	Scenarios []string        `json:"scenarios"`
+	Releases  []release.Build `json:"releases"`
+	More      []Cell          `json:"more,omitempty"`
 }
 
 // A Cell names a scenario and a release.
 type Cell struct {
-	Scenario string `json:"scenario"`
-	Release  string `json:"release"`
+	Scenario string        `json:"scenario"`
+	Build    release.Build `json:"release"`
 }
 
-func (c Cell) String() string { return c.Scenario + " on " + c.Release }
+func (c Cell) String() string { return c.Scenario + " on " + c.Build.String() }
 
 // Cell returns the cell that r is the result of.
-func (r Result) Cell() Cell { return Cell{r.Scenario, r.Release} }
+func (r Result) Cell() Cell { return Cell{r.Scenario, r.Build} }
 
 func (p Plan) cells() []Cell {
 	cells := slices.Clone(p.More)
@@ -95,9 +100,10 @@ func ParseDocument(data []byte) (Document, error) {
 		return d, errors.New("not the output of run --json: it has no schema or no results")
 	}
 	for i, r := range d.Results {
-		if r.Scenario == "" || r.Release == "" || !slices.Contains([]Verdict{OK, Bug, Skip, Error}, r.Verdict) {
+		if r.Scenario == "" || r.Build.IsZero() || !slices.Contains([]Verdict{OK, Bug, Skip, Error}, r.Verdict) {
 			return d, fmt.Errorf("result %d lacks a scenario, a release or a known verdict", i+1)
 		}
+		d.Results[i].upgrade()
 	}
 	return d, nil
 }
@@ -115,7 +121,7 @@ func Merge(documents []Document) (merged []Result, missing, doubled []Cell) {
 		}
 		for _, r := range d.Results {
 			if d.Plan == nil {
-				implied.Scenarios, implied.Releases = append(implied.Scenarios, r.Scenario), append(implied.Releases, r.Release)
+				implied.Scenarios, implied.Releases = append(implied.Scenarios, r.Scenario), append(implied.Releases, r.Build)
 			}
 			if i, seen := index[r.Cell()]; seen {
 				merged[i], doubled = merged[i].Add(r), append(doubled, r.Cell())
@@ -126,7 +132,7 @@ func Merge(documents []Document) (merged []Result, missing, doubled []Cell) {
 		}
 	}
 	slices.Sort(implied.Scenarios)
-	slices.Sort(implied.Releases)
+	slices.SortFunc(implied.Releases, release.CompareBuilds)
 	implied.Scenarios, implied.Releases = slices.Compact(implied.Scenarios), slices.Compact(implied.Releases)
 	for _, c := range append(wanted, implied.cells()...) {
 		if _, seen := index[c]; !seen {
@@ -137,4 +143,34 @@ func Merge(documents []Document) (merged []Result, missing, doubled []Cell) {
 	slices.SortFunc(missing, compareCells)
 	slices.SortFunc(doubled, compareCells)
 	return merged, missing, slices.Compact(doubled)
+}
+
+// upgrade fills in what a result lacks if it was written before results had observations.
+func (r *Result) upgrade() {
+	r.Optional = r.Optional || (r.Verdict == Skip && strings.HasPrefix(r.Message, "the reported release: "))
+	for i, s := range r.Steps {
+		if s.Diagnostics == nil && s.Document == nil && !s.Crashed && !s.Hung {
+			r.Steps[i].Observation = observe.Read(observe.Output{Stdout: s.Stdout, Stderr: s.Stderr, Exit: s.Exit})
+		}
+	}
+}
+
+func compareCells(a, b Cell) int {
+	return cmp.Or(strings.Compare(a.Scenario, b.Scenario), release.CompareBuilds(a.Build, b.Build))
+}
+
+// Sort puts results in order of scenario, then of release.
+func Sort(results []Result) {
+	slices.SortStableFunc(results, func(a, b Result) int { return compareCells(a.Cell(), b.Cell()) })
+}
+
+// NotReproduced returns the unconfirmed drafts that no release shows the bug of.
+func NotReproduced(results []Result) []string {
+	shown := map[string]bool{}
+	for _, r := range results {
+		if r.Unconfirmed {
+			shown[r.Scenario] = shown[r.Scenario] || r.Verdict == Bug
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(shown)), func(name string) bool { return shown[name] })
 }

@@ -1,10 +1,14 @@
-// Package result holds the outcome of running a scenario on a release, and its JSON form.
+// Package result holds what running scenarios finds out, and its JSON form: the Result of one
+// scenario on one release, the Document of a whole matrix, the Answer of a bisect, and the Refusal
+// that takes the place of an answer.
 package result
 
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 )
 
 // A Verdict says what a run showed.
@@ -29,28 +33,12 @@ const (
 	OtherFailure Cause = "other-failure"
 )
 
-// A Kind says how a line failed.
-type Kind string
-
-// The kinds of failure.
-const (
-	KindAssertion Kind = "assertion" // a check did not hold
-	KindExit      Kind = "exit"      // a program failed
-	KindSuccess   Kind = "success"   // a program under ! succeeded
-	KindCrash     Kind = "crash"     // a program crashed
-	KindHang      Kind = "hang"      // a program ran out of time
-	KindKilled    Kind = "killed"    // something outside the script ended a program
-	KindFile      Kind = "file"      // a command such as cp or cd failed
-	KindUnjudged  Kind = "unjudged"  // a check lacked the evidence to decide
-	KindSetup     Kind = "setup"     // the line could not be run at all
-)
-
 // A Step is one program that a script ran.
 type Step struct {
 	Line    int    `json:"line"`
 	Command string `json:"command"`
-	// Exit is the exit status, or -1 if a signal or the time limit ended the program.
-	Exit    int     `json:"exit"`
+	// Observation is taken from the whole output. Stdout and Stderr hold only the ends of a long one.
+	observe.Observation
 	Stdout  string  `json:"stdout"`
 	Stderr  string  `json:"stderr"`
 	Seconds float64 `json:"seconds"`
@@ -68,10 +56,10 @@ func (s Step) Output() string {
 
 // A Result is the verdict on one scenario and one release, with its evidence.
 type Result struct {
-	Scenario string  `json:"scenario"`
-	Release  string  `json:"release"`
-	Verdict  Verdict `json:"verdict"`
-	Cause    Cause   `json:"cause"`
+	Scenario string        `json:"scenario"`
+	Build    release.Build `json:"release"`
+	Verdict  Verdict       `json:"verdict"`
+	Cause    Cause         `json:"cause"`
 	// Line is the script line that failed, or 0.
 	Line   int  `json:"line"`
 	Cached bool `json:"cached"`
@@ -86,12 +74,16 @@ type Result struct {
 
 	Title string `json:"title,omitempty"`
 	Issue string `json:"issue,omitempty"`
+	// Unconfirmed says that the scenario is a draft from a report, which may not show the bug at all.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Optional marks the skip of a reported release that no source has, and that nobody asked for by name.
+	Optional bool `json:"optional,omitempty"`
 	// Text is the failed line as written, Kind how it failed, and Message why.
-	Text    string `json:"text,omitempty"`
-	Kind    Kind   `json:"kind,omitempty"`
-	Message string `json:"message,omitempty"`
-	// Missing says that an assertion failed because its subject was not there. It is not stored.
-	Missing bool `json:"-"`
+	Text    string       `json:"text,omitempty"`
+	Kind    observe.Kind `json:"kind,omitempty"`
+	Message string       `json:"message,omitempty"`
+	// Assertion is set if Kind is observe.KindAssertion.
+	Assertion observe.Assertion `json:"assertion,omitzero"`
 	// Signature holds symptoms that describe the failure, free of what varies between runs. It is
 	// empty when the last program printed no error.
 	Signature []string `json:"signature,omitempty"`
@@ -112,20 +104,6 @@ func (r Result) Surprise() bool {
 		return false
 	}
 	return r.Verdict == Error || (r.Verdict == Bug) != (r.Expected == Bug)
-}
-
-const excusePrefix = "the reported release: "
-
-// Excuse turns the error for a reported release that no source has into a skip, since nobody asked
-// for that release by name.
-func (r Result) Excuse() Result {
-	r.Verdict, r.Cause, r.Message = Skip, "", excusePrefix+r.Message
-	return r
-}
-
-// Excused reports whether Excuse made the result.
-func (r Result) Excused() bool {
-	return r.Verdict == Skip && strings.HasPrefix(r.Message, excusePrefix)
 }
 
 // Label returns the verdict for people: "bug", "bug 3/10" or "error (timeout)".
@@ -150,9 +128,17 @@ func (r Result) LastStep() (Step, bool) {
 	return Step{}, false
 }
 
-// SameFailure reports whether two runs of one scenario failed on the same line in the same way.
+// Failure returns how the run failed.
+func (r Result) Failure() observe.Failure {
+	step, _ := r.LastStep()
+	return observe.Failure{Kind: r.Kind, Assertion: r.Assertion, Observation: step.Observation}
+}
+
+// SameFailure reports whether two runs of one scenario failed on the same line for the same reasons.
+// Either may have errors on top of the other's.
 func (r Result) SameFailure(other Result) bool {
-	return r.Line == other.Line && r.Kind == other.Kind && slices.Equal(r.Signature, other.Signature)
+	a, b := r.Failure(), other.Failure()
+	return r.Line == other.Line && max(a.Likeness(b), b.Likeness(a)) >= observe.SameReasons
 }
 
 // Add folds further runs of the same cell into r. One bug makes the cell a bug. Short of that,
@@ -170,3 +156,18 @@ func (r Result) Add(more Result) Result {
 	}
 	return sum
 }
+
+// A Refusal is the error of a command whose input was good, and which still has no answer.
+type Refusal struct {
+	Err error
+	// Evidence is the result that is the reason, or nil.
+	Evidence *Result
+}
+
+// Refuse returns a Refusal with an error as fmt.Errorf makes it. evidence may be nil.
+func Refuse(evidence *Result, format string, args ...any) error {
+	return &Refusal{fmt.Errorf(format, args...), evidence}
+}
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }

@@ -12,9 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -22,10 +24,13 @@ import (
 
 func (r *Runner) resultsDir() string { return filepath.Join(r.Store.Dir(), "results") }
 
-// key names all that a verdict depends on, short of the programs on PATH.
+// key names all that a verdict depends on. It is "" if this program cannot tell its own version.
 func (r *Runner) key(c *cell) string {
+	if r.version() == "" {
+		return ""
+	}
 	m := c.mode
-	parts := []string{r.version(), store.Platform, c.program.Digest,
+	parts := []string{r.version(), store.Platform, c.program.Digest, installedPrograms(c.program),
 		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Vars, r.jail != nil, c.available)}
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)
@@ -36,15 +41,56 @@ func (r *Runner) key(c *cell) string {
 	return fsx.Hash(parts...)
 }
 
+var runsProgramsRE = regexp.MustCompile(`local-exec|external|exec:`)
+
+// installedPrograms returns a stamp of the programs that a scenario could start besides Terraform:
+// all on its PATH, and those that it names by an absolute path. It is "" if it starts none.
+func installedPrograms(p *script.Program) string {
+	var paths []string
+	folders := filepath.SplitList(os.Getenv("PATH"))
+	starts := runsProgramsRE.Match(p.Format())
+	for _, s := range p.Steps {
+		for _, c := range s.When {
+			paths = append(paths, c.Name)
+		}
+		if s.Program != nil && s.Terraform == nil {
+			starts, paths = true, append(paths, s.Program[0].Literal())
+		}
+		for _, entry := range s.Operands {
+			if list, ok := strings.CutPrefix(entry, "PATH="); ok && s.Command == "env" {
+				folders = append(folders, filepath.SplitList(list)...)
+			}
+		}
+	}
+	if !starts {
+		return ""
+	}
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder)
+		for _, e := range entries {
+			paths = append(paths, filepath.Join(folder, e.Name()))
+		}
+	}
+	var stamps []string
+	for _, path := range paths {
+		if stamp, err := fsx.Stamp(path); err == nil && filepath.IsAbs(path) {
+			stamps = append(stamps, path, stamp)
+		}
+	}
+	return fsx.Hash(stamps...)
+}
+
 func (r *Runner) resultPath(key string) string { return filepath.Join(r.resultsDir(), key[:2], key) }
 
 // A stored result is a line with a checksum of the key and the JSON, then the JSON. One that is
 // damaged is simply not found.
 func (r *Runner) lookUp(c *cell) (res result.Result, found bool) {
-	key := r.key(c)
-	data, _ := os.ReadFile(r.resultPath(key))
+	if c.key == "" {
+		return res, false
+	}
+	data, _ := os.ReadFile(r.resultPath(c.key))
 	sum, body, _ := bytes.Cut(data, []byte("\n"))
-	if r.version() == "" || string(sum) != fsx.Hash(key, string(body)) || json.Unmarshal(body, &res) != nil {
+	if string(sum) != fsx.Hash(c.key, string(body)) || observe.NewDecoder(string(body)).Decode(&res) != nil {
 		return result.Result{}, false
 	}
 	// An ok from fewer runs than the scenario asks for may have missed the bug.
@@ -56,8 +102,10 @@ func (r *Runner) lookUp(c *cell) (res result.Result, found bool) {
 }
 
 func (r *Runner) save(c *cell, res result.Result) {
-	key := r.key(c)
-	path := r.resultPath(key)
+	if c.key == "" {
+		return
+	}
+	path := r.resultPath(c.key)
 	if res.Verdict == result.Error {
 		_ = os.Remove(path) // an older verdict is now in doubt
 		return
@@ -68,16 +116,29 @@ func (r *Runner) save(c *cell, res result.Result) {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
 	}
 	if err == nil {
-		err = fsx.WriteAtomic(path, append([]byte(fsx.Hash(key, string(body))+"\n"), body...), 0o644)
+		err = fsx.WriteAtomic(path, append([]byte(fsx.Hash(c.key, string(body))+"\n"), body...), 0o644)
 	}
 	if err != nil {
 		r.Store.Warn("results are not being cached, because " + r.resultsDir() + " cannot be written")
 	}
 }
 
+// Cached returns the verdict that is stored for a cell, or "". It fetches no release to find out.
+func (r *Runner) Cached(ctx context.Context, p *script.Program, t Target) result.Verdict {
+	if admitted, _ := r.Admits(ctx, p, t); !admitted || !r.IsReady(t) {
+		return ""
+	}
+	c, err := r.prepare(ctx, p, t, Mode{Cache: UseCache})
+	if err != nil {
+		return ""
+	}
+	res, _ := r.lookUp(c)
+	return res.Verdict
+}
+
 // Remember stores the sum of several runs of a cell in place of what is stored for it.
 func (r *Runner) Remember(ctx context.Context, p *script.Program, t Target, sum result.Result) {
-	if c, err := r.prepare(ctx, p, t, Mode{}); err == nil {
+	if c, err := r.prepare(ctx, p, t, Mode{Cache: RefreshCache}); err == nil {
 		r.save(c, sum)
 	}
 }

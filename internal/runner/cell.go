@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +23,10 @@ type cell struct {
 	// cores holds the release under test, then the scenario's others.
 	cores     []core
 	providers []*provider
+	// available gives meaning to "latest" and "minors" in the script's conditions.
 	available []release.Release
+	// key names the cell's result in the cache. It is "" if that cannot be cached.
+	key string
 }
 
 type core struct {
@@ -55,9 +56,9 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
 	}
-	for _, set := range p.Sets {
-		if set.IsRelative() {
-			available, err := r.Store.Available(ctx, set)
+	for _, step := range p.Steps {
+		for _, condition := range step.When {
+			available, err := r.available(ctx, condition.Set)
 			if err != nil {
 				return nil, err
 			}
@@ -89,7 +90,13 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		}
 		return nil
 	})
-	return c, fetches.Wait()
+	if err := fetches.Wait(); err != nil {
+		return nil, err
+	}
+	if mode.Cache != NoCache && !t.isWrapper {
+		c.key = r.key(c)
+	}
+	return c, nil
 }
 
 // providers decides what goes into the mirror. A stand-in comes before a real provider, and a pin
@@ -167,24 +174,4 @@ var providerFilesRE = regexp.MustCompile(`(?i)\.terraform[./]|lockfile|providers
 func (c *cell) wantsRealFiles() bool {
 	return c.mode.Faithful || providerFilesRE.MatchString(c.program.Script) ||
 		slices.ContainsFunc(c.program.Files, func(f scenario.File) bool { return providerFilesRE.MatchString(f.Name) })
-}
-
-// fault returns what went wrong around a run and voids its verdict, or "".
-func (c *cell) fault(env script.Env, outcome script.Outcome) string {
-	if env.Remote != nil {
-		if mistake := env.Remote.Mistake(); mistake != "" {
-			return "the stand-in failed: " + mistake
-		}
-	}
-	for _, core := range c.cores {
-		if !core.binary.Intact() {
-			return fmt.Sprintf("the binary of %s changed during the run", core.release)
-		}
-	}
-	for _, p := range c.providers {
-		if p.standin == nil && !p.binary.Intact() {
-			return fmt.Sprintf("the binary of the provider %s changed during the run", p.source)
-		}
-	}
-	return cmp.Or(machineFault(c.program, outcome), toleratedFetch(c.program, outcome))
 }

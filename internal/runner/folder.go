@@ -30,7 +30,7 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc")}
 	env := script.Env{
 		Work: f.work, Scratch: dir, Vars: c.environment(f), Available: c.available,
-		Timeout: cmp.Or(c.mode.Timeout, c.program.Timeout), Writable: []string{f.work, f.home, f.tmp, f.mirror},
+		Writable: []string{f.work, f.home, f.tmp, f.mirror},
 	}
 	for _, path := range env.Writable {
 		if err := os.Mkdir(path, 0o755); err != nil {

@@ -1,73 +1,58 @@
 package runner
 
 import (
-	"fmt"
-	"regexp"
-	"slices"
-	"strings"
-
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/symptom"
-	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// NotFetched matches an init that could not get something. That says nothing about the release.
-const NotFetched = `Error: (Failed to (query available provider packages|install providers?|resolve provider packages|` +
-	`download module|retrieve available versions for module)|Error accessing remote module registry)|missing provider "`
-
-var notFetchedRE = regexp.MustCompile(NotFetched)
-
-// judge turns the end of a script into a verdict.
+// judge turns the end of a script into a verdict. It takes the machine to be sound: cell.fault has
+// the last word.
 func judge(p *script.Program, o script.Outcome) result.Result {
-	res := result.Result{Verdict: result.OK, Steps: o.Steps, Runs: 1}
 	if o.Skipped != "" {
 		return result.Result{Verdict: result.Skip, Message: o.Skipped, Steps: o.Steps}
 	}
 	if o.Failure == nil {
-		return res
+		return result.Result{Verdict: result.OK, Steps: o.Steps, Runs: 1}
 	}
 	kind := o.Failure.Kind
-	res.Line, res.Text, res.Kind, res.Message = o.Line.Number, o.Line.Text, kind, o.Failure.Message
-	res.Missing = o.Failure.Missing
-	if o.Last.Exit != 0 && !o.Last.Hung {
-		const enough = 1 << 20
-		res.Signature = symptom.Derive(text.Clip(o.Last.Stderr, enough)+"\n╵\n"+text.Clip(o.Last.Stdout, enough), o.Last.Crashed)
+	res := result.Result{
+		Verdict: result.Error, Steps: o.Steps, Line: o.Step.Number, Text: o.Step.Text, Kind: kind,
+		Message: o.Failure.Message, Assertion: o.Failure.Assertion,
 	}
-	evidence := symptom.Evidence{
-		Output: symptom.Flatten(o.Last.Stdout, o.Last.Stderr), Cut: o.Last.StdoutCut || o.Last.StderrCut,
-		Crashed: o.Last.Crashed, Hung: o.Last.Hung,
+	if o.Observed.Exit != 0 {
+		res.Signature = o.Observed.Symptoms()
 	}
 	// A symptom that only says what is absent holds for every accident, so it is not enough where
 	// the line could not be judged.
-	accident := kind == result.KindKilled || kind == result.KindUnjudged
-	notFetched := o.Last.Exit != 0 && notFetchedRE.MatchString(evidence.Output)
-	shown := symptom.Holds(p.Symptoms, evidence) &&
-		(symptom.AnyPositive(p.Symptoms) || (!accident && !notFetched && kind != result.KindFile))
-
-	res.Verdict, res.Runs = result.Error, 0
+	accident := kind == observe.KindKilled || kind == observe.KindUnjudged
+	couldBeJudged := !accident && !o.Observed.NotFetched && kind != observe.KindFile
+	checksRawText := o.Step.Role() == script.ChecksOutput && o.Step.Command != "diag" && o.Step.Command != "status"
+	shown := observe.Holds(p.Symptoms, o.Last, o.Observed, checksRawText) && (observe.AnyPositive(p.Symptoms) || couldBeJudged)
 	switch {
-	case kind == result.KindSetup:
+	case kind == observe.KindSetup:
 		res.Cause = result.Setup
 	case o.OnlyOthers:
 		res.Cause = result.Setup
 		res.Message += "; the release under test had not run yet"
 	case shown:
 		res.Verdict = result.Bug
-	case kind == result.KindHang:
+	case kind == observe.KindHang:
 		res.Cause = result.Timeout
-	case notFetched:
+	case o.Observed.NotFetched:
 		res.Cause = result.Setup
 		res.Message += "; init could not get a provider or a module (the providers header adds providers to the mirror)"
 	case accident:
 		res.Cause = result.OtherFailure
-	case o.Line.Marked():
+	case o.Step.Marked():
 		res.Verdict = result.Bug
-	case kind == result.KindFile:
+	case kind == observe.KindFile:
 		res.Cause = result.Setup
 	case !p.HasSymptom():
 		res.Verdict = result.Bug
+	case observe.Holds(p.Symptoms, o.Last, o.Observed, true):
+		res.Cause = result.OtherFailure
+		res.Message += "\nThe symptom is only in configuration that Terraform quotes, so this is not the bug."
 	default:
 		res.Cause = result.OtherFailure
 		res.Message += "\nThis is not the declared symptom."
@@ -76,49 +61,4 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 		res.Runs, res.Bugs = 1, 1
 	}
 	return res
-}
-
-// MachineFaults returns the signs, in lower case, of a machine that ran out of something.
-func MachineFaults() []string {
-	return []string{
-		"no space left on device", "disk quota exceeded", "too many open files", "cannot allocate memory",
-		"text file busy", "failed to create new os thread",
-	}
-}
-
-// machineFault finds one of MachineFaults. They can make a step fail, and so also make one
-// under "!" pass. A scenario that mentions a sign is taken to be about it.
-func machineFault(p *script.Program, o script.Outcome) string {
-	var said strings.Builder
-	if o.Failure != nil {
-		said.WriteString(o.Failure.Message + " ")
-	}
-	for _, step := range o.Steps {
-		if step.Exit != 0 {
-			said.WriteString(symptom.Flatten(step.Stdout, step.Stderr) + " ")
-		}
-	}
-	output := strings.ToLower(said.String())
-	for _, sign := range MachineFaults() {
-		if strings.Contains(output, sign) && !strings.Contains(strings.ToLower(p.Script), sign) {
-			return "the machine got in the way: " + sign
-		}
-	}
-	return ""
-}
-
-// toleratedFetch finds an init that could not get something, and that "!" or "?" let pass. That is
-// taken to be meant only if the next line checks its output.
-func toleratedFetch(p *script.Program, o script.Outcome) string {
-	for _, step := range o.Steps {
-		i := slices.IndexFunc(p.Lines, func(l scenario.Line) bool { return l.Number == step.Line })
-		if step.Exit == 0 || p.Lines[i].Prefix == "" || !notFetchedRE.MatchString(symptom.Flatten(step.Stdout, step.Stderr)) {
-			continue
-		}
-		if next := p.Lines[min(i+1, len(p.Lines)-1)]; next.Prefix != "" ||
-			!slices.Contains([]string{"stdout", "stderr", "diag"}, next.Command) {
-			return fmt.Sprintf("init could not get a provider or a module on line %d; if that is meant, check it with diag on the next line", step.Line)
-		}
-	}
-	return ""
 }

@@ -2,12 +2,18 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Job is one cell of a matrix.
@@ -22,15 +28,15 @@ type Job struct {
 // runs on the release that it was reported on, if that can be had.
 func Jobs(programs []*script.Program, targets []Target, reported bool) []Job {
 	var jobs []Job
-	names := map[string]bool{}
+	asked := map[release.Release]bool{}
 	for _, t := range targets {
-		names[t.Name] = true
+		asked[t.Release] = true
 		for _, p := range programs {
 			jobs = append(jobs, Job{Program: p, Target: t})
 		}
 	}
 	for _, p := range programs {
-		if reported && !p.Reported.IsZero() && !names[p.Reported.String()] {
+		if reported && !p.Reported.IsZero() && !asked[p.Reported] {
 			jobs = append(jobs, Job{Program: p, Target: TargetOf(p.Reported), Optional: true})
 		}
 	}
@@ -42,22 +48,21 @@ func (r *Runner) RunJob(ctx context.Context, job Job, mode Mode) (result.Result,
 	res, err := r.Run(ctx, job.Program, job.Target, mode)
 	if job.Optional && res.Cause == result.Unavailable {
 		if _, missing := r.Store.Core(ctx, job.Target.Release); missing != nil {
-			res = res.Excuse()
+			res.Verdict, res.Cause, res.Optional, res.Message = result.Skip, "", true, "the reported release: "+res.Message
 		}
 	}
 	return res, err
 }
 
-// RunAll runs jobs, parallel at a time, and returns their results in the same order. done, if not
-// nil, sees each result first, one at a time, and may change it. If ctx ends, the results so far
-// come with its error, and the others are zero.
-func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode, done func(*result.Result)) ([]result.Result, error) {
+// RunAll runs jobs, parallel at a time, shows their progress, and returns their results in order.
+// If ctx ends, the results so far come with its error.
+func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode) ([]result.Result, error) {
 	// Downloads wait on the network, so one runs ahead of the jobs.
 	fetching, stopFetching := context.WithCancel(ctx)
 	var ahead sync.WaitGroup
 	ahead.Go(func() {
 		for _, job := range jobs {
-			if fetching.Err() == nil && job.Target.Binary == nil && !r.Store.Has(job.Target.Release) {
+			if fetching.Err() == nil && !r.IsReady(job.Target) {
 				r.Fetch(fetching, job.Program, job.Target)
 			}
 		}
@@ -65,25 +70,98 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 	defer ahead.Wait()
 	defer stopFetching()
 
-	results := make([]result.Result, len(jobs))
+	bar := r.Progress.Bar("running")
+	defer r.Progress.Stop()
+	bar.Set(0, int64(len(jobs)), "")
+	var results []result.Result
+	evidence := 0
 	var mu sync.Mutex
 	var running errgroup.Group
 	running.SetLimit(parallel)
-	for i, job := range jobs {
+	for _, job := range jobs {
 		if ctx.Err() != nil {
 			break
 		}
 		running.Go(func() error {
 			res, err := r.RunJob(ctx, job, mode)
+			if err != nil {
+				return err
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			if err == nil && done != nil {
-				done(&res)
+			evidence += trimEvidence(&res, evidence)
+			results = append(results, res)
+			count := fmt.Sprintf("%d/%d", len(results), len(jobs))
+			bar.Set(int64(len(results)), int64(len(jobs)), count)
+			if mode.NoExpectation {
+				res.Expected = res.Verdict
 			}
-			results[i] = res
-			return err
+			if !r.Progress.Live || res.Surprise() {
+				r.Progress.Printf("[%s] %s: %s", count, text.Plain(res.Cell().String()), r.Progress.Verdict(res))
+			}
+			return nil
 		})
 	}
 	_ = running.Wait() // a job's only error is that of ctx
+	result.Sort(results)
 	return results, ctx.Err()
+}
+
+// trimEvidence bounds the memory of a large matrix, and returns the size of what res keeps. Once the
+// results so far hold too much, those that are as expected keep only the ends of their output.
+func trimEvidence(res *result.Result, soFar int) (size int) {
+	const budget = 32 << 20
+	for i := range res.Steps {
+		step := &res.Steps[i]
+		if soFar > budget && (!res.Surprise() || soFar > 2*budget) {
+			step.Stdout, step.Stderr = text.Clip(step.Stdout, 1<<10), text.Clip(step.Stderr, 2<<10)
+			step.Diagnostics, step.Document = slices.Clone(step.Diagnostics[:min(len(step.Diagnostics), 2)]), nil
+		}
+		size += len(step.Stdout) + len(step.Stderr)
+		if step.Document != nil {
+			size += len(step.Document.Objects) << 10 // about what an object takes
+		}
+	}
+	return size
+}
+
+// A Shard is part Index of Count of a matrix, counted from 1.
+type Shard struct{ Index, Count int }
+
+// ParseShard reads "2/8".
+func ParseShard(text string) (Shard, error) {
+	index, count, _ := strings.Cut(text, "/")
+	i, errIndex := strconv.Atoi(index)
+	n, errCount := strconv.Atoi(count)
+	if errIndex != nil || errCount != nil || i < 1 || i > n {
+		return Shard{}, fmt.Errorf("%q is not a shard; write i/n with i from 1 to n, as in 2/8", text)
+	}
+	return Shard{i, n}, nil
+}
+
+// Split returns the shard's jobs, and the plan of the whole run. Releases are dealt out in turn,
+// so that a shard downloads only its own and has old and new ones alike.
+func (s Shard) Split(jobs []Job) ([]Job, *result.Plan) {
+	plan := &result.Plan{}
+	var own []Job
+	turns := map[release.Build]int{}
+	for _, job := range jobs {
+		name := job.Target.Build
+		if _, seen := turns[name]; !seen {
+			turns[name] = len(turns)
+			if !job.Optional {
+				plan.Releases = append(plan.Releases, name)
+			}
+		}
+		if job.Optional {
+			plan.More = append(plan.More, result.Cell{Scenario: job.Program.Name, Build: name})
+		} else if turns[name] == 0 {
+			plan.Scenarios = append(plan.Scenarios, job.Program.Name)
+		}
+		if turns[name]%s.Count == s.Index-1 {
+			own = append(own, job)
+		}
+	}
+	slices.Sort(plan.Scenarios)
+	return own, plan
 }

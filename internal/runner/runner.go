@@ -1,5 +1,10 @@
 // Package runner runs a scenario on a release and gives the verdict. It is the one runner that
-// go test, run, bisect and reduce all call.
+// go test and every command call.
+//
+// A Target is something to run on, and a cell is a scenario and a target with all the binaries that
+// they need. Each run of a cell gets a folder and an environment of its own (folder.go). How the
+// script ended becomes a verdict (judge.go), unless the machine was at fault (fault.go, hang.go).
+// Verdicts other than error are cached under a key of all that they depend on (cache.go).
 package runner
 
 import (
@@ -7,12 +12,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -32,16 +39,20 @@ type Options struct {
 type Runner struct {
 	Store   *store.Store
 	Session *proc.Session
+	// Progress is the display that the store was given, or one that shows nothing.
+	Progress *progress.Display
 
 	options Options
 	jail    *proc.Jail
 	// version identifies this program's code.
 	version func() string
+	crowd   crowd
 }
 
 // New returns a runner. It fails if a sandbox is asked for and cannot be had.
 func New(ctx context.Context, options Options) (*Runner, error) {
-	r := &Runner{Session: &proc.Session{}, options: options, version: sync.OnceValue(buildID)}
+	options.Store.Progress = cmp.Or(options.Store.Progress, progress.New(io.Discard))
+	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID)}
 	r.Store = store.Open(options.Store, r.Session)
 	if options.Sandbox {
 		var err error
@@ -72,10 +83,12 @@ type Mode struct {
 	Repeat int
 	// UntilBug ends the repeats at the first bug, for callers that do not need the rate.
 	UntilBug bool
+	// NoExpectation says that the caller has no use for the affected header, so progress shows no surprise.
+	NoExpectation bool
 	// Keep leaves the folder of the run whose evidence is returned.
 	Keep bool
-	// Fast adds shortcuts that change memory use and timing, so a result needs confirming without
-	// it. Faithful does the opposite, and wins.
+	// Fast adds shortcuts that change memory use and timing, and takes a hang at its word, so a
+	// result needs confirming without it. Faithful does the opposite, and wins.
 	Fast, Faithful bool
 	// Timeout replaces the timeout header.
 	Timeout time.Duration
@@ -97,30 +110,29 @@ func (r *Runner) Run(ctx context.Context, p *script.Program, t Target, mode Mode
 			res.Cause = result.Unavailable
 		}
 	}
-	res.Scenario, res.Release, res.Title, res.Issue = p.Name, t.Name, p.Title, p.Issue
+	res.Scenario, res.Build, res.Title, res.Issue, res.Unconfirmed = p.Name, t.Build, p.Title, p.Issue, p.Unconfirmed
 	return res, nil
 }
 
-// bind gives "latest" and "minors" their meaning.
-func (r *Runner) bind(ctx context.Context, set release.Set) (release.Set, error) {
+// available returns the releases that "latest" and "minors" in a set are chosen from.
+func (r *Runner) available(ctx context.Context, set release.Set) ([]release.Release, error) {
 	if !set.IsRelative() {
-		return set, nil
+		return nil, nil
 	}
-	available, err := r.Store.Available(ctx, set)
-	return set.Bind(available), err
+	return r.Store.Available(ctx, set)
 }
 
-// Admits reports whether a target meets the scenario's requires header.
+// Admits reports whether a target meets the scenario's requires header. The build of a commit always does.
 func (r *Runner) Admits(ctx context.Context, p *script.Program, t Target) (bool, error) {
-	requires, err := r.bind(ctx, p.Requires)
-	return t.AnyRelease || requires.IsZero() || requires.Admits(t.Release), err
+	available, err := r.available(ctx, p.Requires)
+	return t.Commit != "" || p.Requires.IsZero() || p.Requires.Bind(available).Admits(t.Release), err
 }
 
 func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode) (result.Result, error) {
 	if admitted, err := r.Admits(ctx, p, t); err != nil || !admitted {
 		return result.Result{Verdict: result.Skip, Message: "requires " + p.Requires.String()}, err
 	}
-	affected, err := r.bind(ctx, p.Affected)
+	available, err := r.available(ctx, p.Affected)
 	if err != nil {
 		return result.Result{}, err
 	}
@@ -134,12 +146,12 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 	}
 	if !found {
 		res = r.repeat(ctx, c)
-		if mode.Cache != NoCache && ctx.Err() == nil {
+		if ctx.Err() == nil {
 			r.save(c, res)
 		}
 	}
 	res.Expected = result.OK
-	if affected.Contains(t.Release) {
+	if p.Affected.Bind(available).Contains(t.Release) {
 		res.Expected = result.Bug
 	}
 	return res, nil
@@ -148,7 +160,7 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 func (r *Runner) repeat(ctx context.Context, c *cell) (sum result.Result) {
 	for range cmp.Or(c.mode.Repeat, c.program.Repeat) {
 		started := time.Now()
-		one, err := r.once(ctx, c)
+		one, err := r.attempt(ctx, c)
 		if err != nil {
 			one = result.Result{Verdict: result.Error, Cause: result.Setup, Message: err.Error(), Kept: one.Kept}
 		}
@@ -169,8 +181,8 @@ func (r *Runner) repeat(ctx context.Context, c *cell) (sum result.Result) {
 	return sum
 }
 
-// once runs the script one time, in a folder of its own.
-func (r *Runner) once(ctx context.Context, c *cell) (res result.Result, err error) {
+// once runs the script one time, in a folder of its own, with a time limit for each step.
+func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res result.Result, err error) {
 	group, dir, err := r.Session.NewGroup()
 	if err != nil {
 		return res, err
@@ -194,7 +206,8 @@ func (r *Runner) once(ctx context.Context, c *cell) (res result.Result, err erro
 	if err != nil {
 		return res, fmt.Errorf("setting up the run's folder: %w", err)
 	}
-	env.Group = group
+	env.Group, env.Timeout = group, limit
+	machine := proc.LookAt(dir)
 	outcome, err := c.program.Run(ctx, env)
 	group.Close()
 	if err != nil {
@@ -204,7 +217,7 @@ func (r *Runner) once(ctx context.Context, c *cell) (res result.Result, err erro
 	if c.mode.Inspect != nil {
 		c.mode.Inspect(env.Work)
 	}
-	if fault := c.fault(env, outcome); fault != "" {
+	if fault := c.fault(env, outcome, machine); fault != "" {
 		res = result.Result{Verdict: result.Error, Cause: result.Setup, Message: fault, Line: res.Line, Text: res.Text, Steps: res.Steps}
 	}
 	if c.mode.Keep {

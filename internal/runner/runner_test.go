@@ -7,9 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -39,7 +42,7 @@ func shellTarget(t testing.TB) Target {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Target{Name: "1.5.7", Release: release.MustParse("1.5.7"), Binary: &b}
+	return Target{Build: release.Build{Release: release.MustParse("1.5.7")}, Binary: &b}
 }
 
 func run(t testing.TB, r *Runner, content string, target Target, mode Mode) result.Result {
@@ -256,7 +259,81 @@ func TestABinaryThatChangesVoidsTheRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if res := run(t, r, "exec sh -c 'echo >> "+path+"'", target, Mode{}); res.Cause != result.Setup || res.Release != "1.4.1" {
+	if res := run(t, r, "exec sh -c 'echo >> "+path+"'", target, Mode{}); res.Cause != result.Setup || res.Build.String() != "1.4.1" {
 		t.Errorf("got %+v", res)
+	}
+}
+
+func TestAResultDoesNotOutliveItsPrograms(t *testing.T) {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	install := func(name, body string) {
+		if err := fsx.WriteProgram(filepath.Join(bin, name), strings.NewReader("#!/bin/sh\n"+body)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r := newRunner(t, Options{})
+	want := func(content string, target Target, want string) {
+		t.Helper()
+		if res := run(t, r, content, target, Mode{Cache: UseCache}); fmt.Sprint(res.Verdict, " ", res.Cached) != want {
+			t.Errorf("%s: got %s, cached %v; want %s", content, res.Verdict, res.Cached, want)
+		}
+	}
+	const conditional = "[!exec:mytool] skip 'needs mytool'\nexec mytool"
+	want(conditional, shellTarget(t), "skip false")
+	want(conditional, shellTarget(t), "skip true")
+	install("mytool", "true")
+	want(conditional, shellTarget(t), "ok false")
+	install("mytool", "false")
+	want(conditional, shellTarget(t), "bug false")
+
+	// A wrapper stays the same while what it starts changes.
+	install("wrapper", "exec mytool")
+	wrapper, err := r.Target(t.Context(), "1.5.7="+filepath.Join(bin, "wrapper"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want("terraform plan", wrapper, "bug false")
+	install("mytool", "true")
+	want("terraform plan", wrapper, "ok false")
+}
+
+func TestARealBinaryOfTheUsersIsCached(t *testing.T) {
+	r := newRunner(t, Options{Store: testenv.Binaries(t)})
+	core, err := r.Store.Core(t.Context(), release.MustParse("1.9.8"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if target, err := r.Target(t.Context(), core.Path); err != nil || target.isWrapper {
+		t.Errorf("got %+v, %v", target, err)
+	}
+}
+
+func TestAHangCountsOnlyIfItShowsAlone(t *testing.T) {
+	// Both runs wait for each other and then stick, as runs that starve each other do. Later ones end.
+	dir := t.TempDir()
+	starved := fmt.Sprintf("# symptom: <hang>\n# timeout: 1s\nexec sh -c 'cd %s; echo >>n; test $(wc -l <n) -gt 2 || sleep 600'", dir)
+	r := newRunner(t, Options{})
+	for content, want := range map[string]result.Verdict{starved: result.OK, "# symptom: <hang>\n# timeout: 100ms\nexec sleep 600": result.Bug} {
+		job := Job{Program: testenv.Scenario(t, content), Target: shellTarget(t)}
+		results, err := r.RunAll(t.Context(), []Job{job, job}, 2, Mode{})
+		if err != nil || results[0].Verdict != want || results[1].Verdict != want {
+			t.Errorf("%s\ngives %+v, %v; want %s", content, results, err, want)
+		}
+	}
+}
+
+func TestTheObservationIsWholeAndIsCached(t *testing.T) {
+	const content = "? exec sh -c 'yes | head -c 100000; printf \"Error: Deep\\n\\n  on a.tf line 3:\\n\\nPlan: \\n\"; yes | head -c 100000'\n" +
+		"exec echo 1\njq . stdout 2"
+	r := newRunner(t, Options{})
+	run(t, r, content, shellTarget(t), Mode{Cache: UseCache})
+	res := run(t, r, content, shellTarget(t), Mode{Cache: UseCache})
+	if step := res.Steps[0]; !res.Cached || strings.Contains(step.Stdout, "Deep") ||
+		!slices.Equal(step.Diagnostics, []observe.Diagnostic{{Summary: "Deep", File: "a.tf", Line: 3}}) {
+		t.Errorf("cached is %v, and the diagnostics are %.200v", res.Cached, step.Diagnostics)
+	}
+	if want := (observe.Assertion{Subject: ".", Want: "2", Got: "1"}); res.Assertion != want {
+		t.Errorf("the assertion is %+v", res.Assertion)
 	}
 }

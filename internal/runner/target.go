@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -36,26 +38,23 @@ func Matrix(versions string) (set release.Set, pinned bool, err error) {
 
 // A Target is something to run scenarios on.
 type Target struct {
-	// Name is what results call it.
-	Name    string
-	Release release.Release
-	// Binary is set for a program that is not the store's to fetch, and Path is how the user named it.
+	release.Build
+	// Binary is set for a program that is not the store's to fetch, and Named is how the user named it.
 	Binary *store.Binary
-	Path   string
-	// AnyRelease makes the requires header count for nothing, as it must for the build of a commit.
-	AnyRelease bool
+	Named  string
+	// isWrapper marks a binary of the user's that is not itself Terraform or OpenTofu. What it starts
+	// may change while it stays the same, so its results are not cached.
+	isWrapper bool
 }
+
+// IsReady reports whether a target's binary is on disk.
+func (r *Runner) IsReady(t Target) bool { return t.Binary != nil || r.Store.Has(t.Release) }
+
+// Is reports whether two targets are the same binary.
+func (t Target) Is(other Target) bool { return t.Release == other.Release && t.Named == other.Named }
 
 // TargetOf returns the target for a published release.
-func TargetOf(r release.Release) Target { return Target{Name: r.String(), Release: r} }
-
-// Spec returns the target as a release set names it.
-func (t Target) Spec() string {
-	if t.Path != "" {
-		return t.Release.String() + "=" + t.Path
-	}
-	return t.Release.String()
-}
+func TargetOf(r release.Release) Target { return Target{Build: release.Build{Release: r}} }
 
 // ErrNoRelease is wrapped by the error for a set that holds nothing.
 var ErrNoRelease = errors.New("no release")
@@ -79,11 +78,11 @@ func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Targ
 		targets = append(targets, TargetOf(rel))
 	}
 	for _, t := range own {
-		if slices.ContainsFunc(targets, func(other Target) bool { return other.Spec() == t.Spec() }) {
+		if slices.ContainsFunc(targets, t.Is) {
 			continue
 		}
-		if slices.ContainsFunc(targets, func(other Target) bool { return other.Name == t.Name }) {
-			t.Name = t.Spec()
+		if slices.ContainsFunc(targets, func(other Target) bool { return other.Release == t.Release }) {
+			t.Path = t.Named
 		}
 		targets = append(targets, t)
 	}
@@ -124,5 +123,8 @@ func (r *Runner) own(ctx context.Context, b release.Binary) (Target, error) {
 			return Target{}, fmt.Errorf("%s does not say which release it is; name it as in 1.5.7=%[1]s (%w)", b.Path, err)
 		}
 	}
-	return Target{Name: b.Release.String(), Release: b.Release, Binary: &binary, Path: b.Path}, nil
+	info, err := buildinfo.ReadFile(binary.Path)
+	// Both products hold the library that starts providers. A script or a version manager's shim does not.
+	isCore := err == nil && slices.ContainsFunc(info.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })
+	return Target{Build: release.Build{Release: b.Release, Own: true}, Binary: &binary, Named: b.Path, isWrapper: !isCore}, nil
 }

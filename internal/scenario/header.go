@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -25,7 +25,7 @@ type Header struct {
 	Title, Issue       string
 	Reported           release.Release
 	Requires, Affected release.Set
-	Symptoms           []symptom.Symptom
+	Symptoms           []observe.Symptom
 	Providers          []Pin
 	// OnlyPins turns off the search for providers in the configuration.
 	OnlyPins bool
@@ -33,7 +33,13 @@ type Header struct {
 	Repeat   int
 	// Faithful turns off every shortcut that makes a run faster.
 	Faithful bool
+	// Unconfirmed marks a draft that was made from a report, and may not show the report's bug.
+	Unconfirmed bool
 }
+
+// UnconfirmedLine is the comment that sets Header.Unconfirmed. It is not among HeaderKeys, so any
+// other comment that starts with "draft:" stays a comment.
+const UnconfirmedLine = "# draft: unconfirmed"
 
 // A Pin names a provider, as "null" or "namespace/name", and perhaps its version.
 type Pin struct{ Source, Version string }
@@ -86,6 +92,7 @@ func lacksHash(line string) bool {
 func (s *Scenario) comment(number int, line string, seen map[string]int) error {
 	key, value, ok := HeaderLine(line)
 	if !ok {
+		s.Unconfirmed = s.Unconfirmed || strings.HasPrefix(strings.ToLower(strings.Join(strings.Fields(line), " ")), UnconfirmedLine)
 		if near := NearHeader(line); near != "" {
 			return s.Errorf(number, "%q is not a header; write \"# %s: ...\", or reword the comment", strings.TrimSpace(line), near)
 		}
@@ -119,8 +126,8 @@ func (h *Header) set(key, value string) (err error) {
 			h.Affected, err = ParseSet(value)
 		}
 	case "symptom":
-		var s symptom.Symptom
-		s, err = symptom.Parse(value)
+		var s observe.Symptom
+		s, err = observe.ParseSymptom(value)
 		h.Symptoms = append(h.Symptoms, s)
 	case "providers":
 		err = h.addPins(value)

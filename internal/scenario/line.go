@@ -32,6 +32,15 @@ type Condition struct {
 	Negated bool
 }
 
+// String returns the condition as a script has it.
+func (c Condition) String() string {
+	name := c.Name
+	if c.Negated {
+		name = "!" + name
+	}
+	return "[" + string(Quote(name)) + "]"
+}
+
 // Marked reports whether the line carries [symptom], so that its failure is the bug.
 func (l Line) Marked() bool { return slices.Contains(l.Conditions, Condition{Name: "symptom"}) }
 
@@ -39,14 +48,7 @@ func (l Line) Marked() bool { return slices.Contains(l.Conditions, Condition{Nam
 func (l Line) String() string {
 	var words []string
 	for _, c := range l.Conditions {
-		name := c.Name
-		if c.Negated {
-			name = "!" + name
-		}
-		if strings.ContainsAny(name, " \t#$'") {
-			name = string(Quote(name))
-		}
-		words = append(words, "["+name+"]")
+		words = append(words, c.String())
 	}
 	if l.Prefix != "" {
 		words = append(words, l.Prefix)
@@ -56,31 +58,6 @@ func (l Line) String() string {
 		words = append(words, string(a))
 	}
 	return strings.Join(words, " ")
-}
-
-// Program returns the program that the line runs and its arguments, looking through "exec" and
-// "on RELEASE". It returns nil for any other command.
-func (l Line) Program() []Word {
-	words := append([]Word{Word(l.Command)}, l.Args...)
-	if l.Command == "on" && len(words) > 2 {
-		words = words[2:]
-	}
-	switch words[0].Literal() {
-	case "exec":
-		return words[1:]
-	case "terraform", "tofu":
-		return words
-	}
-	return nil
-}
-
-// Terraform returns the arguments of a line that runs terraform or tofu.
-func (l Line) Terraform() (args []Word, ok bool) {
-	words := l.Program()
-	if len(words) == 0 || (words[0].Literal() != "terraform" && words[0].Literal() != "tofu") {
-		return nil, false
-	}
-	return words[1:], true
 }
 
 // Quote returns s as a word that means exactly s. s must hold no newline.
@@ -214,15 +191,4 @@ func (s *Scenario) parseScript() error {
 		return s.Errorf(0, "the scenario is empty: it has no command to run; tfrepro new writes one to start from")
 	}
 	return nil
-}
-
-var backgroundRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
-
-// Background reports whether a program's last argument, "&" or "&NAME&", starts it in the background.
-func Background(arg string) (name string, ok bool) {
-	m := backgroundRE.FindStringSubmatch(arg)
-	if m == nil {
-		return "", false
-	}
-	return m[1], true
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/observe"
 )
 
 func compileJQ(query string) (*gojq.Code, error) {
@@ -21,47 +22,47 @@ func compileJQ(query string) (*gojq.Code, error) {
 	return gojq.Compile(parsed)
 }
 
-func checkJQ(ch *checker, c call) error {
-	if c.args[1] == "plan" && !ch.savedPlan && c.options[planOption] == "" {
-		return errors.New("there is no saved plan: run terraform plan -out=FILE first, or give -plan=FILE")
-	}
-	_, err := compileJQ(c.args[0])
+func checkJQ(_ *Program, c Call) error {
+	_, err := compileJQ(c.Operands[0])
 	return err
 }
 
-func (m *machine) jqInputs(c call) ([]jsonValue, error) {
+func (m *machine) jqInputs(c Call) ([]observe.Value, error) {
 	var content string
 	var err error
-	switch c.args[1] {
+	switch c.Operands[1] {
 	case "plan":
-		content, err = m.planJSON(c)
+		content, _, err = m.plan(c)
 	case "state":
-		content, err = m.stateJSON()
+		content, _, err = m.ask(m.Tools[0], m.chdir, observe.ReadState, "show", "-json")
 	default:
-		content, err = m.read(c.args[1])
+		content, err = m.read(c.Operands[1])
 	}
 	if err != nil {
 		return nil, err
 	}
-	inputs := []jsonValue{}
-	for decoder := newDecoder(content); ; {
-		var v jsonValue
+	inputs := []observe.Value{}
+	for decoder := observe.NewDecoder(content); ; {
+		var v observe.Value
 		if err := decoder.Decode(&v); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, c.missing("%s is not JSON: %v", c.args[1], err)
+			return nil, c.missing("%s is not JSON: %v", c.Operands[1], err)
 		}
 		inputs = append(inputs, v)
 	}
-	if c.options["-s"] != "" {
-		return []jsonValue{inputs}, nil
+	switch source := c.Operands[1]; {
+	case c.Options["-s"] != "":
+		return []observe.Value{inputs}, nil
+	case len(inputs) == 0 && (source == "stdout" || source == "stderr"):
+		return nil, c.missing("the program printed no JSON on %s", source)
 	}
 	return inputs, nil
 }
 
-func runJQ(m *machine, c call) error {
+func runJQ(m *machine, c Call) error {
 	const maxResults = 100_000
-	code, err := compileJQ(c.args[0])
+	code, err := compileJQ(c.Operands[0])
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func runJQ(m *machine, c call) error {
 	}
 	ctx, cancel := context.WithTimeout(m.ctx, m.Timeout)
 	defer cancel()
-	var results []jsonValue
+	var results []observe.Value
 	for _, input := range inputs {
 		for iter := code.RunWithContext(ctx, input); ; {
 			v, ok := iter.Next()
@@ -79,30 +80,23 @@ func runJQ(m *machine, c call) error {
 				break
 			}
 			if err, failed := v.(error); failed {
-				return failf(result.KindUnjudged, "the query failed: %v", err)
+				return cannotTell("the query failed: %v", err)
 			}
 			results = append(results, v)
 			if len(results) > maxResults {
-				return failf(result.KindUnjudged, "the query gives more than %d results", maxResults)
+				return cannotTell("the query gives more than %d results", maxResults)
 			}
 		}
 	}
-	claim := fmt.Sprintf("`%s` holds", c.args[0])
-	wrong := func(v jsonValue) bool { return v == nil || v == false }
-	if len(c.args) == 3 {
-		claim = fmt.Sprintf("`%s` gives %s", c.args[0], c.args[2])
-		wrong = func(v jsonValue) bool { return !equals(v, c.args[2]) }
+	wrong := func(v observe.Value) bool { return v == nil || v == false }
+	if want, given := c.Want(); given {
+		wrong = func(v observe.Value) bool { return !observe.Equals(v, want) }
 	}
-	shown := []string{"nothing"}
-	if len(results) > 0 {
-		shown = nil
-	}
+	var shown []string
 	for _, v := range results[:min(len(results), 10)] {
-		shown = append(shown, show(v))
+		shown = append(shown, observe.Show(v))
 	}
-	// "! jq" says that none is, which is more than that not all are.
-	if c.negated() && slices.ContainsFunc(results, wrong) && slices.ContainsFunc(results, func(v jsonValue) bool { return !wrong(v) }) {
-		return c.expect(true, claim+" for some results", "it gives "+strings.Join(shown, ", "))
-	}
-	return c.expect(len(results) > 0 && !slices.ContainsFunc(results, wrong), claim, "it gives "+strings.Join(shown, ", "))
+	// Without "!" all results must be right, and with it none may be.
+	right := len(slices.DeleteFunc(slices.Clone(results), wrong))
+	return c.expectValue(right > 0 && (c.negated() || right == len(results)), "it gives", cmp.Or(strings.Join(shown, ", "), "nothing"))
 }

@@ -1,80 +1,82 @@
 package script
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 )
 
-const planOption = "-plan="
-
-var outFlagRE = regexp.MustCompile(`^--?out(?:=(.*))?$`)
-
 // documents is what the assertions on plans and state need to know of earlier steps.
 type documents struct {
-	// chdir is the -chdir argument of the last terraform step, if it had one and no cd has followed.
-	chdir []string
+	// chdir is the folder that the -chdir of the last terraform step named, unless a cd has followed.
+	chdir string
 	saved savedPlan
-	// shown holds the JSON that was read since the last step that could have changed it.
-	shown map[string]string
+	// planFailed says, for each path that a step saved a plan to, whether that step failed.
+	planFailed map[string]bool
+	// shown holds what was read since the last step that could have changed it, by command line.
+	shown map[string]shown
 }
 
+type shown struct {
+	content  string
+	document *observe.Document
+}
+
+// A savedPlan is the file that the last terraform plan -out named.
 type savedPlan struct {
-	tool Tool
-	dir  string
-	file string
+	tool      Tool
+	dir, path string
 	// before is the stamp of a file that was there already. If the step fails, that one stays.
 	before string
 }
 
-func (p savedPlan) path() string {
-	if filepath.IsAbs(p.file) {
-		return p.file
+func (d *documents) forget() { clear(d.shown) }
+
+// inDir returns the path of a file that terraform is given when it works in dir.
+func (m *machine) inDir(dir, file string) string {
+	if filepath.IsAbs(file) {
+		return file
 	}
-	return filepath.Join(p.dir, p.file)
+	return filepath.Join(m.abs(cmp.Or(dir, ".")), file)
 }
 
-func (d *documents) forget() { d.shown = nil }
-
-// noteProgram watches a step for the plan that it saves.
-func (m *machine) noteProgram(tool Tool, args []string) {
+// noteProgram watches a program that is about to start, and returns the path that it saves a plan to, or "".
+func (m *machine) noteProgram(tool Tool, args []string) string {
 	m.forget()
-	if (args[0] != "terraform" && args[0] != "tofu") || (len(args) > 1 && strings.TrimLeft(args[1], "-") == "version") {
-		return
+	inv := ParseInvocation(args[1:])
+	if !isCore(args[0]) || inv.Subcommand == "version" || inv.Has("version") {
+		return ""
 	}
-	m.chdir = nil
-	dir := m.ts.MkAbs(".")
-	if len(args) > 1 && strings.HasPrefix(args[1], "-chdir=") {
-		dir = m.ts.MkAbs(strings.TrimPrefix(args[1], "-chdir="))
-		m.chdir = []string{"-chdir=" + dir}
+	if m.chdir = inv.Chdir; m.chdir != "" {
+		m.chdir = m.abs(m.chdir)
 	}
-	for i, arg := range args {
-		if match := outFlagRE.FindStringSubmatch(arg); match != nil && slices.Contains(args[:i], "plan") {
-			m.saved = savedPlan{tool: tool, dir: dir, file: match[1]}
-			if match[1] == "" && i+1 < len(args) {
-				m.saved.file = args[i+1]
-			}
-			m.saved.before, _ = fsx.Stamp(m.saved.path())
-		}
+	if inv.SavedPlan() == "" {
+		return ""
 	}
+	m.saved = savedPlan{tool: tool, dir: m.inDir(m.chdir, "."), path: m.inDir(m.chdir, inv.SavedPlan())}
+	m.saved.before, _ = fsx.Stamp(m.saved.path)
+	return m.saved.path
 }
 
-// ask runs terraform for an assertion. It goes through the same process code as a step, and not
-// through terraform-exec, so that it has the time limit and the sandbox, and so that its crash is
+// ask runs terraform in dir for an assertion, and reads what it prints. It goes through the same
+// process code as a step, so that it has the time limit and the sandbox, and so that its crash is
 // evidence. Unless it fails, it does not count as the last program.
-func (m *machine) ask(tool Tool, args ...string) (string, error) {
-	key := fmt.Sprint(tool.Dir, m.ts.MkAbs("."), args)
-	if content, ok := m.shown[key]; ok {
-		return content, nil
+func (m *machine) ask(tool Tool, dir string, read func(string, release.Release) (*observe.Document, error), args ...string,
+) (string, *observe.Document, error) {
+	if dir != "" && dir != m.abs(".") {
+		args = slices.Insert(args, 0, "-chdir="+dir)
+	}
+	key := fmt.Sprint(tool.Dir, m.abs("."), args)
+	if s, ok := m.shown[key]; ok {
+		return s.content, s.document, nil
 	}
 	env := slices.DeleteFunc(slices.Clone(m.Environ), func(entry string) bool { return strings.HasPrefix(entry, "TF_CLI_ARGS") })
 	stdin, ttyin := m.stdin, m.ttyin
@@ -82,77 +84,72 @@ func (m *machine) ask(tool Tool, args ...string) (string, error) {
 	j, err := m.start(tool, append([]string{"terraform"}, args...), append(env, "TF_CLI_ARGS=-no-color"))
 	m.stdin, m.ttyin = stdin, ttyin
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	j.step.Implied = true
-	out, err := m.finish(j)
+	out, observed, err := m.finish(j)
 	if failure, ok := errors.AsType[*Failure](err); ok {
-		m.Last = out
-		if failure.Kind != result.KindHang {
-			failure.Kind = result.KindUnjudged
+		m.Last, m.Observed = out, observed
+		if failure.Kind != observe.KindHang {
+			failure.Kind = observe.KindUnjudged
 		}
 		failure.Message = fmt.Sprintf("cannot tell, because of %s: %s", j.step.Command, failure.Message)
 	}
-	if err == nil && out.StdoutCut {
-		err = failf(result.KindUnjudged, "the output of %s was too long to keep whole", j.step.Command)
-	}
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	if m.shown == nil {
-		m.shown = map[string]string{}
+	if out.StdoutCut {
+		return "", nil, cannotTell("the output of %s was too long to keep whole", j.step.Command)
 	}
-	m.shown[key] = out.Stdout
-	return out.Stdout, nil
+	d, err := read(out.Stdout, tool.Release)
+	if err != nil {
+		return "", nil, cannotTell("the output of %s is not understood: %v", j.step.Command, err)
+	}
+	m.Steps[len(m.Steps)-1].Document, m.shown[key] = d, shown{out.Stdout, d}
+	return out.Stdout, d, nil
 }
 
-func (m *machine) planJSON(c call) (string, error) {
-	if file := c.options[planOption]; file != "" {
-		return m.ask(m.Tools[0], slices.Concat(m.chdir, []string{"show", "-json", file})...)
-	}
+// plan returns the plan that a call is about, as JSON and as a document. It refuses a plan that
+// failed, since that holds only the changes which were planned before the error.
+func (m *machine) plan(c Call) (string, *observe.Document, error) {
 	saved := m.saved
-	if saved.file == "" {
-		return "", failf(result.KindUnjudged, "no step has saved a plan with -out")
+	if file := c.Options[PlanOption]; file != "" {
+		saved = savedPlan{tool: m.Tools[0], dir: m.inDir(m.chdir, "."), path: m.inDir(m.chdir, file)}
+	} else if saved.path == "" {
+		return "", nil, cannotTell("no step has saved a plan with -out")
 	}
-	if stamp, err := fsx.Stamp(saved.path()); err != nil || stamp == saved.before {
-		return "", failf(result.KindUnjudged, "the plan %s was not saved", saved.file)
+	name, _ := filepath.Rel(saved.dir, saved.path)
+	if stamp, err := fsx.Stamp(saved.path); err != nil || stamp == saved.before {
+		return "", nil, cannotTell("the plan %s was not saved", name)
 	}
-	if saved.dir == m.ts.MkAbs(".") {
-		return m.ask(saved.tool, "show", "-json", saved.file)
+	content, d, err := m.ask(saved.tool, saved.dir, observe.ReadPlan, "show", "-json", name)
+	if err != nil || c.AsksIfErrored() {
+		return content, d, err
 	}
-	return m.ask(saved.tool, "-chdir="+saved.dir, "show", "-json", saved.file)
+	failed, watched := m.planFailed[saved.path]
+	// Some releases save a failed plan and do not say so in it. If it was not seen being made, any
+	// program that failed may have made it.
+	if !watched && !d.Lacks(observe.FailedPlansSaved) && d.Lacks(observe.ErroredFlag) {
+		failed = slices.ContainsFunc(m.Steps, func(s result.Step) bool { return s.Exit == 1 })
+	}
+	if failed || d.Errored {
+		return "", nil, cannotTell("the plan %s failed, so it holds only part of the changes; to look into it anyway, "+
+			"run terraform show -json and use jq on stdout", name)
+	}
+	return content, d, nil
 }
 
-func (m *machine) stateJSON() (string, error) {
-	return m.ask(m.Tools[0], slices.Concat(m.chdir, []string{"show", "-json"})...)
+// AsksIfErrored reports whether the call is a jq query about whether a plan failed.
+func (c Call) AsksIfErrored() bool {
+	return c.Role() == ChecksJSON && strings.Contains(c.Operands[0], ".errored")
 }
 
-func (m *machine) plan(c call) (*tfjson.Plan, error) {
-	content, err := m.planJSON(c)
-	if err != nil {
-		return nil, err
+// state returns the part of the state that holds an address: its outputs, or its resources.
+func (m *machine) state(address string) (*observe.Document, error) {
+	read, subcommand := observe.ReadState, "show"
+	if observe.IsOutput(address) { // unlike show, this starts no provider
+		read, subcommand = observe.ReadOutputs, "output"
 	}
-	plan := &tfjson.Plan{}
-	plan.UseJSONNumber(true)
-	return plan, unreadable("plan", json.Unmarshal([]byte(content), plan))
-}
-
-func (m *machine) state() (*tfjson.State, error) {
-	content, err := m.stateJSON()
-	if err != nil {
-		return nil, err
-	}
-	state := &tfjson.State{}
-	if strings.TrimSpace(content) == "" || strings.HasPrefix(content, "No state") { // early releases of 0.12
-		return state, nil
-	}
-	state.UseJSONNumber(true)
-	return state, unreadable("state", json.Unmarshal([]byte(content), state))
-}
-
-func unreadable(what string, err error) error {
-	if err != nil {
-		return failf(result.KindUnjudged, "cannot read the %s: %v", what, err)
-	}
-	return nil
+	_, d, err := m.ask(m.Tools[0], m.chdir, read, subcommand, "-json")
+	return d, err
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,10 +11,10 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -35,10 +36,7 @@ func setVar(env []string, name, value string) []string {
 }
 
 // IsLegacy reports whether a release is from before provider addresses and mirrors, which came with 0.13.
-func IsLegacy(r release.Release) bool {
-	major, minor, _ := r.Numbers()
-	return major == 0 && minor < 13
-}
+func IsLegacy(r release.Release) bool { return r.Before("0.13.0") }
 
 // Environ returns env as a program that runs with this tool gets it, whatever the script has set.
 func (t Tool) Environ(env []string) []string {
@@ -86,65 +84,58 @@ func (m *machine) start(tool Tool, args, env []string) (*job, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", args[0], err)
 	}
 	m.OnlyOthers = tool.Release != m.Tools[0].Release && (m.OnlyOthers || len(m.Steps)+len(m.background) == 0)
-	step := result.Step{Line: m.Line.Number, Command: text.ShellJoin(args...)}
+	step := result.Step{Line: m.Step.Number, Command: text.ShellJoin(args...)}
 	if tool != m.Tools[0] {
 		step.Command += " # on " + tool.Release.String()
 	}
 	return &job{process: process, step: step}, nil
 }
 
-// finish waits for a job, records its step, and says whether it ended as the script demands.
-func (m *machine) finish(j *job) (Output, error) {
-	got, hung, err := j.await(m.Timeout)
+// finish waits for a job within the time limit, and records its step. The error says that it did
+// not end as the script demands.
+func (m *machine) finish(j *job) (out observe.Output, o observe.Observation, err error) {
+	timer := time.AfterFunc(m.Timeout, j.process.Kill)
+	got, err := j.process.Wait()
+	hung := !timer.Stop() && got.Killed
 	if err != nil {
-		return Output{}, err
+		return out, o, err
 	}
-	out := Output{
-		Stdout: got.Stdout, Stderr: got.Stderr, StdoutCut: got.StdoutCut, StderrCut: got.StderrCut, Exit: got.Exit, Hung: hung,
-		Crashed: got.Faulted || (!hung && symptom.Crashed(got.Exit, got.Stderr)),
+	out = observe.Output{
+		Stdout: got.Stdout, Stderr: got.Stderr, StdoutCut: got.StdoutCut, StderrCut: got.StderrCut,
+		Exit: got.Exit, Faulted: got.Faulted, Hung: hung,
 	}
-	m.ttyout = got.TTY
-	j.step.Exit, j.step.Seconds = got.Exit, got.Duration.Seconds()
+	o, m.ttyout = observe.Read(out), got.TTY
+	j.step.Observation, j.step.Seconds = o, got.Duration.Seconds()
 	j.step.Stdout, j.step.Stderr = text.Clip(got.Stdout, evidenceSize), text.Clip(got.Stderr, evidenceSize)
 	if j.step.Implied && got.Exit == 0 {
 		j.step.Stdout = text.Clip(got.Stdout, evidenceSize/16)
 	}
 	m.Steps = append(m.Steps, j.step)
+	if j.plan != "" {
+		m.planFailed[j.plan] = got.Exit == 1 // 2 is -detailed-exitcode's word for changes
+	}
+	ending := cmp.Or(got.Signal, fmt.Sprint("exit status ", got.Exit))
 	switch {
-	case out.Hung:
-		return out, failf(result.KindHang, "no end after %s, the time limit of a step", m.Timeout)
-	case out.Crashed:
-		return out, failf(result.KindCrash, "the program crashed (%s)", ending(got))
+	case o.Hung:
+		err = failf(observe.KindHang, "no end after %s, the time limit of a step", m.Timeout)
+	case o.Crashed:
+		err = failf(observe.KindCrash, "the program crashed (%s)", ending)
 	case got.Signal != "" && !j.signalled:
-		return out, failf(result.KindKilled, "the program was ended by %s", got.Signal)
+		err = failf(observe.KindKilled, "the program was ended by %s", got.Signal)
 	case got.Exit != 0 && j.prefix == "":
-		return out, failf(result.KindExit, "the program failed (%s)", ending(got))
+		err = failf(observe.KindExit, "the program failed (%s)", ending)
 	case got.Exit == 0 && j.prefix == "!":
-		return out, failf(result.KindSuccess, "the program succeeded, but it should have failed")
+		err = failf(observe.KindSuccess, "the program succeeded, but it should have failed")
 	}
-	return out, nil
-}
-
-func ending(o proc.Outcome) string {
-	if o.Signal != "" {
-		return o.Signal
-	}
-	return fmt.Sprint("exit status ", o.Exit)
+	return out, o, err
 }
 
 // A job is a started program.
 type job struct {
 	process *proc.Process
 	step    result.Step
-	prefix  string
-	name    string
+	// prefix is the "!" or "?" before it, name what wait and kill call it, and plan the path that it saves a plan to.
+	prefix, name, plan string
 	// signalled says that the script itself sent it a signal.
 	signalled bool
-}
-
-// await waits for a job, and kills it if it is not done within the time limit.
-func (j *job) await(limit time.Duration) (out proc.Outcome, hung bool, err error) {
-	timer := time.AfterFunc(limit, j.process.Kill)
-	out, err = j.process.Wait()
-	return out, !timer.Stop() && out.Killed, err
 }

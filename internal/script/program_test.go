@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 )
 
@@ -82,5 +83,34 @@ func TestNeeds(t *testing.T) {
 		if p, err := check(script + files); err != nil || fmt.Sprint(p.Needs) != want {
 			t.Errorf("%q needs %v, %v; want %s", script, p.Needs, err, want)
 		}
+	}
+}
+
+func TestAnOlderPlanDrawsAWarning(t *testing.T) {
+	const saved = "terraform plan -out=p\nplan-empty\nterraform plan -var v=2\n"
+	for rest, want := range map[string]bool{
+		"plan-empty": true, "jq .errored plan": true, "plan-empty -plan=p": false, "terraform plan -out p\nplan-empty": false,
+	} {
+		p, err := check(saved + rest)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(p.Warnings, ""); strings.HasPrefix(got, "s:4: ") != want || strings.Contains(got, "older plan") != want {
+			t.Errorf("%s: the warnings are %q", rest, p.Warnings)
+		}
+	}
+}
+
+func TestSteps(t *testing.T) {
+	p, err := check("cd a\n[!terraform] on 1.5.7 exec tofu -chdir=b plan -var x=1 -out=p &\ncd $WORK/c\n! plan-value x.y id 'a b'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, assertion := p.Steps[1], p.Steps[3]
+	holds, known := plan.When[0].Holds(release.MustParse("tofu@1.9.1"), nil)
+	got := fmt.Sprintln(plan.Dir, plan.On, plan.Background, holds && known, *plan.Terraform, assertion.Dir, assertion.English())
+	const want = "a 1.5.7 true true {b plan [{chdir b 3 4} { plan 4 5} {var x=1 5 7} {out p 7 8}]} c id of x.y is not 'a b' in the plan\n"
+	if got != want {
+		t.Errorf("got  %swant %s", got, want)
 	}
 }

@@ -31,13 +31,13 @@ func simulate(t *testing.T, rate float64, repeat int) (o outcome) {
 			}
 			return tally
 		}
-		l := &Line{Len: n, Judge: &Judge[int]{}}
+		l := &Line{Len: n, Sampler: &Sampler[int]{}}
 		l.Test = func(_ context.Context, i int) (Tally, error) {
 			tally := probe(i, map[bool]int{false: repeat, true: 1}[l.tested(i)])
 			o.runs += tally.Runs
 			return tally, nil
 		}
-		if err := l.Insist(t.Context(), n-1, InsistRuns); err != nil || l.Probe(t.Context(), 0) != nil {
+		if err := l.Retry(t.Context(), n-1, RetryRuns); err != nil || l.Probe(t.Context(), 0) != nil {
 			t.Fatal(err)
 		}
 		if !l.Tally(n - 1).Bad() {

@@ -11,7 +11,7 @@ const None = -1
 
 // A Line is a search among the items 0 to Len-1.
 type Line struct {
-	*Judge[int]
+	*Sampler[int]
 	Len int
 	// Ready, if set, reports whether an item is cheap to test, as one that is already on disk is.
 	Ready func(item int) bool
@@ -62,8 +62,9 @@ func (l *Line) Edge(ctx context.Context, bad, limit int) (Edge, error) {
 	for {
 		e, between := l.scan(bad, limit)
 		open := slices.DeleteFunc(slices.Clone(between), l.tested)
+		// A good item is confirmed if it is the answer, or if there is reason to think it a false negative.
 		if e.Good != None && (len(open) == 0 || l.Flaky() || l.badBeyond(e.Good, limit)) {
-			still, err := l.Settle(ctx, e.Good, e.Bad, len(open) == 0)
+			still, err := l.Confirm(ctx, e.Good, e.Bad, len(open) == 0)
 			if err != nil {
 				return Edge{}, err
 			}
@@ -173,8 +174,8 @@ func (l *Line) next(open, now []int) (next []int) {
 	return next
 }
 
-// Hunt tests items in the given order, and returns the first that is bad, or None.
-func (l *Line) Hunt(ctx context.Context, order []int) (int, error) {
+// FindBad tests items in the given order, and returns the first that is bad, or None.
+func (l *Line) FindBad(ctx context.Context, order []int) (int, error) {
 	for done := 0; ; {
 		if i := slices.IndexFunc(order[:done], func(item int) bool { return l.Tally(item).Bad() }); i >= 0 {
 			return order[i], nil
@@ -198,4 +199,71 @@ func (l *Line) Hunt(ctx context.Context, order []int) (int, error) {
 			return None, err
 		}
 	}
+}
+
+// A Range is a run of bad items.
+type Range struct{ Start, End Edge }
+
+// Ranges tests every item, and returns every bad range. An undecided item ends a range too.
+func (l *Line) Ranges(ctx context.Context) ([]Range, error) {
+	all := make([]int, l.Len)
+	for i := range all {
+		all[i] = i
+	}
+	if err := l.Probe(ctx, all...); err != nil {
+		return nil, err
+	}
+	for {
+		ranges, flaky := l.ranges(), l.Flaky()
+		stable, err := l.confirmAll(ctx, ranges, all)
+		if err != nil || (stable && flaky == l.Flaky()) {
+			return ranges, err
+		}
+	}
+}
+
+// confirmAll confirms the edges, and for a flaky bug every good item, since any may hide a range.
+func (l *Line) confirmAll(ctx context.Context, ranges []Range, all []int) (stable bool, err error) {
+	for _, r := range ranges {
+		for _, e := range []Edge{r.Start, r.End} {
+			if e.Good == None {
+				continue
+			}
+			if still, err := l.Confirm(ctx, e.Good, e.Bad, true); !still {
+				return false, err
+			}
+		}
+	}
+	for _, item := range all {
+		if l.Flaky() && l.Tally(item).Good() {
+			if still, err := l.Confirm(ctx, item, ranges[0].Start.Bad, false); !still {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+func (l *Line) ranges() (ranges []Range) {
+	outward := func(bad, step int) Edge {
+		e := Edge{Good: None, Bad: bad}
+		i := bad + step
+		for ; l.Tally(i).Undecided(); i += step {
+			e.Undecided = append(e.Undecided, i)
+		}
+		slices.Sort(e.Undecided)
+		if l.Tally(i).Good() {
+			e.Good = i
+		}
+		return e
+	}
+	for i := 0; i < l.Len; i++ {
+		if first := i; l.Tally(i).Bad() {
+			for l.Tally(i + 1).Bad() {
+				i++
+			}
+			ranges = append(ranges, Range{outward(first, -1), outward(i, 1)})
+		}
+	}
+	return ranges
 }

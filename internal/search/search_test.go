@@ -30,11 +30,11 @@ type world struct {
 
 func (w *world) line(jobs int) *Line {
 	w.runs = map[int]int{}
-	return &Line{Len: len(w.items), Judge: &Judge[int]{Jobs: jobs, Test: func(_ context.Context, i int) (Tally, error) {
+	return &Line{Len: len(w.items), Sampler: &Sampler[int]{Jobs: jobs, Test: func(_ context.Context, i int) (Tally, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.runs[i]++
-		return map[byte]Tally{'.': {Runs: 1}, 'B': {Runs: 1, Bugs: 1}, '?': {Spoiled: 1}}[w.items[i]], nil
+		return map[byte]Tally{'.': {Runs: 1}, 'B': {Runs: 1, Bugs: 1}, '?': {Inconclusive: 1}}[w.items[i]], nil
 	}}}
 }
 
@@ -139,10 +139,10 @@ func TestRanges(t *testing.T) {
 
 func TestHunt(t *testing.T) {
 	w := &world{items: "B.?B.."}
-	if got, err := w.line(1).Hunt(t.Context(), []int{5, 2, 3, 0}); got != 3 || err != nil || len(w.runs) != 3 {
+	if got, err := w.line(1).FindBad(t.Context(), []int{5, 2, 3, 0}); got != 3 || err != nil || len(w.runs) != 3 {
 		t.Errorf("got %d, %v after %v", got, err, w.runs)
 	}
-	if got, _ := w.line(2).Hunt(t.Context(), []int{1, 2, 4}); got != None {
+	if got, _ := w.line(2).FindBad(t.Context(), []int{1, 2, 4}); got != None {
 		t.Errorf("got %d where nothing is bad", got)
 	}
 }

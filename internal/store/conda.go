@@ -21,9 +21,9 @@ import (
 
 // conda is a conda channel, reached through micromamba, mamba or conda with the user's settings.
 type conda struct {
-	session  *proc.Session
-	channel  string
-	patience time.Duration
+	session        *proc.Session
+	channel        string
+	connectTimeout time.Duration
 
 	mu   sync.Mutex
 	down error

@@ -28,7 +28,7 @@ func (c *conda) guarded(ctx context.Context, address string, env []string, args 
 	watcher.Go(func() {
 		select {
 		case <-guardedCtx.Done():
-		case <-time.After(c.patience / 8):
+		case <-time.After(c.connectTimeout / 8):
 			down = c.reach(guardedCtx, address)
 			if down != nil {
 				cancel()
@@ -68,7 +68,7 @@ func (c *conda) reach(ctx context.Context, address string) error {
 	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil {
 		u = proxy
 	}
-	dialer := net.Dialer{Timeout: c.patience * 3 / 4}
+	dialer := net.Dialer{Timeout: c.connectTimeout * 3 / 4}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
 	if err == nil {
 		_ = conn.Close()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -23,17 +24,10 @@ type Config struct {
 	TofuMirror, TofuKey           string
 	// CondaChannel defaults to conda-forge.
 	CondaChannel string
-	// Patience is how long a source may take to answer for the first time; the default is 1.7 s.
-	Patience time.Duration
-	// Observer may be nil.
-	Observer Observer
-}
-
-// An Observer is told what the store is doing, from any goroutine.
-type Observer interface {
-	// Download announces a download. progress may never be called; total is -1 if unknown.
-	Download(name, source string) (progress func(done, total int64), finish func(error))
-	Warn(message string)
+	// ConnectTimeout is how long a source may take to answer for the first time; the default is 1.7 s.
+	ConnectTimeout time.Duration
+	// Progress is told of downloads and warnings. It may be nil.
+	Progress *progress.Display
 }
 
 func sourceNames() []string { return []string{"installed", "official", "conda"} }
@@ -62,7 +56,7 @@ func ConfigFromEnv() (Config, error) {
 		}
 	}
 	if value := os.Getenv("TFREPRO_CONNECT_TIMEOUT"); value != "" {
-		if c.Patience, err = time.ParseDuration(value); err != nil || c.Patience <= 0 {
+		if c.ConnectTimeout, err = time.ParseDuration(value); err != nil || c.ConnectTimeout <= 0 {
 			return Config{}, fmt.Errorf("TFREPRO_CONNECT_TIMEOUT: %q is not a time like 10s", value)
 		}
 	}
@@ -91,11 +85,3 @@ func mirrorFromEnv(prefix string) (mirror, key string, err error) {
 	}
 	return mirror, key, nil
 }
-
-type silent struct{}
-
-func (silent) Download(string, string) (func(int64, int64), func(error)) {
-	return func(int64, int64) {}, func(error) {}
-}
-
-func (silent) Warn(string) {}

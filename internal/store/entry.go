@@ -221,3 +221,9 @@ func (s *Store) Built(ctx context.Context, key, label string, build func(out str
 		return copied, "build", fsx.CopyProgram(copied, out)
 	})
 }
+
+// HasBuilt reports whether Built has a binary under this key.
+func (s *Store) HasBuilt(key string) bool {
+	_, err := readManifest(filepath.Join(s.binariesDir(), buildsKey, key))
+	return err == nil
+}

@@ -58,7 +58,7 @@ func (s *Store) fetchFrom(ctx context.Context, name string, p product, version, 
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return "", nil, stopError{err}
 	}
-	progress, finish := s.config.Observer.Download(p.label(version), name)
+	progress, finish := s.config.Progress.Download(p.label(version), name)
 	path, err = s.sources[name].fetch(ctx, p, offers[i], dir, progress)
 	if err == nil && !p.isProvider() {
 		err = s.checkVersion(ctx, path, version)

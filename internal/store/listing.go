@@ -106,14 +106,14 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 // askUnlessDown lets processes that come soon after, or that waited for the lock, learn from a slow
 // failure without paying for it again.
 func (s *Store) askUnlessDown(ctx context.Context, name string, p product, path string, insist bool) ([]offer, error) {
-	note := fmt.Sprintf("%s.down-%d", path, s.config.Patience.Milliseconds())
+	note := fmt.Sprintf("%s.down-%d", path, s.config.ConnectTimeout.Milliseconds())
 	if info, err := os.Stat(note); err == nil && !insist && time.Since(info.ModTime()).Abs() < time.Minute {
 		cause, _ := os.ReadFile(note)
 		return nil, fmt.Errorf("%s, less than a minute ago", cause)
 	}
 	started := time.Now()
 	offers, err := s.ask(ctx, s.sources[name], p)
-	if err != nil && ctx.Err() == nil && time.Since(started) > s.config.Patience*3/4 {
+	if err != nil && ctx.Err() == nil && time.Since(started) > s.config.ConnectTimeout*3/4 {
 		_ = fsx.WriteAtomic(note, []byte(err.Error()), 0o644)
 	}
 	return offers, err

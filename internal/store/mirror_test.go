@@ -152,7 +152,7 @@ func (m *mirror) config(sources ...string) Config {
 	w, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
 	must(m.t, err, m.key.Serialize(w), w.Close())
 	return Config{
-		Dir: m.t.TempDir(), Sources: sources, Patience: patient,
+		Dir: m.t.TempDir(), Sources: sources, ConnectTimeout: patient,
 		TerraformMirror: m.URL, TerraformKey: key.String(), TofuMirror: m.URL, TofuKey: key.String(),
 	}
 }

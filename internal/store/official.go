@@ -32,8 +32,8 @@ func newOfficial(config Config) *official {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
 	return &official{
 		config:    config,
-		hashicorp: &network{transport: transport, patience: config.Patience},
-		tofu:      &network{transport: transport, patience: config.Patience},
+		hashicorp: &network{transport: transport, connectTimeout: config.ConnectTimeout},
+		tofu:      &network{transport: transport, connectTimeout: config.ConnectTimeout},
 	}
 }
 

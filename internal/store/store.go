@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -120,17 +122,15 @@ type Store struct {
 
 // Open returns a store that runs other programs in session. It touches neither disk nor network.
 func Open(config Config, session *proc.Session) *Store {
-	if config.Observer == nil {
-		config.Observer = silent{}
-	}
-	config.Patience = cmp.Or(config.Patience, 1700*time.Millisecond)
+	config.Progress = cmp.Or(config.Progress, progress.New(io.Discard))
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 1700*time.Millisecond)
 	return &Store{
 		config:  config,
 		session: session,
 		sources: map[string]source{
 			"installed": installed{},
 			"official":  newOfficial(config),
-			"conda":     &conda{session: session, channel: cmp.Or(config.CondaChannel, "conda-forge"), patience: config.Patience},
+			"conda":     &conda{session: session, channel: cmp.Or(config.CondaChannel, "conda-forge"), connectTimeout: config.ConnectTimeout},
 		},
 		turns:    map[string]chan struct{}{},
 		binaries: map[string]Binary{},
@@ -190,13 +190,13 @@ func (s *Store) turn(ctx context.Context, key string) (done func(), err error) {
 	}
 }
 
-// Warn passes a message to the observer, once.
+// Warn passes a message to the user, once.
 func (s *Store) Warn(message string) {
 	s.mu.Lock()
 	seen := s.warned[message]
 	s.warned[message] = true
 	s.mu.Unlock()
 	if !seen {
-		s.config.Observer.Warn(message)
+		s.config.Progress.Warn(message)
 	}
 }

@@ -152,7 +152,7 @@ func TestUnreachableSourceIsTriedOnce(t *testing.T) {
 	m := newMirror(t)
 	m.fault = func(_ http.ResponseWriter, r *http.Request, _ int) bool { <-r.Context().Done(); return true }
 	config := m.config("official", "installed")
-	config.Patience = 200 * time.Millisecond
+	config.ConnectTimeout = 200 * time.Millisecond
 	s := open(t, config)
 	wantCore(t, s, "1.5.7")
 	wantCore(t, open(t, config), "1.7.0") // as another process would

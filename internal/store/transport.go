@@ -28,8 +28,8 @@ var errNotFound = errors.New("404 Not Found")
 // A network remembers whether a maker's server answers. It has little time for its first answer, so that
 // an unreachable one costs little, and is then not tried again.
 type network struct {
-	transport http.RoundTripper
-	patience  time.Duration
+	transport      http.RoundTripper
+	connectTimeout time.Duration
 
 	mu       sync.Mutex
 	answered bool
@@ -88,7 +88,7 @@ func (t *transfer) try(req *http.Request) (resp *http.Response, retry bool, err 
 	if down != nil {
 		return nil, false, down
 	}
-	limit := t.patience
+	limit := t.connectTimeout
 	if answered {
 		limit = stallLimit
 	}

@@ -3,14 +3,16 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/agext/levenshtein"
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -39,7 +41,7 @@ func ReadLimited(r io.Reader, limit int, what string) ([]byte, error) {
 // Decode turns UTF-16 into UTF-8 and drops a byte-order mark. If every line ends in CRLF or CR,
 // those become LF; if only some do they stay, since they may be the point.
 func Decode(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", fmt.Errorf("decoding text: %w", err)
 	}
@@ -150,4 +152,78 @@ func Fence(language, content string) string {
 		content += "\n"
 	}
 	return fence + language + "\n" + content + fence + "\n"
+}
+
+var colourRE = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// StripColour removes terminal escape sequences.
+func StripColour(s string) string {
+	if !strings.Contains(s, "\x1b") {
+		return s
+	}
+	return colourRE.ReplaceAllString(s, "")
+}
+
+// Plain removes escape sequences and control characters, which would act on a terminal and are
+// not allowed in XML.
+func Plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return -1
+		case unicode.IsControl(r) && r != '\n' && r != '\t':
+			return '\uFFFD'
+		}
+		return r
+	}, StripColour(s))
+}
+
+// A Set is a set of words.
+type Set map[string]bool
+
+// SetOf returns the set of some words.
+func SetOf(words ...string) Set {
+	set := make(Set, len(words))
+	for _, word := range words {
+		set[word] = true
+	}
+	return set
+}
+
+// Has reports whether a word is in the set.
+func (s Set) Has(word string) bool { return s[word] }
+
+// Some lists the first dozen items and counts the rest. With no items it returns none.
+func Some(items []string, none string) string {
+	const most = 12
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("%d more", len(items)-most))
+	}
+	return cmp.Or(List(items, "and"), none)
+}
+
+// Megabytes returns a size as "1.5 MB".
+func Megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
+
+// Mentions reports whether s holds word, and not as part of a longer name.
+func Mentions(s, word string) bool { return len(Find(s, word)) > 0 }
+
+// Find returns the offsets at which s Mentions word.
+func Find(s, word string) []int {
+	inName := func(i int) bool {
+		return i >= 0 && i < len(s) && (s[i] == '_' || s[i] >= '0' && s[i] <= '9' || s[i]|0x20 >= 'a' && s[i]|0x20 <= 'z')
+	}
+	var found []int
+	for at := 0; word != ""; {
+		i := strings.Index(s[at:], word)
+		if i < 0 {
+			break
+		}
+		start, end := at+i, at+i+len(word)
+		at = start + 1
+		if (!inName(start-1) || !inName(start)) && (!inName(end) || !inName(end-1)) {
+			found, at = append(found, start), end
+		}
+	}
+	return found
 }

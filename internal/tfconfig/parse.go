@@ -1,8 +1,9 @@
-// Package tfconfig reads Terraform configuration without running Terraform.
 package tfconfig
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -93,4 +94,32 @@ func IsConfig(name string) bool {
 		}
 	}
 	return false
+}
+
+var (
+	directiveRE = regexp.MustCompile(`%\{~?\s*(end)?(?:if|for)\b`)
+	splatsRE    = regexp.MustCompile(`(?:\[\*\][\w.]*){201}`)
+)
+
+// deepChain returns the line at which template directives or splats nest deeper than MaxDepth, or 0.
+// Both close their brackets at once, and yet each holds all that follows it.
+func deepChain(src []byte) int {
+	if bytes.Count(src, []byte("%{")) <= MaxDepth && bytes.Count(src, []byte("[*]")) <= MaxDepth {
+		return 0
+	}
+	number, depth := 0, 0
+	for line := range bytes.Lines(src) {
+		number++
+		if bytes.Count(line, []byte("[*]")) > MaxDepth && splatsRE.Match(line) {
+			return number
+		}
+		for _, m := range directiveRE.FindAllSubmatchIndex(line, -1) {
+			if m[2] >= 0 {
+				depth = max(0, depth-1)
+			} else if depth++; depth > MaxDepth {
+				return number
+			}
+		}
+	}
+	return 0
 }

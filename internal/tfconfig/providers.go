@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
 // A Source is a provider's address. Host is empty for the default registry of either product.
@@ -48,7 +50,7 @@ var stateProviderRE = regexp.MustCompile(`"provider":\s*"(?:[^"]*\.)?provider(?:
 // names to content; state files count too. What cannot be parsed is passed over, since a broken
 // configuration may be the point of a scenario.
 func Providers(files map[string][]byte) []Need {
-	modules := map[string]*module{}
+	uses := providerUses{}
 	needs := map[Source][]string{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if strings.Contains(name, ".tfstate") {
@@ -59,22 +61,18 @@ func Providers(files map[string][]byte) []Need {
 			}
 			continue
 		}
-		dir := path.Dir(name)
-		if modules[dir] == nil {
-			modules[dir] = &module{used: map[string][]string{}, sources: map[string][]Source{}}
-		}
 		for src := files[name]; len(src) > 0; {
 			part := firstPart(name, src)
-			file, _ := Parse(name, part, 1)
-			modules[dir].read(file.Body)
+			doc := ParseDoc(name, name, part)
+			for _, c := range doc.decls(doc.Body.Blocks, false) {
+				uses.add(c)
+			}
 			src = src[len(part):]
 		}
 	}
-	for dir, m := range modules {
-		for local, constraints := range m.used {
-			for _, s := range sourcesOf(modules, dir, local) {
-				needs[s] = append(needs[s], constraints...)
-			}
+	for id, use := range uses {
+		for _, s := range uses.sources(id) {
+			needs[s] = append(needs[s], use.constraints...)
 		}
 	}
 	var out []Need
@@ -102,86 +100,92 @@ func firstPart(name string, src []byte) []byte {
 
 var betweenBlocksRE = regexp.MustCompile(`\n}\n\s*(?:resource|data|module|variable|output) "`)
 
-// sourcesOf resolves a local name. A folder that does not declare it may hold tests, or a file
-// that the script copies into the root, so the root's declaration is the next best.
-func sourcesOf(modules map[string]*module, dir, local string) []Source {
-	for _, d := range []string{dir, "."} {
-		if m := modules[d]; m != nil && len(m.sources[local]) > 0 {
-			return m.sources[local]
+// providerUses holds what modules say of their providers, by folder and local name.
+type providerUses map[ID]providerUse
+
+type providerUse struct {
+	constraints []string
+	// sources has several where a script replaces the file that names it.
+	sources []Source
+}
+
+func (uses providerUses) add(c *Decl) {
+	use := func(local, constraint, source string) {
+		u := uses[ID{c.Dir, local}]
+		if s, err := ParseSource(source); err == nil {
+			u.sources = append(u.sources, s)
+		}
+		u.constraints = append(u.constraints, constraint)
+		uses[ID{c.Dir, local}] = u
+	}
+	switch {
+	case c.Provider() != "":
+		use(c.Provider(), "", "")
+	case c.Block.Type == "provider" && len(c.Block.Labels) == 1:
+		use(c.Name(), c.Setting("version"), "")
+	case c.Block.Type == "import" && strings.Contains(c.rootName("to"), "_"):
+		use(c.ProviderOf(c.rootName("to")), "", "")
+	case c.Block.Type == "terraform":
+		for _, b := range Blocks(c.Block.Body, "required_providers", 0) {
+			for local, a := range b.Body.(*hclsyntax.Body).Attributes {
+				settings := map[string]string{"version": String(a.Expr)} // the form of 0.12 is only a constraint
+				pairs, _ := hcl.ExprMap(a.Expr)
+				for _, pair := range pairs {
+					settings[Word(pair.Key)] = String(pair.Value)
+				}
+				use(local, settings["version"], settings["source"])
+			}
 		}
 	}
-	if s, err := ParseSource(local); err == nil {
+}
+
+// sources resolves a local name. A folder that does not declare it may hold a file that the script
+// copies into the root, so the root's declaration is the next best.
+func (uses providerUses) sources(id ID) []Source {
+	for _, dir := range []string{id.Dir, "."} {
+		if sources := uses[ID{dir, id.Addr}].sources; len(sources) > 0 {
+			return sources
+		}
+	}
+	if s, err := ParseSource(id.Addr); err == nil {
 		return []Source{s}
 	}
 	return nil
 }
 
-// A module collects what one folder says about providers, by local name.
-type module struct {
-	used    map[string][]string // with their constraints
-	sources map[string][]Source
+// SourceOf returns the provider that a local name stands for in a module.
+func (m *Model) SourceOf(dir, local string) Source {
+	return cmp.Or(cmp.Or(m.providers.sources(ID{dir, local})...), Source{Name: local})
 }
 
-func (m *module) use(local, constraint string) { m.used[local] = append(m.used[local], constraint) }
-
-func (m *module) read(body hcl.Body) {
-	typed := []string{"type", "name"}
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
-		{Type: "resource", LabelNames: typed}, {Type: "data", LabelNames: typed},
-		{Type: "ephemeral", LabelNames: typed}, {Type: "action", LabelNames: typed}, {Type: "list", LabelNames: typed},
-		{Type: "provider", LabelNames: []string{"name"}}, {Type: "check", LabelNames: []string{"name"}},
-		{Type: "terraform"}, {Type: "required_providers"}, {Type: "import"},
-	}})
-	for _, b := range content.Blocks {
-		switch b.Type {
-		case "terraform", "check":
-			m.read(b.Body)
-		case "required_providers":
-			m.readRequirements(b.Body)
-		case "provider":
-			m.use(b.Labels[0], Setting(b.Body, "version"))
-		case "import":
-			if to := rootName(b.Body, "to"); strings.Contains(to, "_") {
-				m.useType(to, b.Body)
+// ChooseVersions returns the first candidate that meets all constraints, or failing that the first
+// for each. unmet is a constraint that no candidate meets. A malformed constraint is Terraform's
+// to report, and is passed over.
+func ChooseVersions(candidates, constraints []string) (chosen []string, unmet string) {
+	first := func(constraints ...string) string {
+		for _, text := range candidates {
+			v, err := version.NewVersion(text)
+			if err != nil || (len(constraints) == 0 && v.Prerelease() != "") {
+				continue
 			}
-		default:
-			m.useType(b.Labels[0], b.Body)
-		}
-	}
-}
-
-func (m *module) useType(resourceType string, body hcl.Body) {
-	implied, _, _ := strings.Cut(resourceType, "_")
-	m.use(cmp.Or(rootName(body, "provider"), implied), "")
-}
-
-func (m *module) readRequirements(body hcl.Body) {
-	attrs, _ := body.JustAttributes()
-	for local, attr := range attrs {
-		m.use(local, String(attr.Expr))
-		pairs, _ := hcl.ExprMap(attr.Expr)
-		for _, pair := range pairs {
-			switch Word(pair.Key) {
-			case "version":
-				m.use(local, String(pair.Value))
-			case "source":
-				if s, err := ParseSource(String(pair.Value)); err == nil {
-					m.sources[local] = append(m.sources[local], s)
-				}
+			if !slices.ContainsFunc(constraints, func(text string) bool {
+				c, err := version.NewConstraint(text)
+				return err == nil && !c.Check(v)
+			}) {
+				return text
 			}
 		}
-	}
-}
-
-// rootName returns the first name of the reference in an attribute, quoted or not, or "".
-func rootName(body hcl.Body, attribute string) string {
-	a := Attribute(body, attribute)
-	if a == nil {
 		return ""
 	}
-	if refs := a.Expr.Variables(); len(refs) > 0 {
-		return refs[0].RootName()
+	if v := first(constraints...); v != "" {
+		return []string{v}, ""
 	}
-	name, _, _ := strings.Cut(String(a.Expr), ".")
-	return name
+	for _, c := range constraints {
+		if v := first(c); v == "" {
+			unmet = c
+		} else if !slices.Contains(chosen, v) {
+			chosen = append(chosen, v)
+		}
+	}
+	return chosen, unmet
 }

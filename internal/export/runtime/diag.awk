@@ -4,11 +4,22 @@ function renamed(s, from, to, lower_from, lower_to) {
   gsub("\"" lower_from "\"", "\"" lower_to "\"", s)
   return s
 }
-function consider(level, message,   s) {
-  seen++
-  s = flatten(level ": " message)
-  if ((severity == "any" || severity == tolower(level)) && (s ~ re ||
-    renamed(s, "OpenTofu", "Terraform", "tofu", "terraform") ~ re || renamed(s, "Terraform", "OpenTofu", "terraform", "tofu") ~ re)) matching++
+function fits(s) {
+  s = flatten(s)
+  return s ~ re || renamed(s, "OpenTofu", "Terraform", "tofu", "terraform") ~ re || renamed(s, "Terraform", "OpenTofu", "terraform", "tofu") ~ re
+}
+function consider(level, message, compact) {
+  seen++; total++
+  if (severity != "any" && severity != tolower(level)) return
+  if (fits(level ": " message)) matching++
+  else if (compact) detail_hidden = 1
+}
+# With -compact-warnings, each is a line under one heading.
+function read_compact(lines, n,   i, in_list) {
+  for (i = 3; i <= n; i++) {
+    in_list = (in_list || (lines[i - 2] ~ /Warnings:\r?$/ && lines[i - 1] ~ /^\r?$/)) && lines[i] ~ /^(- |  )/
+    if (in_list && lines[i] ~ /^- /) consider("Warning", substr(lines[i], 3), 1)
+  }
 }
 function consider_json(d) {
   if (!is_null(d)) consider(field(d, "severity") == "warning" ? "Warning" : "Error", field(d, "summary") " " field(d, "detail"))
@@ -39,7 +50,7 @@ function read_stream(s,   lines, n, i, raw, line, in_box, boxed) {
       level = (line ~ /^[ \t]*W/) ? "Warning" : "Error"
       summary = substr(line, raw + 1)
       reading = 1; boxed = in_box
-    } else if (index(line, "{\"@level\"") == 1) { finish(); read_json(line) }
+    } else if (index(line, "{\"@") == 1) { finish(); read_json(line) }
     else if (!reading) continue
     else if (line == "") in_snippet = 0
     else if (index(line, "\342\225\265") == 1 || (boxed && !in_box)) finish()
@@ -49,9 +60,13 @@ function read_stream(s,   lines, n, i, raw, line, in_box, boxed) {
   }
   finish()
   if (!seen && substr(s, 1, 1) == "{") read_json(s)
+  read_compact(lines, n)
 }
 END {
   streams = split(text, stream, "[\002]")
   for (each = 1; each <= streams; each++) read_stream(stream[each])
+  if (detail_hidden && (!matching || count + 0)) unjudged("-compact-warnings left out the details of the warnings")
+  if (negated && status != 0 && !total && stream[2] != "" && severity ~ /^(any|error)$/ && fits("Error: " stream[2]))
+    unjudged("the program failed with matching text that is not in the form of a diagnostic")
   answer(count + 0 ? matching == count + 0 : matching > 0)
 }

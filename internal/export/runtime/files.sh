@@ -21,13 +21,14 @@ stdin_from() {
 # matches FILE PATTERN, and counted FILE N PATTERN, which counts line by line.
 matches() {
   case $prefix$1 in stdout | stderr) excused='' ;; esac
+  case $1 in stdout | stderr) verbatim=1 ;; esac
   [ -f "$(source_of "$1")" ] || no_file "$1"
   ask_awk "$(source_of "$1")" -v "re=$2" "$text_awk"' END { answer(text ~ re) }'
   expect $? "$1 matches"
 }
 
 counted() {
-  case $1 in stdout | stderr) excused='' ;; esac
+  case $1 in stdout | stderr) excused='' verbatim=1 ;; esac
   [ -f "$(source_of "$1")" ] || no_file "$1"
   ask_awk "$(source_of "$1")" -v "count=$2" -v "re=$3" "$text_awk"' END { answer(count_matches(text, re) == count + 0) }'
   expect $? "$1 has $2 matches"

@@ -1,6 +1,6 @@
 # How the steps are run and judged. An attempt is one pass through the steps, in a subshell and a
 # folder of its own. It ends with one of these statuses, which no slip of the shell gives.
-OK=70 BUG=71 OTHER_FAILURE=72 NO_VERDICT=73
+OK=70 BUG=71 OTHER_FAILURE=72 NO_VERDICT=73 HANG=74
 
 say() { printf '%s\n' "$*"; }
 
@@ -48,7 +48,8 @@ var() (
 set_up() {
   top=$temp/$1
   WORK=$top/work jobs=0 background='' entries=0 environment='' input='' prefix='' marked=''
-  place='the set-up' fault='' chdir='' saved_plan='' legacy='' excused=''
+  place='the set-up' fault='' chdir='' saved_plan='' legacy='' excused='' verbatim=''
+  plan_failures='' any_failed='' denied='' failed_is_fine='' kills_before=$(oom_kills)
   mkdir "$top" "$WORK" "$top/home" "$top/tmp" && cd "$WORK" || exit
   forget_output
   setenv "WORK=$WORK" "HOME=$top/home" "TMPDIR=$top/tmp" "PATH=$PATH" \
@@ -74,7 +75,7 @@ copy() {
 
 # line NUMBER TEXT starts a step; marked_line starts one whose failure is the bug.
 line() {
-  place="line $1 ($2)" prefix='' marked=''
+  place="line $1 ($2)" prefix='' marked='' verbatim=''
   say "> $2"
 }
 marked_line() { line "$@" && marked=1; }
@@ -83,14 +84,31 @@ marked_line() { line "$@" && marked=1; }
 not() { prefix='!' && "$@"; }
 may() { prefix='?' && "$@"; }
 
+oom_kills() { grep oom_kill /proc/vmstat 2>/dev/null; }
+
+# look_at_machine finds the faults that leave no trace in the output.
+look_at_machine() {
+  # shellcheck disable=SC2046 # the words of df's last line
+  set -- $(df -Pk "$top" | tail -n 1)
+  if [ -n "$no_exec" ] && [ -n "$uses_providers$denied" ]; then
+    fault="${6-$top} is mounted noexec, so no program in the run's folder can start; set TMPDIR to another folder"
+  elif [ "${4:-$min_free_kb}" -lt "$min_free_kb" ] 2>/dev/null; then
+    fault="$6 has only $4 kB free"
+  elif [ "$(oom_kills)" != "$kills_before" ]; then
+    fault='the kernel killed a process for want of memory'
+  fi
+}
+
 conclude() {
   for job in $background; do kill_job "$job"; done
+  if [ "$1" != $OK ] || [ -n "$any_failed" ]; then look_at_machine; fi
+  if [ "$1" = $BUG ] && [ -n "$hung" ]; then set -- $HANG "$2"; fi
   if [ -n "$excused" ]; then
     set -- $NO_VERDICT "init could not get a provider or a module on $excused"
   elif [ -n "$fault" ]; then
     set -- $NO_VERDICT "the machine got in the way: $fault"
   fi
-  say "$2" >"$temp/reason"
+  say "$2" >"$temp/reason" || say "$2"
   exit "$1"
 }
 
@@ -143,8 +161,16 @@ ask_awk() {
   fail unjudged "$(cat "$top/answer")"
 }
 
-# printed PATTERN looks at the last program's output, without colour, boxes and line breaks.
-printed() { ask_awk "$top/output" -v "re=$1" "$text_awk"' END { answer(flatten(text) ~ re) }'; }
+# printed PATTERN looks at the last program's output, without colour, boxes and line breaks. Unless
+# the line checks that very text, comments in the configuration that Terraform quotes do not count.
+printed() {
+  ask_awk "$top/output" -v "re=$1" -v "verbatim=$verbatim" "$text_awk"' END { answer(flatten(verbatim ? text : divide(text)) ~ re) }'
+}
+
+not_only_quoted() {
+  [ -n "$verbatim" ] ||
+    ask_awk "$top/output" -v "re=$1" "$text_awk"' END { divide(text); answer(quoted == "" || flatten(quoted) !~ re || flatten(unquoted) ~ re) }'
+}
 
 # release_in PRODUCT FROM BELOW...: the release is in one of the spans. A - leaves an end open.
 release_in() {
@@ -194,6 +220,26 @@ leave() {
   exit "$verdict"
 }
 
+# slowdown prints how many times longer a program takes now than on an idle machine, rounded up.
+slowdown() {
+  for _ in 1 2 3; do cat /proc/loadavg 2>/dev/null; done | awk -v "cores=$(getconf _NPROCESSORS_ONLN)" '
+    { others += $4 - 1 }
+    END { load = NR ? others / NR / cores : 0; print (load > 0.5 ? 1 + int(load + 0.999) : 1) }'
+}
+
+# confirm_hang NUMBER: where other programs keep the machine busy, a hang must show again with a
+# time limit that is stretched to match.
+confirm_hang() {
+  factor=$(slowdown) usual=$timeout outcome=$BUG
+  [ "$factor" -gt 1 ] || return
+  [ "$factor" -le 10 ] || give_up 'a step ran out of time, but other programs keep the machine busy'
+  timeout=$((usual * factor))
+  apart attempt "$1-again"
+  timeout=$usual
+  [ $outcome = $HANG ] || give_up 'a step ran out of time only while other programs kept the machine busy'
+  outcome=$BUG
+}
+
 give_up() {
   say "cannot tell: $1"
   exit 125
@@ -228,6 +274,9 @@ main() {
   temp=$base/repro$$.$tries
   mkdir "$temp/bin" && ln -s "$binary" "$temp/bin/terraform" && ln -s "$binary" "$temp/bin/tofu" || exit
 
+  no_exec=''
+  { echo : >"$temp/bin/can-run" && chmod +x "$temp/bin/can-run" && "$temp/bin/can-run"; } 2>/dev/null || no_exec=1
+
   version=''
   apart identify
   [ $outcome = $OK ] || give_up "$(cat "$temp/reason")"
@@ -241,6 +290,7 @@ main() {
     attempts=$((attempts + 1))
     [ "$repeat" = 1 ] || say "attempt $attempts of $repeat"
     apart attempt $attempts
+    [ $outcome != $HANG ] || confirm_hang $attempts
     case $outcome in
     "$OK") passed=1 ;;
     "$BUG")
@@ -257,5 +307,6 @@ main() {
   done
   [ -z "$doubt" ] && [ -n "$passed" ] || give_up "$doubt"
   say 'ok: every line passed'
+  [ -z "$unconfirmed" ] || say 'not reproduced: the scenario is an unconfirmed draft, and may not show the bug on any release'
   verdict=0
 }

@@ -24,7 +24,9 @@ start() {
   shift
   jobs=$((jobs + 1))
   job=$top/$jobs
-  mkdir "$job" && printf %s "$prefix" >"$job/prefix" || exit
+  mkdir "$job" && printf %s "$prefix" >"$job/prefix" && printf %s "${saves-}" >"$job/saves" || exit
+  saves=''
+  case $program in "$temp"/bin/*) : >"$job/core" ;; esac
   set -- "PATH=$search" "PWD=$PWD" "$program" "$@"
   if [ -n "$legacy" ] && [ -n "${REPRO_PLUGIN_DIR-}" ]; then
     set -- "TF_CLI_ARGS_init=-get-plugins=false $(var TF_CLI_ARGS_init)" "$@"
@@ -60,19 +62,22 @@ await() {
   } 2>/dev/null
   read -r status <"$job/status" && cp "$job/stdout" "$job/stderr" "$top" || exit
   [ $slept = 0 ] || [ $slept -gt 128 ] || fail setup 'sleep failed, so there is no time limit'
+  # A shell goes on after a command has failed, so a step that succeeds may tell of a fault too.
+  { cat "$top/stdout" && echo && cat "$top/stderr" && echo && { [ -f "$job/core" ] || echo "exit status $status"; }; } >"$top/output" || exit
+  if ask_awk "$top/output" -v "re=$machine_faults" "$text_awk"'
+    END { text = tolower(flatten(text)); if (re != "" && match(text, re)) print substr(text, RSTART, RLENGTH); answer(RSTART > 0) }'; then
+    fault=$(cat "$top/answer")
+  fi
+  if grep -qi 'permission denied' "$top/output"; then denied=1; fi
   if [ "$status" = 0 ]; then
     hung=''
     return
   fi
+  any_failed="$any_failed $status "
   if [ "$status" -gt 128 ] && [ "$status" -lt 160 ]; then signal=$(kill -l "$status"); fi
   case $signal in SEGV | ABRT | BUS | ILL | FPE) crashed=1 ;; esac
   if [ -z "$hung" ] && ask_awk "$top/stderr" -v "status=$status" "$text_awk"' END { answer(crashed(text, status)) }'; then
     crashed=1
-  fi
-  { cat "$top/stdout" && echo && cat "$top/stderr"; } >"$top/output" || exit
-  if ask_awk "$top/output" -v "re=$machine_faults" "$text_awk"'
-    END { text = tolower(flatten(text)); if (re != "" && match(text, re)) print substr(text, RSTART, RLENGTH); answer(RSTART > 0) }'; then
-    fault=$(cat "$top/answer")
   fi
 }
 
@@ -80,6 +85,7 @@ await() {
 finish() {
   await "$1"
   cat "$top/stdout" "$top/stderr"
+  [ ! -s "$job/saves" ] || plan_failures="$plan_failures|$(cat "$job/saves")|$status"
   [ -z "$hung" ] || fail hang "no end after $timeout s, the time limit of a step"
   [ -z "$crashed" ] || fail crash "the program crashed (exit status $status)"
   [ -z "$signal" ] || [ -f "$job/signalled" ] || fail killed "the program was ended by SIG$signal"
@@ -113,6 +119,7 @@ note_program() {
 note_plan() {
   saved_folder=$folder saved_plan=$1
   case $1 in /*) saved_path=$1 ;; *) saved_path=$folder/$1 ;; esac
+  saves=$saved_path
   touch -t 200001010000 "$top/old" && touch -c -r "$top/old" "$saved_path"
 }
 

@@ -68,6 +68,7 @@ function check_query(tree, slurp,   inputs, input, results, result, node, n, i, 
     if (!(node = read_value())) missing("the source is not JSON")
     inputs = inputs " " node
   }
+  if (inputs == "" && !slurp && source == "stream") missing("the program printed no JSON")
   n = split(slurp ? collect(inputs) : inputs, input, " ")
   for (i = 1; i <= n; i++) results = results " " evaluate(tree, input[i])
   n = split(results, result, " ")

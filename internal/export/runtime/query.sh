@@ -2,6 +2,7 @@
 
 in_file() {
   cat "$(source_of "$1")" >"$top/document" || fail file "cannot read $1"
+  case $1 in stdout | stderr) source=stream ;; *) source=file ;; esac
   shift
   examine "$@"
 }

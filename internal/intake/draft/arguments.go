@@ -5,34 +5,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/script"
 )
-
-func optionName(arg string) string {
-	if !strings.HasPrefix(arg, "-") {
-		return ""
-	}
-	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	return name
-}
-
-func isOption(name string) func(string) bool {
-	return func(arg string) bool { return optionName(arg) == name }
-}
-
-// optionValues returns the values of an option, written with "=" or as the next argument.
-func optionValues(args []string, name string) (values []string) {
-	for i, arg := range args {
-		if _, value, joined := strings.Cut(arg, "="); optionName(arg) == name && joined {
-			values = append(values, value)
-		} else if optionName(arg) == name && i+1 < len(args) {
-			values = append(values, args[i+1])
-		}
-	}
-	return values
-}
-
-// VarFiles returns the files that -var-file names in a command's arguments.
-func VarFiles(args []string) []string { return optionValues(args, "var-file") }
 
 // Leaves reports whether a path, taken from the folder dir, leads out of the work folder.
 func Leaves(dir, name string) bool {
@@ -46,35 +21,22 @@ func Leaves(dir, name string) bool {
 // is run in dir, and a sentence for each change.
 func confine(args []string, subcommand, dir string) (kept, changes []string) {
 	dropped := []string{"backend-config", "from-module", "plugin-dir", "cloud-run", "fs-mirror", "net-mirror"}
-	notPaths := []string{"var", "target", "replace", "exclude"}
-	for i := 0; i < len(args); i++ {
-		arg, name := args[i], optionName(args[i])
-		option, value, joined := strings.Cut(arg, "=")
+	for _, arg := range script.ParseInvocation(args).Args {
+		words := slices.Clone(args[arg.Start:arg.End])
+		last := &words[len(words)-1] // which ends in the value
+		isImportID := arg.Name == "" && subcommand == "import" && arg.End == len(args)
 		switch {
-		case slices.Contains(dropped, name):
-			if !joined {
-				i++
-			}
-			changes = append(changes, fmt.Sprintf("-%s is dropped, since the scenario has local state and its own providers", name))
+		case slices.Contains(dropped, arg.Name):
+			changes = append(changes, fmt.Sprintf("-%s is dropped, since the scenario has local state and its own providers", arg.Name))
 			continue
-		case slices.Contains(notPaths, name):
-			if !joined && i+1 < len(args) {
-				kept, arg = append(kept, arg), args[i+1]
-				i++
-			}
-		case name == "" && subcommand == "import" && i == len(args)-1: // an id, which may look like a path
-		case name == "" && Leaves(dir, arg):
-			arg = localName(arg)
-		case name != "" && Leaves(dir, value):
-			arg = option + "=" + localName(value)
-		case name == "var-file":
-			kept = append(kept, strings.ReplaceAll(arg, `\`, "/"))
-			continue
+		case isImportID, slices.Contains([]string{"var", "target", "replace", "exclude"}, arg.Name): // these only look like paths
+		case Leaves(dir, arg.Value):
+			*last = strings.TrimSuffix(*last, arg.Value) + localName(arg.Value)
+			changes = append(changes, fmt.Sprintf("%s is outside the work folder; it became %s", args[arg.End-1], *last))
+		case arg.Name == "var-file":
+			*last = strings.ReplaceAll(*last, `\`, "/")
 		}
-		if arg != args[i] {
-			changes = append(changes, fmt.Sprintf("%s is outside the work folder; it became %s", args[i], arg))
-		}
-		kept = append(kept, arg)
+		kept = append(kept, words...)
 	}
 	return kept, changes
 }

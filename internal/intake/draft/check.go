@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 )
 
 // UnknownSymptom stands in the header until someone writes the real one. With no symptom at all,
@@ -20,24 +20,24 @@ func Assert(command, pattern string) string { return command + " " + string(scen
 func Given(symptoms []string) (Check, error) {
 	var patterns []string
 	for _, text := range symptoms {
-		s, err := symptom.Parse(text)
+		s, err := observe.ParseSymptom(text)
 		if err != nil {
 			return Check{}, fmt.Errorf("the symptom %q: %w", text, err)
 		}
 		if strings.ContainsAny(text, "\r\n") {
 			return Check{}, fmt.Errorf("the symptom %q is more than one line", text)
 		}
-		if negated, body := s.Parts(); !negated && body != symptom.Crash && body != symptom.Hang {
+		if negated, body := s.Parts(); !negated && body != observe.Crash && body != observe.Hang {
 			patterns = append(patterns, body)
 		}
 	}
 	check := Check{Symptoms: symptoms}
 	// The symptom may be printed by a step that succeeds, and then only an assertion can fail.
 	// The bug prints all the patterns, so the longest will do. Only diag sees a sentence that is wrapped.
-	if len(patterns) > 0 && !slices.Contains(symptoms, symptom.Crash) && !slices.Contains(symptoms, symptom.Hang) {
+	if len(patterns) > 0 && !slices.Contains(symptoms, observe.Crash) && !slices.Contains(symptoms, observe.Hang) {
 		pattern := slices.MaxFunc(patterns, func(a, b string) int { return len(a) - len(b) })
-		check.Absent = Assert("! diag", pattern)
-		check.Asserts = []string{Assert("! stdout", pattern), Assert("! stderr", pattern), check.Absent}
+		check.NoSymptom = Assert("! diag", pattern)
+		check.Asserts = []string{Assert("! stdout", pattern), Assert("! stderr", pattern), check.NoSymptom}
 	}
 	return check, nil
 }

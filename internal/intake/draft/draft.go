@@ -1,5 +1,9 @@
 // Package draft turns files and commands, wherever they came from, into a scenario that runs
 // unattended, with no account and no access to real state.
+//
+// Packages issue and project fill a Draft in. Build then cuts the ways to real state (state.go),
+// declares stand-ins for the providers that need an account (providers.go), notes what is missing
+// (inspect.go), and writes the script (script.go). Whatever it guesses or changes becomes a note.
 package draft
 
 import (
@@ -12,11 +16,12 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/symptom"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -27,6 +32,8 @@ const MaxSteps = shell.MaxCommands
 type Draft struct {
 	Title, Issue string
 	Reported     release.Release
+	// Unconfirmed says that the draft is from a report, so that its steps and its check are guesses.
+	Unconfirmed bool
 	// Versions are the reporter's provider versions.
 	Versions map[tfconfig.Source]string
 	Files    []*File
@@ -55,8 +62,7 @@ type File struct {
 
 	// target is the file that a step copies this one over, if it does.
 	target string
-	parsed *hcl.File
-	diags  hcl.Diagnostics
+	parsed *tfconfig.Doc
 }
 
 // A Check says how the bug shows.
@@ -66,8 +72,8 @@ type Check struct {
 	Asserts []string
 	// Prints, if set, reports whether a step can print the symptom. The script ends with the last that can.
 	Prints func(shell.Command) bool
-	// Absent is such a line for a failure. It follows each step that is allowed to fail.
-	Absent string
+	// NoSymptom is a script line that fails if the symptom was printed. It follows each step that is allowed to fail.
+	NoSymptom string
 	// MayFail says that correct behaviour includes some other error from the last step.
 	MayFail bool
 	// MustFail says that the bug is that the last step succeeds. It needs no Symptoms.
@@ -114,11 +120,28 @@ func oneLine(s string, most int) string {
 // path returns where Terraform reads the file.
 func (f *File) path() string { return cmp.Or(f.target, f.Name) }
 
-func (f *File) body() hcl.Body {
+func (f *File) doc() *tfconfig.Doc {
 	if f.parsed == nil {
-		f.parsed, f.diags = tfconfig.Parse(f.path(), f.Data, 1)
+		f.parsed = tfconfig.ParseDoc(f.Name, f.path(), f.Data)
 	}
-	return f.parsed.Body
+	return f.parsed
+}
+
+// body returns the file in its own syntax, with ranges that can be edited.
+func (f *File) body() hcl.Body {
+	if f.doc().IsJSON {
+		file, _ := tfconfig.Parse(f.path(), f.Data, 1)
+		return file.Body
+	}
+	return f.doc().Body
+}
+
+func (d *Draft) model() *tfconfig.Model {
+	var docs []*tfconfig.Doc
+	for _, f := range d.configs() {
+		docs = append(docs, f.doc())
+	}
+	return tfconfig.NewModel(docs...)
 }
 
 func (d *Draft) configs() []*File {
@@ -150,7 +173,7 @@ func (d *Draft) Build(name string) (*scenario.Scenario, error) {
 		}
 	}
 	d.takeLockFiles()
-	usage := d.usage()
+	usage := infer.Read(d.model())
 	d.localise(usage)
 	pins, err := d.providers(usage)
 	if err != nil {
@@ -218,8 +241,11 @@ func (d *Draft) header(pins []string) string {
 	for _, s := range d.Check.Symptoms {
 		line("symptom", s)
 	}
-	if slices.Contains(d.Check.Symptoms, symptom.Hang) {
+	if slices.Contains(d.Check.Symptoms, observe.Hang) {
 		line("timeout", "30s")
+	}
+	if d.Unconfirmed {
+		b.WriteString(scenario.UnconfirmedLine + "; delete this line once a run has shown the reported bug\n")
 	}
 	for _, note := range d.Notes() {
 		line("note", note)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
@@ -55,21 +54,6 @@ func (d *Draft) SetVersion(provider, version string) {
 		d.Versions = map[tfconfig.Source]string{}
 	}
 	d.Versions[source] = version
-}
-
-func (d *Draft) usage() *infer.Usage {
-	var files []infer.File
-	for _, f := range d.configs() {
-		body := f.body()
-		if strings.HasSuffix(f.path(), ".json") {
-			converted, _ := tfconfig.Parse("converted.tf", infer.FromJSON(f.Data), 1)
-			body = converted.Body
-		}
-		if native, ok := body.(*hclsyntax.Body); ok {
-			files = append(files, infer.File{Path: f.path(), Body: native})
-		}
-	}
-	return infer.Read(files)
 }
 
 // providers declares the stand-ins, and returns the pins for the header.

@@ -1,6 +1,8 @@
 package draft
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -8,6 +10,8 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A writer turns steps into script lines.
@@ -17,17 +21,22 @@ type writer struct {
 	paths map[string]bool
 	// modules are the folders that hold configuration, and ready those in which init has run.
 	modules, ready map[string]bool
-	staged         map[string]*File
-	cwd            string
-	env            map[string]string
-	ran            bool
-	unset          map[string]bool // the folders whose required variables have been looked at
+	// staged holds the version of each file that is in place.
+	staged map[string]*File
+	// cwd is the script's folder, and moved says that one of the given steps has changed it.
+	cwd   string
+	moved bool
+	env   map[string]string
+	// ran says that a step has run Terraform on the configuration.
+	ran bool
+	// supplied holds the folders whose required variables have been given values.
+	supplied map[string]bool
 }
 
 func (d *Draft) script() string {
 	w := &writer{
 		Draft: d, paths: d.paths(), cwd: ".", modules: map[string]bool{}, ready: map[string]bool{},
-		staged: map[string]*File{}, env: map[string]string{}, unset: map[string]bool{},
+		staged: map[string]*File{}, env: map[string]string{}, supplied: map[string]bool{},
 	}
 	for _, f := range d.configs() {
 		w.modules[path.Dir(f.path())], w.staged[f.Name] = true, f
@@ -65,7 +74,9 @@ func (d *Draft) script() string {
 		case step.Kind == shell.Write:
 			w.edit(step)
 		default:
-			w.leaveOut(step, step.Essential || (step.Wrapper && i > last) || (i < last && (step.SetsUp || (step.Matters && w.ran))))
+			mayBeTheRealLastStep := step.MayRunTerraform && i > last
+			preparesALaterStep := i < last && (step.SetsUp || (step.HasEffect && w.ran))
+			w.leaveOut(step, step.Essential || mayBeTheRealLastStep || preparesALaterStep)
 		}
 	}
 	switch {
@@ -96,7 +107,7 @@ func runs(c shell.Command) bool {
 func previews(plan, apply shell.Command) bool {
 	rest := func(c shell.Command) []string {
 		return slices.DeleteFunc(slices.Clone(c.Args), func(a string) bool {
-			return a == c.Subcommand() || optionName(a) == "auto-approve"
+			return a == c.Subcommand() || strings.HasPrefix(strings.TrimLeft(a, "-"), "auto-approve")
 		})
 	}
 	return plan.Subcommand() == "plan" && apply.Subcommand() == "apply" &&
@@ -121,13 +132,14 @@ func (w *writer) inWork(name string) string {
 	return "$WORK/" + string(scenario.Quote(name))
 }
 
-func (w *writer) leaveOut(step shell.Command, matters bool) {
+// leaveOut writes a step as a comment. If the bug may need it, the script can no longer say ok.
+func (w *writer) leaveOut(step shell.Command, needed bool) {
 	if step.Subcommand() == "version" {
 		return
 	}
 	w.lines = append(w.lines, "# not run: "+oneLine(step.Text, 200))
 	w.Notef("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
-	if matters {
+	if needed {
 		w.gap = "one of the reported steps is not run"
 	}
 }
@@ -166,6 +178,7 @@ func (w *writer) chdir(step shell.Command) {
 		w.leaveOut(step, false)
 		return
 	}
+	w.moved = true
 	w.goTo(dir)
 }
 
@@ -186,5 +199,113 @@ func (w *writer) edit(step shell.Command) {
 			clear(w.ready)
 		}
 		w.staged[step.Name] = next
+	}
+}
+
+// installs returns what init installs for a file.
+func installs(f *File) (all []string) {
+	for _, c := range tfconfig.Calls(f.body()) {
+		all = append(all, c.Name+" "+c.Source)
+	}
+	for _, need := range tfconfig.Providers(map[string][]byte{f.path(): f.Data}) {
+		all = append(all, need.Source.String()+strings.Join(need.Constraints, ","))
+	}
+	return all
+}
+
+func (w *writer) terraform(step shell.Command, last bool) {
+	subcommand := step.Subcommand()
+	at := slices.Index(step.Args, subcommand)
+	var global []string
+	dir := w.cwd
+	for _, option := range step.Args[:at] {
+		if to, ok := strings.CutPrefix(option, "-chdir="); ok && !path.IsAbs(to) && w.modules[path.Join(w.cwd, to)] {
+			global, dir = []string{option}, path.Join(w.cwd, to)
+		} else {
+			w.Notef("%s is dropped", option)
+		}
+	}
+	// The top may hold a module that the root module calls, so only a cd of the reporter's leads there.
+	if global == nil && (!w.moved || !w.modules[w.cwd]) {
+		w.goTo(w.Dir)
+		dir = w.Dir
+	}
+	args, changed := confine(step.Args[at+1:], subcommand, dir)
+	for _, change := range changed {
+		w.Notef("%s", change)
+	}
+	w.checkVarFiles(args, dir)
+	if (subcommand == "apply" || subcommand == "destroy") && !step.Invocation().Has("auto-approve") {
+		args = slices.Insert(args, 0, "-auto-approve")
+	}
+	if !w.ready[dir] && subcommand != "init" && subcommand != "fmt" {
+		w.add("terraform", append(slices.Clone(global), "init")...)
+	}
+	w.ready[dir] = w.ready[dir] || subcommand != "fmt"
+	if !w.supplied[dir] && slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import"}, subcommand) {
+		w.supplied[dir] = true
+		w.supplyVariables(dir)
+	}
+	var restore []string
+	for _, e := range step.Env {
+		if e.Kind != shell.Assign {
+			w.Notef("a variable's value is not given, so it is not set: %s", oneLine(e.Text, 200))
+			if e.Essential {
+				w.gap = "one of the reported variables is not set"
+			}
+		} else if before := w.env[e.Name]; w.assign(e) {
+			restore, w.env[e.Name] = append(restore, e.Name+"="+before), before
+		}
+	}
+	w.input(step)
+	w.run(slices.Concat(global, []string{subcommand}, args), step.MayFail && !last, last)
+	if !last && len(restore) > 0 {
+		w.add("env", restore...)
+		w.Notef("a script cannot unset a variable, so one that was set for a single command is empty after it")
+	}
+	w.ran = w.ran || IsRun(step)
+}
+
+func (w *writer) input(step shell.Command) {
+	if step.Subcommand() != "console" {
+		return
+	}
+	if step.Stdin == "" {
+		w.Notef("what was typed into terraform console is not given; add a file with it, and a stdin line")
+		w.gap = cmp.Or(w.gap, "terraform console gets no input")
+		return
+	}
+	name := fmt.Sprintf("console-input-%d.txt", len(w.lines))
+	for w.paths[name] || w.paths[name+"/"] {
+		name = "_" + name
+	}
+	w.Files = append(w.Files, &File{Name: name, Data: []byte(step.Stdin)})
+	w.lines = append(w.lines, "stdin "+w.inWork(name))
+}
+
+// run writes a terraform line and the assertions after it.
+func (w *writer) run(args []string, mayFail, last bool) {
+	if last && w.Check.MustFail {
+		w.add("[symptom] ! terraform", args...)
+		w.add("! diag", w.Check.brokenDraft())
+		return
+	}
+	mayFail = mayFail || (last && w.Check.MayFail)
+	detailed := script.ParseInvocation(args).Has("detailed-exitcode")
+	if !mayFail && !detailed {
+		w.add("terraform", args...)
+	} else {
+		w.add("? terraform", args...)
+	}
+	if mayFail && w.Check.NoSymptom != "" && (!last || !slices.Contains(w.Check.Asserts, w.Check.NoSymptom)) {
+		w.lines = append(w.lines, w.Check.NoSymptom)
+	}
+	if last {
+		w.lines = append(w.lines, w.Check.Asserts...)
+	}
+	if mayFail {
+		w.add("! diag", w.Check.brokenDraft())
+	} else if detailed {
+		w.add("! status 1")
 	}
 }

@@ -28,8 +28,7 @@ var stateWordRE = regexp.MustCompile(`\b(backend|cloud|state_store)("?\s*(?:"[^"
 func (d *Draft) localise(usage *infer.Usage) {
 	paths := d.paths()
 	for _, f := range d.configs() {
-		f.body()
-		if f.diags.HasErrors() {
+		if f.doc().Err != nil {
 			// What does not parse here may parse in some release, or after the reader's repair.
 			if disarmed := stateWordRE.ReplaceAll(f.Data, []byte("disabled_$1$3$2")); !bytes.Equal(disarmed, f.Data) {
 				d.Notef("%s does not parse, so what may be a backend or remote state in it is renamed to disabled_...", f.path())
@@ -43,12 +42,12 @@ func (d *Draft) localise(usage *infer.Usage) {
 			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(usage.RemoteOutputs())})
 		}
 		if edits := slices.Concat(remote, d.backends(f), d.versionLimits(f)); len(edits) > 0 {
-			f.Data, f.parsed = Splice(f.Data, edits), nil
+			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil
 		}
 	}
 }
 
-func (d *Draft) backends(f *File) (edits []Edit) {
+func (d *Draft) backends(f *File) (edits []tfconfig.Edit) {
 	for _, outer := range append(tfconfig.Blocks(f.body(), "terraform", 0), tfconfig.Blocks(f.body(), "run", 1)...) {
 		for _, b := range slices.Concat(tfconfig.Blocks(outer.Body, "backend", 1),
 			tfconfig.Blocks(outer.Body, "cloud", 0), tfconfig.Blocks(outer.Body, "state_store", 1)) {
@@ -56,7 +55,7 @@ func (d *Draft) backends(f *File) (edits []Edit) {
 				d.staysInside(f, tfconfig.Attribute(b.Body, "workspace_dir")) {
 				continue
 			}
-			edits = append(edits, Removal(f.path(), extent(f, outer, b), "removed on import: the state is local"))
+			edits = append(edits, tfconfig.Removal(extent(f, outer, b), "removed on import: the state is local"))
 			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched",
 				f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
 		}
@@ -87,22 +86,16 @@ func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
 	if a == nil {
 		return true
 	}
-	p := pathOf(a.Expr)
+	p := tfconfig.PathOf(a.Expr)
 	if strings.HasSuffix(f.path(), ".json") {
 		p.Pattern = strings.ReplaceAll(tfconfig.String(a.Expr), "{", "*")
 	}
 	dir := path.Dir(f.path())
 	return p.Pattern != "" && !strings.Contains(p.Pattern, "*") && !Leaves(dir, p.Pattern) &&
-		(p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || !d.isCalled(dir))
+		(p.InModule || dir == d.Dir || !Leaves(".", p.Pattern) || len(d.model().Callers(dir)) == 0)
 }
 
-func (d *Draft) isCalled(dir string) bool {
-	return slices.ContainsFunc(d.configs(), func(f *File) bool {
-		return slices.ContainsFunc(Calls(f.body()), func(c Call) bool { return path.Join(ModuleDir(f.path()), c.Source) == dir })
-	})
-}
-
-func (d *Draft) remoteStates(f *File) (edits []Edit) {
+func (d *Draft) remoteStates(f *File) (edits []tfconfig.Edit) {
 	sources := tfconfig.Blocks(f.body(), "data", 2)
 	for _, check := range tfconfig.Blocks(f.body(), "check", 1) {
 		sources = append(sources, tfconfig.Blocks(check.Body, "data", 2)...)
@@ -115,7 +108,7 @@ func (d *Draft) remoteStates(f *File) (edits []Edit) {
 		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, remoteStateFile)
 		for name, value := range map[string]string{"backend": `"local"`, "config": config, "workspace": `"default"`} {
 			if a := tfconfig.Attribute(b.Body, name); a != nil {
-				edits = append(edits, Edit{a.Expr.Range(), value})
+				edits = append(edits, tfconfig.EditAt(a.Expr.Range(), value))
 			}
 		}
 		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up",
@@ -159,7 +152,7 @@ func madeUpState(outputs map[string]cty.Type) []byte {
 
 // versionLimits removes a required_version that has an upper end, which would leave bisect nothing
 // to try. One that has only a lower end stays.
-func (d *Draft) versionLimits(f *File) (edits []Edit) {
+func (d *Draft) versionLimits(f *File) (edits []tfconfig.Edit) {
 	if strings.Contains(strings.Join(d.Check.Symptoms, " "), "Core version") {
 		return nil
 	}
@@ -173,7 +166,7 @@ func (d *Draft) versionLimits(f *File) (edits []Edit) {
 		case strings.HasPrefix(constraint, ">") && !strings.Contains(constraint, ","):
 			d.require(constraint)
 		default:
-			edits = append(edits, Removal(f.path(), a.Range, "required_version was removed on import"))
+			edits = append(edits, tfconfig.Removal(a.Range, "required_version was removed on import"))
 			d.Notef("%s: required_version %q is removed, so that other releases can be tried", f.path(), constraint)
 		}
 	}

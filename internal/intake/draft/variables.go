@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -63,7 +64,7 @@ func (d *Draft) given() map[string]bool {
 				given[m[1]] = true
 			}
 		}
-		for _, assignment := range optionValues(step.Args, "var") {
+		for _, assignment := range step.Invocation().Values("var") {
 			name, _, _ := strings.Cut(assignment, "=")
 			given[name] = true
 		}
@@ -112,7 +113,7 @@ func (w *writer) supplyVariables(dir string) {
 }
 
 func (w *writer) checkVarFiles(args []string, dir string) {
-	for _, name := range VarFiles(args) {
+	for _, name := range script.ParseInvocation(args).Values("var-file") {
 		if !w.paths[path.Join(dir, name)] {
 			w.missingf("the file %s, which -var-file names", name)
 		}

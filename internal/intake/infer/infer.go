@@ -1,11 +1,13 @@
-// Package infer works out a provider's schema from how a configuration uses it, and writes it as
-// the declaration of a stand-in.
+// Package infer works out a provider's schema from how a configuration uses it, and writes it as the
+// declaration of a stand-in.
+//
+// It is abstract interpretation. Each expression is evaluated to the shapes that its value may have
+// (expr.go), through locals, variables and modules (module.go). The shape of a provider's attribute
+// starts out open, and each use narrows it (shape.go). At the end shapes become types (write.go).
 package infer
 
 import (
 	"cmp"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,14 +18,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// A File is a parsed file, and the path at which Terraform reads it.
-type File struct {
-	Path string
-	Body *hclsyntax.Body
-}
-
 // A Usage is what a configuration shows of its providers' types.
 type Usage struct {
+	model   *tfconfig.Model
 	modules map[string]*module
 	types   map[typeKey]*shape
 	items   map[*hclsyntax.AnonSymbolExpr]value
@@ -33,30 +30,20 @@ type Usage struct {
 // A typeKey names a type. The provider's own arguments have the mode "arguments" and no name.
 type typeKey struct{ provider, mode, name string }
 
-// Read collects the usage in configuration and test files.
-func Read(files []File) *Usage {
-	u := &Usage{modules: map[string]*module{}, types: map[typeKey]*shape{}, items: map[*hclsyntax.AnonSymbolExpr]value{}}
-	for _, f := range files {
-		dir := path.Dir(f.Path)
-		if strings.HasSuffix(f.Path, "test.hcl") && path.Base(dir) == "tests" {
-			dir = path.Dir(dir)
-		}
-		if u.modules[dir] == nil {
-			u.modules[dir] = &module{
-				Usage: u, dir: dir, named: map[string][]*hclsyntax.Block{}, locals: map[string][]hcl.Expression{},
-				sources: map[string]string{}, known: map[string]value{},
-			}
-		}
-		for _, b := range f.Body.Blocks {
-			u.modules[dir].add(b)
+// Read collects the usage in a configuration and its tests.
+func Read(model *tfconfig.Model) *Usage {
+	u := &Usage{model: model, modules: map[string]*module{}, types: map[typeKey]*shape{}, items: map[*hclsyntax.AnonSymbolExpr]value{}}
+	decls := slices.Clone(model.All)
+	slices.SortStableFunc(decls, func(a, b *tfconfig.Decl) int { return cmp.Compare(a.Dir, b.Dir) })
+	for _, c := range decls {
+		if u.modules[c.Dir] == nil {
+			u.modules[c.Dir] = &module{Usage: u, dir: c.Dir, known: map[string]value{}}
 		}
 	}
 	// All that is written comes before all that is read, so that a read knows a block from an attribute.
-	for _, pass := range []func(*module, *hclsyntax.Block){(*module).declare, (*module).read} {
-		for _, dir := range slices.Sorted(maps.Keys(u.modules)) {
-			for _, b := range u.modules[dir].blocks {
-				pass(u.modules[dir], b)
-			}
+	for _, pass := range []func(*module, *tfconfig.Decl){(*module).declare, (*module).read} {
+		for _, c := range decls {
+			pass(u.modules[c.Dir], c)
 		}
 	}
 	return u
@@ -74,44 +61,22 @@ func (u *Usage) RemoteOutputs() map[string]cty.Type {
 }
 
 func (m *module) lookUp(local, mode, name string) *shape {
-	key := typeKey{cmp.Or(m.sources[local], local), mode, name}
+	key := typeKey{m.model.SourceOf(m.dir, local).Name, mode, name}
 	if m.types[key] == nil {
 		m.types[key] = &shape{kind: object, learns: true}
 	}
 	return m.types[key]
 }
 
-// typeOf returns the type that a block configures, or nil.
-func (m *module) typeOf(b *hclsyntax.Block) *shape {
+// typeOf returns the type that a declaration configures, or nil.
+func (m *module) typeOf(c *tfconfig.Decl) *shape {
 	switch {
-	case b.Type == "provider" && len(b.Labels) == 1:
-		return m.lookUp(b.Labels[0], "arguments", "")
-	case len(b.Labels) != 2:
-		return nil
-	case !among(b.Type, "resource data ephemeral"):
-		return nil
+	case c.Block.Type == "provider" && len(c.Block.Labels) == 1:
+		return m.lookUp(c.Name(), "arguments", "")
+	case c.IsResource():
+		return m.lookUp(c.Provider(), c.Block.Type, c.Block.Labels[0])
 	}
-	return m.lookUp(providerOf(b.Labels[0], b.Body), b.Type, b.Labels[0])
-}
-
-func providerOf(typeName string, body *hclsyntax.Body) string {
-	local, _, _ := strings.Cut(typeName, "_")
-	if a := body.Attributes["provider"]; a != nil {
-		if refs := a.Expr.Variables(); len(refs) > 0 {
-			return refs[0].RootName()
-		}
-		quoted, _, _ := strings.Cut(tfconfig.String(a.Expr), ".")
-		return cmp.Or(quoted, local)
-	}
-	return local
-}
-
-// isMeta reports whether a name at the top of a block is Terraform's own and not the provider's.
-func isMeta(b *hclsyntax.Block, name string) bool {
-	if b.Type == "provider" {
-		return among(name, "alias version for_each")
-	}
-	return among(name, "count for_each provider depends_on lifecycle provisioner connection")
+	return nil
 }
 
 // content returns the name and the body of a nested block, looking through dynamic.
@@ -127,17 +92,16 @@ func content(b *hclsyntax.Block) (string, *hclsyntax.Body) {
 	return b.Labels[0], &hclsyntax.Body{}
 }
 
-func (m *module) declare(b *hclsyntax.Block) {
-	if s := m.typeOf(b); s != nil {
-		s.declare(b.Body, func(name string) bool { return isMeta(b, name) })
-	} else if child := m.called(b); child != nil && b.Type == "module" {
-		child.callers = append(child.callers, caller{m, b})
+func (m *module) declare(c *tfconfig.Decl) {
+	b := c.Block
+	if s := m.typeOf(c); s != nil {
+		s.declare(b.Body, func(name string) bool { return tfconfig.IsMeta(b.Type, name) })
 	}
 	if !among(b.Type, "import moved removed") {
 		return
 	}
 	// These may name a type that no resource block has.
-	for _, a := range attributes(b.Body) {
+	for _, a := range tfconfig.Attributes(b.Body) {
 		for _, t := range a.Expr.Variables() {
 			names := []string{t.RootName()}
 			for i := range t {
@@ -146,7 +110,7 @@ func (m *module) declare(b *hclsyntax.Block) {
 				}
 			}
 			if n := len(names); n%2 == 0 && strings.Contains(names[n-2], "_") && among(a.Name, "from to") {
-				m.lookUp(providerOf(names[n-2], b.Body), "resource", names[n-2])
+				m.lookUp(c.ProviderOf(names[n-2]), "resource", names[n-2])
 			}
 		}
 	}
@@ -169,26 +133,23 @@ func (s *shape) declare(body *hclsyntax.Body, skip func(string) bool) {
 	}
 }
 
-// attributes returns a body's attributes in a fixed order, since the first use of a value decides its kind.
-func attributes(body *hclsyntax.Body) []*hclsyntax.Attribute {
-	return slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-func (m *module) read(b *hclsyntax.Block) {
-	s := m.inside(b)
-	switch target := m.typeOf(b); {
+func (m *module) read(c *tfconfig.Decl) {
+	b, s := c.Block, m.inside(c)
+	switch target := m.typeOf(c); {
+	case c.Local != nil:
+		s.eval(c.Local.Expr)
 	case target != nil:
-		s.with("self", value{target}).fill(target, b.Body, func(name string) bool { return isMeta(b, name) })
+		s.with("self", value{target}).fill(target, b.Body, func(name string) bool { return tfconfig.IsMeta(b.Type, name) })
 	case b.Type == "variable" && len(b.Labels) == 1:
 		m.variable(b.Labels[0])
-	case !among(b.Type, "terraform required_providers moved"):
+	case !among(b.Type, "terraform moved"):
 		s.fill(nil, b.Body, func(string) bool { return true })
 	}
 }
 
 // fill evaluates a body, and gives target the arguments that are not Terraform's own.
 func (s *scope) fill(target *shape, body *hclsyntax.Body, meta func(string) bool) {
-	for _, a := range attributes(body) {
+	for _, a := range tfconfig.Attributes(body) {
 		switch v := s.eval(a.Expr); {
 		case !meta(a.Name):
 			child := target.child(a.Name)

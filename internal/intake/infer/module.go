@@ -1,72 +1,26 @@
 package infer
 
 import (
-	"path"
-	"strings"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// A module is the blocks of one folder, by address. A file that is edited gives an address several.
+// A module is one folder of the configuration.
 type module struct {
 	*Usage
-	dir     string
-	blocks  []*hclsyntax.Block
-	named   map[string][]*hclsyntax.Block
-	locals  map[string][]hcl.Expression
-	outputs []*hclsyntax.Block
-	callers []caller
-	// sources maps the local names of providers to their own.
-	sources map[string]string
-	known   map[string]value
+	dir string
+	// known holds the values that have been worked out, by address.
+	known map[string]value
 }
 
-type caller struct {
-	from  *module
-	block *hclsyntax.Block
+// declared returns the declarations of an address. A file that is edited gives it several.
+func (m *module) declared(address string) []*tfconfig.Decl {
+	return m.model.Declared(tfconfig.ID{Dir: m.dir, Addr: address})
 }
 
 func (m *module) scope() *scope { return &scope{module: m} }
-
-func (m *module) add(b *hclsyntax.Block) {
-	m.blocks = append(m.blocks, b)
-	address := strings.Join(append([]string{b.Type}, b.Labels...), ".")
-	m.named[address] = append(m.named[address], b)
-	switch b.Type {
-	case "locals":
-		for name, a := range b.Body.Attributes {
-			m.locals[name] = append(m.locals[name], a.Expr)
-		}
-	case "output":
-		m.outputs = append(m.outputs, b)
-	case "check", "terraform":
-		for _, inner := range b.Body.Blocks {
-			if inner.Type == "data" || inner.Type == "required_providers" {
-				m.add(inner)
-			}
-		}
-	case "required_providers":
-		for local, a := range b.Body.Attributes {
-			pairs, _ := hcl.ExprMap(a.Expr)
-			for _, pair := range pairs {
-				if tfconfig.Word(pair.Key) == "source" {
-					m.sources[local] = strings.ToLower(path.Base(tfconfig.String(pair.Value)))
-				}
-			}
-		}
-	}
-}
-
-func (m *module) called(b *hclsyntax.Block) *module {
-	if a := b.Body.Attributes["source"]; a != nil && strings.HasPrefix(tfconfig.String(a.Expr), ".") {
-		return m.modules[path.Join(m.dir, tfconfig.String(a.Expr))]
-	}
-	return nil
-}
 
 // once works a value out one time. A value that refers to itself is open.
 func (m *module) once(key string, work func() value) value {
@@ -111,13 +65,15 @@ func (s *scope) reference(t hcl.Traversal) value {
 	case (root == "data" || root == "ephemeral") && len(t) > 2:
 		return traverse(s.instances(root+"."+name+"."+attributeName(t, 2)), t[3:])
 	}
-	return traverse(s.instances("resource."+root+"."+name), t[2:])
+	return traverse(s.instances(root+"."+name), t[2:])
 }
 
 func (m *module) local(name string) value {
 	return m.once("local."+name, func() (v value) {
-		for _, expr := range m.locals[name] {
-			v = v.or(m.scope().eval(expr))
+		for _, c := range m.declared("local." + name) {
+			if c.Local != nil { // and not a resource of the type "local"
+				v = v.or(m.scope().eval(c.Local.Expr))
+			}
 		}
 		return v
 	})
@@ -125,20 +81,20 @@ func (m *module) local(name string) value {
 
 func (m *module) variable(name string) value {
 	return m.once("var."+name, func() (v value) {
-		for _, c := range m.callers {
-			if a := c.block.Body.Attributes[name]; a != nil {
-				v = v.or(c.from.inside(c.block).eval(a.Expr))
+		for _, c := range m.model.Callers(m.dir) {
+			if a := c.Arg(name); a != nil {
+				v = v.or(m.modules[c.Dir].inside(c).eval(a.Expr))
 			}
 		}
-		for _, b := range m.named["variable."+name] {
-			if a := b.Body.Attributes["type"]; a != nil {
+		for _, c := range m.declared("var." + name) {
+			if a := c.Arg("type"); a != nil {
 				ty, _, diags := typeexpr.TypeConstraintWithDefaults(a.Expr)
 				v.conform(ty)
 				if !diags.HasErrors() && !ty.HasDynamicTypes() {
 					return ofType(ty)
 				}
 			}
-			if a := b.Body.Attributes["default"]; a != nil {
+			if a := c.Arg("default"); a != nil {
 				v = v.or(m.scope().eval(a.Expr))
 			}
 		}
@@ -152,16 +108,16 @@ func (m *module) variable(name string) value {
 // instances returns what a reference to a resource or a module call stands for.
 func (m *module) instances(address string) value {
 	return m.once(address, func() (v value) {
-		for _, b := range m.named[address] {
+		for _, c := range m.declared(address) {
 			one := fixed(open)
-			if b.Type != "module" && len(b.Labels) == 2 {
-				one = value{m.typeOf(b)}
-			} else if child := m.called(b); child != nil {
+			if c.IsResource() {
+				one = value{m.typeOf(c)}
+			} else if child := m.modules[c.Child]; child != nil {
 				one = child.results()
 			}
-			if b.Body.Attributes["count"] != nil {
+			if c.Arg("count") != nil {
 				one = collection(list, one)
-			} else if b.Body.Attributes["for_each"] != nil {
+			} else if c.Arg("for_each") != nil {
 				one = collection(mapping, one)
 			}
 			v = v.or(one)
@@ -176,9 +132,9 @@ func (m *module) instances(address string) value {
 func (m *module) results() value {
 	return m.once("outputs", func() value {
 		fields := map[string]value{}
-		for _, b := range m.outputs {
-			if a := b.Body.Attributes["value"]; a != nil && len(b.Labels) == 1 {
-				fields[b.Labels[0]] = fields[b.Labels[0]].or(m.scope().eval(a.Expr))
+		for _, c := range m.model.Decls {
+			if a := c.Arg("value"); a != nil && c.Dir == m.dir && c.Block.Type == "output" {
+				fields[c.Name()] = fields[c.Name()].or(m.scope().eval(a.Expr))
 			}
 		}
 		return value{{kind: object, fields: fields}}
@@ -186,8 +142,8 @@ func (m *module) results() value {
 }
 
 // inside returns the scope of a block's body, where each may be bound.
-func (m *module) inside(b *hclsyntax.Block) *scope {
-	if a := b.Body.Attributes["for_each"]; a != nil {
+func (m *module) inside(c *tfconfig.Decl) *scope {
+	if a := c.Arg("for_each"); a != nil && c.Local == nil {
 		return m.scope().with("each", iterator(m.scope().eval(a.Expr).element(set)))
 	}
 	return m.scope()

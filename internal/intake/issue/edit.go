@@ -7,8 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -22,7 +22,7 @@ var (
 )
 
 // uncommented returns text with the comment signs taken off the runs of lines that are code.
-func uncommented(text string) string {
+func uncommented(source string) string {
 	var out, run, code strings.Builder
 	flush := func() {
 		if code.Len() > 0 {
@@ -35,7 +35,7 @@ func uncommented(text string) string {
 		run.Reset()
 		code.Reset()
 	}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(source) {
 		m := commentedRE.FindStringSubmatch(line)
 		switch {
 		case m != nil && (code.Len() > 0 || assignmentRE.MatchString(m[2]) || strings.Contains(m[2], "{")):
@@ -60,25 +60,25 @@ func (w *workspace) follow(sentence string) (writes []shell.Command) {
 		if !tfconfig.IsConfig(name) && !strings.HasSuffix(name, ".tfvars") {
 			continue
 		}
-		text := w.texts[name]
+		source := w.texts[name]
 		if takeOutRE.MatchString(sentence) {
-			text = without(text, sentence)
+			source = without(source, sentence)
 		}
 		if uncommentRE.MatchString(sentence) {
-			text = uncommented(text)
-			body, _ := parse(text)
-			text = dropBlocks(text, body, setOf(sources(body.Blocks)).has, takeOutRE.MatchString(sentence))
+			source = uncommented(source)
+			body, _ := parse(source)
+			source = dropBlocks(source, body, text.SetOf(sources(body.Blocks)...).Has, takeOutRE.MatchString(sentence))
 		}
-		if text != w.texts[name] {
-			changed[name] = text
+		if source != w.texts[name] {
+			changed[name] = source
 		}
 	}
 	if len(changed) == 0 {
 		w.substitute(sentence, changed)
 	}
 	for _, name := range w.names {
-		if text, ok := changed[name]; ok {
-			writes = append(writes, w.write(name, text))
+		if source, ok := changed[name]; ok {
+			writes = append(writes, w.write(name, source))
 			w.draft.Notef("guessed the edit of %s from: %s", name, sentence)
 		}
 	}
@@ -86,22 +86,22 @@ func (w *workspace) follow(sentence string) (writes []shell.Command) {
 }
 
 // without removes the blocks whose address is in the sentence.
-func without(text, sentence string) string {
-	words := setOf(strings.FieldsFunc(blockLabelRE.ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool {
+func without(source, sentence string) string {
+	words := text.SetOf(strings.FieldsFunc(blockLabelRE.ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool {
 		return strings.ContainsRune(" `,;()", r)
-	}))
-	body, ok := parse(text)
-	return dropBlocks(text, body, func(address string) bool { return words[address] || words[address+"."] }, ok)
+	})...)
+	body, ok := parse(source)
+	return dropBlocks(source, body, func(address string) bool { return words[address] || words[address+"."] }, ok)
 }
 
-func dropBlocks(text string, body *hclsyntax.Body, named func(address string) bool, wanted bool) string {
-	var edits []draft.Edit
+func dropBlocks(source string, body *hclsyntax.Body, named func(address string) bool, wanted bool) string {
+	var edits []tfconfig.Edit
 	for _, b := range body.Blocks {
-		if wanted && b.Type != "locals" && slices.ContainsFunc(draft.Addresses(hclsyntax.Blocks{b}), named) {
-			edits = append(edits, draft.Edit{At: b.Range()})
+		if wanted && b.Type != "locals" && slices.ContainsFunc(declares(b), named) {
+			edits = append(edits, tfconfig.EditAt(b.Range(), ""))
 		}
 	}
-	return string(draft.Splice([]byte(text), edits))
+	return string(tfconfig.Splice([]byte(source), edits))
 }
 
 // substitute follows "change `a` to `b`" and "set `name = value`", if one place in all the files fits.
@@ -116,9 +116,9 @@ func (w *workspace) substitute(sentence string, changed map[string]string) {
 		if places != 1 {
 			return false
 		}
-		text := re.ReplaceAllString(w.texts[in], "${1}"+strings.ReplaceAll(replacement, "$", "$$"))
-		if _, ok := parse(text); ok {
-			changed[in] = text
+		source := re.ReplaceAllString(w.texts[in], "${1}"+strings.ReplaceAll(replacement, "$", "$$"))
+		if _, ok := parse(source); ok {
+			changed[in] = source
 		}
 		return len(changed) > 0
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -51,7 +52,7 @@ func sources(blocks hclsyntax.Blocks) (addresses []string) {
 				continue
 			}
 			// A move of one instance, or within a module, leaves the block in place.
-			if address := draft.Address(t); b.Type == "removed" || len(t) == 2 {
+			if address := tfconfig.AddressOf(t); b.Type == "removed" || len(t) == 2 {
 				addresses = append(addresses, address)
 			}
 		}
@@ -69,7 +70,7 @@ func (w *workspace) clash(p *piece) string {
 	case strings.HasSuffix(name, "override.tf"), strings.HasSuffix(name, ".tofu"), p.kind == test && p.name != "" && !exists:
 		return ""
 	}
-	for _, address := range append(draft.Addresses(p.blocks), sources(p.blocks)...) {
+	for _, address := range append(declares(p.blocks...), sources(p.blocks)...) {
 		if owner := w.owners[w.key(name, address)]; owner != "" {
 			return owner
 		}
@@ -103,7 +104,7 @@ func (w *workspace) set(name, text string, declared hclsyntax.Blocks) {
 		w.names = append(w.names, name)
 	}
 	w.texts[name] = text
-	for _, address := range draft.Addresses(declared) {
+	for _, address := range declares(declared...) {
 		w.owners[w.key(name, address)] = name
 	}
 }
@@ -130,12 +131,12 @@ func (w *workspace) revise(p *piece) shell.Command {
 		return w.write(name, p.text)
 	}
 	body, _ := parse(old)
-	fresh, gone := setOf(draft.Addresses(p.blocks)), setOf(sources(p.blocks))
-	was := setOf(draft.Addresses(body.Blocks))
-	partial := !slices.ContainsFunc(draft.Addresses(p.blocks), func(a string) bool { return !was[a] })
+	fresh, gone := text.SetOf(declares(p.blocks...)...), text.SetOf(sources(p.blocks)...)
+	was := text.SetOf(declares(body.Blocks...)...)
+	partial := !slices.ContainsFunc(declares(p.blocks...), func(a string) bool { return !was[a] })
 	partial = (partial && !replaceRE.MatchString(p.lead)) || addRE.MatchString(p.lead) || p.before != nil
 	if p.before != nil {
-		for _, address := range draft.Addresses(p.before.blocks) {
+		for _, address := range declares(p.before.blocks...) {
 			gone[address] = true
 		}
 	}
@@ -144,29 +145,28 @@ func (w *workspace) revise(p *piece) shell.Command {
 			if from := b.Body.Attributes["from"]; from != nil {
 				if t, _ := hcl.AbsTraversalForExpr(from.Expr); len(t) > 2 && t.RootName() == "module" &&
 					addRE.MatchString(p.lead) && !replaceRE.MatchString(p.lead) {
-					delete(gone, draft.Address(t))
+					delete(gone, tfconfig.AddressOf(t))
 				}
 			}
 		}
 	}
 	hasSettings := slices.ContainsFunc(p.blocks, func(b *hclsyntax.Block) bool { return b.Type == "terraform" })
-	needed := setOf(draft.References(p.blocks))
+	needed := text.SetOf(requires(p.blocks...)...)
 	kept := make([]bool, len(body.Blocks))
 	for round, grew := 0, true; grew && round < 10; round++ {
 		grew = false
 		for i, b := range body.Blocks {
-			one := hclsyntax.Blocks{b}
-			addresses := draft.Addresses(one)
-			if kept[i] || slices.ContainsFunc(addresses, fresh.has) || slices.ContainsFunc(addresses, gone.has) ||
+			addresses := declares(b)
+			if kept[i] || slices.ContainsFunc(addresses, fresh.Has) || slices.ContainsFunc(addresses, gone.Has) ||
 				(b.Type == "terraform" && hasSettings) ||
-				slices.ContainsFunc(draft.References(one), func(a string) bool { return gone[a] && !fresh[a] }) ||
+				slices.ContainsFunc(requires(b), func(a string) bool { return gone[a] && !fresh[a] }) ||
 				(len(addresses) == 0 && strings.Contains(p.text, string(b.Range().SliceBytes([]byte(old))))) {
 				continue
 			}
-			if partial || slices.ContainsFunc(addresses, needed.has) ||
+			if partial || slices.ContainsFunc(addresses, needed.Has) ||
 				slices.Contains([]string{"terraform", "provider", "variable"}, b.Type) {
 				kept[i], grew = true, true
-				for _, address := range draft.References(one) {
+				for _, address := range requires(b) {
 					needed[address] = true
 				}
 			}
@@ -186,7 +186,7 @@ func (w *workspace) revise(p *piece) shell.Command {
 
 // files returns the workspace as it is, without a file whose name is needed for a folder.
 func (w *workspace) files() (files []*draft.File) {
-	folders := set{}
+	folders := text.Set{}
 	for _, name := range w.names {
 		for dir := path.Dir(name); !folders[dir]; dir = path.Dir(dir) {
 			folders[dir] = true
@@ -202,16 +202,16 @@ func (w *workspace) files() (files []*draft.File) {
 
 // root returns the folder of the root module: the first that has configuration and that no other calls.
 func root(pieces []*piece, usual string) string {
-	called := set{}
+	called := text.Set{}
 	var dirs []string
 	for _, p := range pieces {
 		dir := usual
 		if p.name != "" {
 			dir = p.dir()
 		}
-		for _, call := range draft.Calls(p.body()) {
-			if p.kind != test {
-				called[path.Join(dir, call.Source)] = true
+		for _, call := range tfconfig.Calls(p.body()) {
+			if child, isLocal := call.Dir(dir); isLocal && p.kind != test {
+				called[child] = true
 			}
 		}
 		if p.isTerraform() && (p.name == "" || tfconfig.IsConfig(p.name)) {

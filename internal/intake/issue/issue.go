@@ -1,4 +1,10 @@
 // Package issue recovers files, steps and a symptom from the text of a bug report.
+//
+// The report is first cut into items: lines of prose, commands, output, and pieces of configuration
+// (items.go, segment.go, piece.go). The pieces get names and folders (names.go), prose and commands
+// become actions (prose.go, steps.go), and a timeline puts later versions of a file between the
+// commands (timeline.go, files.go, edit.go). Last comes the symptom, from what the reporter saw and
+// expected (symptom.go, result.go). All of it goes by patterns of words, so the draft is unconfirmed.
 package issue
 
 import (
@@ -10,7 +16,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
-	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // ErrNoConfig is the reason for refusing a report that leaves nothing to run.
@@ -27,11 +33,11 @@ var (
 )
 
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
-func Read(d *draft.Draft, text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
-		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
-	text = withoutLogs(symptom.StripColour(text))
-	blocks, err := markdown.Parse(text, markdown.Description)
+func Read(d *draft.Draft, content string) error {
+	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
+		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
+	content = withoutLogs(text.StripColour(content))
+	blocks, err := markdown.Parse(content, markdown.Description)
 	if err != nil {
 		return err
 	}
@@ -42,15 +48,16 @@ func Read(d *draft.Draft, text string) error {
 	if !slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() }) {
 		return r.refusal()
 	}
-	if m := titleRE.FindStringSubmatch(text); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(text[len(m[0]):])) {
+	if m := titleRE.FindStringSubmatch(content); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(content[len(m[0]):])) {
 		if _, isHeading := markdown.SectionOf(m[1]); !isHeading && !fileNameRE.MatchString(m[1]) {
 			d.Title = m[1]
 		}
 	}
-	if m := linkRE.FindStringSubmatch(text); m != nil && d.Issue == "" {
+	if m := linkRE.FindStringSubmatch(content); m != nil && d.Issue == "" {
 		d.Issue = m[1]
 	}
-	r.versions(text)
+	d.Unconfirmed = true
+	r.versions(content)
 	if err := r.assemble(); err != nil {
 		return err
 	}

@@ -6,12 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 var (
@@ -21,7 +24,7 @@ var (
 
 func (p *piece) body() *hclsyntax.Body { return &hclsyntax.Body{Blocks: p.blocks} }
 
-func (p *piece) dir() string { return draft.ModuleDir(p.name) }
+func (p *piece) dir() string { return tfconfig.ModuleDir(p.name) }
 
 // mentions reports whether text has word on its own.
 func mentions(text, word string) bool {
@@ -34,9 +37,9 @@ func placeModules(d *draft.Draft, pieces []*piece) {
 	seen := map[string]bool{}
 	// A second round finds the modules of a module that came before its own caller.
 	for _, caller := range slices.Concat(pieces, pieces) {
-		for _, call := range draft.Calls(caller.body()) {
-			dir := path.Join(caller.dir(), call.Source)
-			if !draft.IsLocal(call.Source) || seen[dir] || len(seen) == mostCalls {
+		for _, call := range tfconfig.Calls(caller.body()) {
+			dir, isLocal := call.Dir(caller.dir())
+			if !isLocal || seen[dir] || len(seen) == mostCalls {
 				continue
 			}
 			seen[dir] = true
@@ -47,7 +50,7 @@ func placeModules(d *draft.Draft, pieces []*piece) {
 	}
 }
 
-func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call draft.Call, dir string) {
+func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call tfconfig.Call, dir string) {
 	found := false
 	for _, p := range pieces { // the report may give the folder a longer or a shorter path
 		if p != caller && p.dir() != "." && p.dir() != caller.dir() && path.Base(p.dir()) == path.Base(dir) {
@@ -57,19 +60,17 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call draft.Call
 	if found {
 		return
 	}
-	needs := draft.References(caller.blocks)
-	declares := draft.Addresses(caller.blocks)
-	needs = slices.DeleteFunc(needs, setOf(declares).has)
+	needs := slices.DeleteFunc(requires(caller.blocks...), text.SetOf(declares(caller.blocks...)...).Has)
 	var best *piece
 	bestScore := 0
 	for _, p := range pieces {
-		addresses := setOf(draft.Addresses(p.blocks))
+		addresses := text.SetOf(declares(p.blocks...)...)
 		if p == caller || p.kind != config || p.dir() != "." || len(addresses) == 0 || rootRE.MatchString(p.lead) ||
-			slices.ContainsFunc(draft.Calls(p.body()), func(c draft.Call) bool { return c.Source == call.Source }) {
+			slices.ContainsFunc(tfconfig.Calls(p.body()), func(c tfconfig.Call) bool { return c.Source == call.Source }) {
 			continue
 		}
 		score := 1
-		if slices.ContainsFunc(needs, addresses.has) {
+		if slices.ContainsFunc(needs, addresses.Has) {
 			score -= 2
 		}
 		if p.name != "" && p.name != caller.name {
@@ -95,26 +96,15 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call draft.Call
 	}
 }
 
-type set map[string]bool
-
-func setOf(members []string) set {
-	s := set{}
-	for _, m := range members {
-		s[m] = true
-	}
-	return s
-}
-
-func (s set) has(member string) bool { return s[member] }
-
 func describe(p *piece) string { return strings.TrimRight(firstCode(p.text), " {}") }
 
 // confineNames keeps each name inside the work folder. A root module that calls "../x" moves down.
 func confineNames(d *draft.Draft, pieces []*piece) []*piece {
 	up := 0
 	for _, p := range pieces {
-		for _, call := range draft.Calls(p.body()) {
-			if n := strings.Count(path.Join(p.dir(), call.Source)+"/", "../"); draft.IsLocal(call.Source) && n <= 4 {
+		for _, call := range tfconfig.Calls(p.body()) {
+			dir, _ := call.Dir(p.dir())
+			if n := strings.Count(dir+"/", "../"); n <= 4 {
 				up = max(up, n)
 			}
 		}
@@ -145,15 +135,15 @@ func confineNames(d *draft.Draft, pieces []*piece) []*piece {
 // nameData turns code into the files that the configuration or the steps read, and names variable values.
 func (r *report) nameData(varFiles []string) {
 	wanted := map[string]string{} // by base name
-	declared := set{}
+	declared := text.Set{}
 	for _, it := range r.items {
 		if it.piece == nil {
 			continue
 		}
-		for _, address := range draft.Addresses(it.piece.blocks) {
+		for _, address := range declares(it.piece.blocks...) {
 			declared[address] = true
 		}
-		for _, p := range draft.Paths(it.piece.body()) {
+		for _, p := range tfconfig.Paths(it.piece.body()) {
 			if !strings.Contains(p.Pattern, "*") && (p.Function != "" || fileNameRE.MatchString(p.Pattern)) {
 				wanted[path.Base(p.Pattern)] = path.Join(p.From(".", it.piece.dir()), p.Pattern)
 			}
@@ -191,7 +181,7 @@ func (r *report) nameData(varFiles []string) {
 	r.nameUnnamed(wanted, declared, varFiles)
 }
 
-func (r *report) nameUnnamed(wanted map[string]string, declared set, varFiles []string) {
+func (r *report) nameUnnamed(wanted map[string]string, declared text.Set, varFiles []string) {
 	valuesName := "terraform.tfvars"
 	for _, name := range varFiles {
 		if wanted[path.Base(name)] != "" {
@@ -227,3 +217,31 @@ func (r *report) nameUnnamed(wanted map[string]string, declared set, varFiles []
 var outputRE = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.)|[├└]──`)
 
 func isOutput(text string) bool { return outputRE.MatchString(text) }
+
+var branchRE = regexp.MustCompile("(?m)^([ │|]*)[├└|`+\\\\](?:──+|--+) *([\\w.-]+)")
+
+// placeByTree moves a piece that has only a file name to the folder that a pasted listing of tree
+// shows it in. A name that the listing has twice says nothing.
+func (r *report) placeByTree(pieces []*piece) {
+	type level struct {
+		indent int
+		path   string
+	}
+	places := map[string][]string{}
+	var open []level
+	for _, m := range branchRE.FindAllStringSubmatch(r.text(markdown.Description, markdown.Config, markdown.Steps), 1000) {
+		at := level{utf8.RuneCountInString(m[1]), m[2]}
+		for len(open) > 0 && open[len(open)-1].indent >= at.indent {
+			open = open[:len(open)-1]
+		}
+		if len(open) > 0 {
+			at.path = path.Join(open[len(open)-1].path, m[2])
+		}
+		open, places[m[2]] = append(open, at), append(places[m[2]], at.path)
+	}
+	for _, p := range pieces {
+		if found := places[p.name]; len(found) == 1 && strings.Contains(found[0], "/") && tfconfig.IsConfig(p.name) {
+			p.name = found[0]
+		}
+	}
+}

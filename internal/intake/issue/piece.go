@@ -184,3 +184,14 @@ func splitDiff(text string) (before, after *piece, ok bool) {
 	}
 	return before, after, true
 }
+
+// declares returns the addresses that blocks declare.
+func declares(blocks ...*hclsyntax.Block) []string { return tfconfig.ModelOf(blocks...).Addresses() }
+
+// requires returns the addresses that blocks need to be declared.
+func requires(blocks ...*hclsyntax.Block) (addresses []string) {
+	for _, r := range tfconfig.ModelOf(blocks...).Required() {
+		addresses = append(addresses, r.Target.Addr)
+	}
+	return addresses
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
-	"github.com/tfrepro/tfrepro/internal/symptom"
+	"github.com/tfrepro/tfrepro/internal/observe"
 )
 
 var (
@@ -41,8 +41,8 @@ func (r *report) wrongResult(expected string, wantsError bool) (draft.Check, boo
 		}
 	}
 	if noWarningRE.MatchString(expected) {
-		for _, d := range symptom.Diagnostics(actual) {
-			if symptoms := derive(d); d.Warning && symptoms != nil {
+		for _, d := range observe.Diagnostics(actual) {
+			if symptoms := derive(d); d.Warning && len(symptoms) > 0 {
 				absent := draft.Assert("! diag -warning", strings.Join(symptoms, ".*"))
 				return draft.Check{Symptoms: symptoms, Asserts: []string{absent}}, true
 			}
@@ -100,7 +100,7 @@ func (r *report) endsWith(subcommand string) bool {
 }
 
 func result(line string) (key, flat string) {
-	flat = symptom.Flatten(strings.Trim(line, "` \n"))
+	flat = observe.Flatten(strings.Trim(line, "` \n"))
 	if len(flat) > 200 {
 		return "", ""
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var numberedRE = regexp.MustCompile(`^\s*\d+[.)]\s`)
@@ -76,7 +77,7 @@ func (r *report) findSteps() []action {
 	}
 	actions = append(actions, r.shownOnly(actions)...)
 	// Variables and the console's input are often shown only with the configuration or the output.
-	assigned := set{}
+	assigned := text.Set{}
 	for _, a := range actions {
 		if a.command != nil {
 			for _, c := range append([]shell.Command{*a.command}, a.command.Env...) {
@@ -158,7 +159,7 @@ func (r *report) assemble() error {
 	var varFiles []string
 	for _, a := range actions {
 		if a.command != nil {
-			varFiles = append(varFiles, draft.VarFiles(a.command.Args)...)
+			varFiles = append(varFiles, a.command.Invocation().Values("var-file")...)
 		}
 	}
 	r.nameData(varFiles)
@@ -188,7 +189,7 @@ func holdsFiles(s markdown.Section) bool {
 // and what they expected, unless there is no other.
 func (r *report) usablePieces() []*piece {
 	var main, spare []*piece
-	names := set{}
+	names := text.Set{}
 	for _, it := range r.items {
 		if it.piece != nil && holdsFiles(it.section) {
 			main, names[it.piece.name] = append(main, it.piece), true

@@ -9,7 +9,7 @@ func TestADeniedErrorIsNotAnExpectedOne(t *testing.T) {
 		"It applies without error.":            false,
 		"It should report an error.":           true,
 	} {
-		if got := refusalRE.MatchString(denialRE.ReplaceAllString(expected, "")); got != want {
+		if got := expectsError(expected); got != want {
 			t.Errorf("%q: wants an error is %v", expected, got)
 		}
 	}

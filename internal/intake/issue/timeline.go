@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 const maxEdits = 50
@@ -118,7 +119,7 @@ func (t *timeline) play() (steps []shell.Command) {
 		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):
 			steps = append(steps, t.next()...)
 		case a.command.Kind == shell.Write || a.command.Kind == shell.Append: // of a file outside the work folder
-			steps = append(steps, shell.Command{Text: a.command.Text, Matters: true})
+			steps = append(steps, shell.Command{Text: a.command.Text, HasEffect: true})
 		default:
 			steps, ran = append(steps, *a.command), ran || a.isRun()
 		}
@@ -135,12 +136,12 @@ func (t *timeline) edit(sentence string) []shell.Command {
 	}
 	t.edits++
 	t.draft.Notef("missing: the configuration or the command for the step: %s", sentence)
-	return []shell.Command{{Text: sentence, Matters: true}}
+	return []shell.Command{{Text: sentence, HasEffect: true}}
 }
 
 // next applies the next version of the configuration, which may span several files.
 func (t *timeline) next() (writes []shell.Command) {
-	for done := (set{}); len(t.pending) > 0 && !done[t.target(t.pending[0])] && t.edits <= maxEdits; t.pending = t.pending[1:] {
+	for done := (text.Set{}); len(t.pending) > 0 && !done[t.target(t.pending[0])] && t.edits <= maxEdits; t.pending = t.pending[1:] {
 		done[t.target(t.pending[0])] = true
 		writes = append(writes, t.revise(t.pending[0]))
 	}

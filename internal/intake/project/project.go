@@ -1,5 +1,8 @@
 // Package project collects a configuration from a folder or a zip: its modules, its values, its tests
 // and the files that it reads.
+//
+// A collector starts at the root module and follows module calls and file names through a tree
+// (tree.go, zip.go). It leaves out state, keys and whatever lies outside, unless asked (take.go).
 package project
 
 import (
@@ -7,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
@@ -110,12 +115,10 @@ func (c *collector) roots() ([]string, error) {
 	var named []string
 	cwd := "."
 	for _, step := range c.draft.Steps {
-		dir := cwd
 		if step.Kind == shell.Chdir {
 			cwd = path.Join(cwd, step.Name)
-		} else if len(step.Args) > 0 && strings.HasPrefix(step.Args[0], "-chdir=") {
-			dir = path.Join(cwd, strings.TrimPrefix(step.Args[0], "-chdir="))
 		}
+		dir := path.Join(cwd, step.Invocation().Chdir)
 		if step.Kind == shell.Terraform && !draft.Leaves(".", dir) && len(c.configs(dir)) > 0 && !slices.Contains(named, dir) {
 			named = append(named, dir)
 		}
@@ -159,8 +162,9 @@ func (c *collector) uncalled(dirs []string) []string {
 		for _, name := range c.configs(dir) {
 			data, _ := c.read(name) // a fault is reported when the file is taken
 			file, _ := tfconfig.Parse(name, data, 1)
-			for _, call := range draft.Calls(file.Body) {
-				called[path.Join(dir, call.Source)] = true
+			for _, call := range tfconfig.Calls(file.Body) {
+				child, _ := call.Dir(dir)
+				called[child] = true
 			}
 		}
 	}
@@ -188,7 +192,7 @@ func (c *collector) rootModule() {
 		c.takeAll(c.root, pattern, false)
 	}
 	for _, step := range c.draft.Steps {
-		for _, name := range draft.VarFiles(step.Args) {
+		for _, name := range step.Invocation().Values("var-file") {
 			if !draft.Leaves(c.root, name) {
 				c.takeAll(c.root, name, false)
 			}
@@ -225,12 +229,12 @@ func (c *collector) config(name, prefix string, depth int) {
 		return
 	}
 	file, _ := tfconfig.Parse(name, c.files[name], 1)
-	dir := draft.ModuleDir(name)
-	var edits []draft.Edit
-	for _, call := range draft.Calls(file.Body) {
+	dir := tfconfig.ModuleDir(name)
+	var edits []tfconfig.Edit
+	for _, call := range tfconfig.Calls(file.Body) {
 		key := prefix + call.Name
-		if draft.IsLocal(call.Source) {
-			c.module(path.Join(dir, strings.ReplaceAll(call.Source, `\`, "/")), key+".", depth+1)
+		if child, isLocal := call.Dir(dir); isLocal {
+			c.module(child, key+".", depth+1)
 			continue
 		}
 		source, target := tfconfig.Attribute(call.Body, "source"), c.downloaded[key]
@@ -238,15 +242,60 @@ func (c *collector) config(name, prefix string, depth int) {
 			continue
 		}
 		relative := c.between(vendor(dir), vendor(target))
-		edits = append(edits, draft.Edit{At: source.Expr.Range(), Text: fmt.Sprintf("%q", relative)})
+		edits = append(edits, tfconfig.EditAt(source.Expr.Range(), strconv.Quote(relative)))
 		if version := tfconfig.Attribute(call.Body, "version"); version != nil {
-			edits = append(edits, draft.Removal(name, version.Range, "version was removed on import"))
+			edits = append(edits, tfconfig.Removal(version.Range, "version was removed on import"))
 		}
 		c.draft.Notef("module.%s is the copy that init downloaded, so its source is now %s", key, relative)
 		c.module(target, key+".", depth+1)
 	}
-	c.files[name] = draft.Splice(c.files[name], edits)
-	for _, p := range draft.Paths(file.Body) {
+	c.files[name] = tfconfig.Splice(c.files[name], edits)
+	for _, p := range tfconfig.Paths(file.Body) {
 		c.takeRead(p, dir)
 	}
+}
+
+// between returns the module source that leads from one folder to another.
+func (c *collector) between(from, to string) string {
+	// The way back from above the tree goes through the tree's own name.
+	above, _ := c.tree.above(strings.Count(from+"/", "../"))
+	relative, _ := filepath.Rel(path.Join("/", above, from), path.Join("/", above, to))
+	relative = filepath.ToSlash(relative)
+	if strings.HasPrefix(relative, "../") {
+		return relative
+	}
+	return "./" + relative
+}
+
+func vendor(name string) string { return strings.Replace(name, downloads, vendored, 1) }
+
+// place gives the draft its files, below the deepest folder that holds them all.
+func (c *collector) place(root string) error {
+	up := 0
+	for name := range c.files {
+		up = max(up, strings.Count(name, "../"))
+	}
+	prefix, err := c.tree.above(up)
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(c.files))
+	// The steps' own cd lines count from the top, so the top stays where it is if they have any.
+	hasCd := slices.ContainsFunc(c.draft.Steps, func(s shell.Command) bool { return s.Kind == shell.Chdir || s.Invocation().Chdir != "" })
+	common := root
+	for common != "." && (hasCd || slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, common+"/") })) {
+		common = path.Dir(common)
+	}
+	rename := func(name string) string {
+		return path.Join(prefix, strings.TrimPrefix(vendor(name)+"/", common+"/"), ".")
+	}
+	for _, name := range names {
+		c.draft.Files = append(c.draft.Files, &draft.File{Name: rename(name), Data: c.files[name]})
+	}
+	slices.SortFunc(c.draft.Files, func(a, b *draft.File) int { return strings.Compare(a.Name, b.Name) })
+	c.draft.Dir = rename(root)
+	if hasCd && prefix != "" {
+		c.draft.Steps = slices.Insert(c.draft.Steps, 0, shell.Command{Kind: shell.Chdir, Name: prefix})
+	}
+	return nil
 }

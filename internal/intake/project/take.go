@@ -37,7 +37,7 @@ func (c *collector) read(name string) ([]byte, error) {
 }
 
 // takeRead takes the files that a path in the module dir stands for.
-func (c *collector) takeRead(p draft.Path, dir string) {
+func (c *collector) takeRead(p tfconfig.Path, dir string) {
 	from := p.From(c.root, dir)
 	name := path.Join(from, p.Pattern)
 	// A project must not be able to pull the user's other files into a scenario.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tfrepro/tfrepro/internal/script"
 )
 
 // A Kind says what a command does.
@@ -35,22 +37,21 @@ type Command struct {
 	Stdin string
 	// MayFail marks a command whose failure the author expects.
 	MayFail bool
-	// Matters marks an Other that probably changes what the later commands do.
-	Matters bool
+	// HasEffect marks an Other that probably changes what the later commands do.
+	HasEffect bool
 	// SetsUp marks an Other that may make the files or the variables that a first command needs.
 	SetsUp bool
-	// Essential marks an Other that runs Terraform or sets one of its input variables, and Wrapper
-	// one that may run it.
-	Essential, Wrapper bool
+	// Essential marks an Other that runs Terraform or sets one of its input variables.
+	Essential bool
+	// MayRunTerraform marks an Other such as make or a script.
+	MayRunTerraform bool
 }
 
-// Subcommand returns the first argument that is not an option, such as "apply", or "".
-func (c Command) Subcommand() string {
-	if i := slices.IndexFunc(c.Args, func(a string) bool { return !strings.HasPrefix(a, "-") }); i >= 0 {
-		return c.Args[i]
-	}
-	return ""
-}
+// Invocation returns the arguments of a Terraform command, taken apart.
+func (c Command) Invocation() script.Invocation { return script.ParseInvocation(c.Args) }
+
+// Subcommand returns that of a Terraform command, such as "apply", or "".
+func (c Command) Subcommand() string { return c.Invocation().Subcommand }
 
 // Run returns the command that runs Terraform with args.
 func Run(args ...string) Command {
@@ -68,7 +69,7 @@ var (
 	programRE    = regexp.MustCompile(`^(?i:terraform|tofu|opentofu|tf)(?:[-_]?v?\d[\d.]*)?(?:\.exe)?$`)
 	subcommandRE = regexp.MustCompile(`^(?:` + Subcommands + `)$`)
 	actsRE       = regexp.MustCompile(`\s(?:plan|apply|destroy|import|refresh|state|test)\b`)
-	mattersRE    = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
+	hasEffectRE  = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
 	setsUpRE     = regexp.MustCompile(`^(?:source|\.|eval|direnv|mv|cp|sed|perl|patch|touch|ln|chmod|unzip|tar|python3?)$`)
 	wrapperRE    = regexp.MustCompile(`^(?:make|sh|bash|terragrunt|\./.*)$`)
 	powerShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=)`)
@@ -90,14 +91,14 @@ func (r *Reader) Line(line string) []Command { return r.line(line, "") }
 func (r *Reader) line(line, document string) []Command {
 	line = strings.TrimSpace(line)
 	if len(line) > maxCommand {
-		return []Command{{Text: line, Matters: true}}
+		return []Command{{Text: line, HasEffect: true}}
 	}
 	line = powerShellRE.ReplaceAllString(line, "export $1$2=")
 	file, err := parse(line)
 	if err != nil {
 		program, _, _ := strings.Cut(line, " ")
 		return []Command{{
-			Text: line, Matters: programRE.MatchString(program),
+			Text: line, HasEffect: programRE.MatchString(program),
 			Essential: programRE.MatchString(program) && actsRE.MatchString(line),
 		}}
 	}
@@ -130,7 +131,7 @@ func (r *Reader) statement(src string, s *syntax.Stmt, stdin string) []Command {
 	case *syntax.BinaryCmd:
 		return r.binary(src, cmd, stdin)
 	}
-	other.Matters = true
+	other.HasEffect = true
 	return []Command{other}
 }
 
@@ -162,8 +163,8 @@ func (r *Reader) assignments(other Command, assigns []*syntax.Assign, keep bool)
 		}
 		value, ok := r.word(a.Value)
 		if !ok || a.Append || a.Array != nil {
-			other.Matters = strings.HasPrefix(a.Name.Value, "TF_VAR_")
-			other.Essential = other.Matters
+			other.HasEffect = strings.HasPrefix(a.Name.Value, "TF_VAR_")
+			other.Essential = other.HasEffect
 			commands = append(commands, other)
 			continue
 		}
@@ -232,11 +233,11 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 	if c.Kind == Other && output != "" && c.Value != "" {
 		c.Kind, c.Name = writes, output
 	}
-	c.Matters = c.Kind == Other && (isTerraform || output != "" || mattersRE.MatchString(program))
+	c.HasEffect = c.Kind == Other && (isTerraform || output != "" || hasEffectRE.MatchString(program))
 	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
-	c.Wrapper = c.Kind == Other && wrapperRE.MatchString(program)
+	c.MayRunTerraform = c.Kind == Other && wrapperRE.MatchString(program)
 	startsConfig := program == "touch" && !slices.ContainsFunc(args, func(a string) bool { return path.Ext(a) != ".tf" })
-	c.SetsUp = c.Kind == Other && !startsConfig && (c.Wrapper || output != "" || setsUpRE.MatchString(program))
+	c.SetsUp = c.Kind == Other && !startsConfig && (c.MayRunTerraform || output != "" || setsUpRE.MatchString(program))
 	return []Command{c}
 }
 

@@ -2,16 +2,25 @@
 //
 // It does not look for what is private. It takes every word for the user's unless it is known to
 // be Terraform's, and gives a word the same replacement wherever it stands, so that configuration,
-// script, symptoms, state and templates still agree. Each such word is either replaced or reported.
+// script, symptoms, state and templates still agree. Each such word is either replaced or reported,
+// and so is a value whose pieces would each be harmless, such as a telephone number.
+//
+// A scenario is cut into spans (span.go), which a scanner searches for occurrences (scan.go). Those
+// with the same key get the same neutral text (neutral.go). The caller finds out by running which
+// keys can be replaced. All of it takes time in proportion to the scenario's size.
 package anonymize
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A Kept is text of the user's that is still in the result.
@@ -23,7 +32,7 @@ type Kept struct {
 
 // A Plan holds the replacements for one scenario. Each has a key, and any of them can be made.
 type Plan struct {
-	base        *draft.Draft
+	base        *testcase.Case
 	occurrences []occurrence
 	// neutral holds the replacement for each key.
 	neutral map[string]string
@@ -46,14 +55,14 @@ const (
 
 // New plans for a scenario. output is what it printed when it ran, which shows the words of its
 // patterns that are Terraform's. The title, the issue and the script's comments always go.
-func New(d *draft.Draft, output string) (*Plan, error) {
+func New(d *testcase.Case, output string) (*Plan, error) {
 	var script strings.Builder
-	for line := range strings.Lines(draft.BareScript(d.Scenario)) {
+	for line := range strings.Lines(testcase.BareScript(d.Scenario)) {
 		if key, _, _ := scenario.HeaderLine(line); key != "title" && key != "issue" {
 			script.WriteString(line)
 		}
 	}
-	base, err := d.Apply(draft.Patch{Edits: []draft.Edit{{End: len(d.Script), Text: script.String()}}})
+	base, err := d.Apply(testcase.Patch{Edits: []tfconfig.Edit{{End: len(d.Script), Text: script.String()}}})
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +78,24 @@ func New(d *draft.Draft, output string) (*Plan, error) {
 	return p, nil
 }
 
+var (
+	quotedRE    = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+	plainWordRE = regexp.MustCompile(`^(?:[A-Za-z][a-z]*|[A-Z]+)$`)
+)
+
 // settlePatterns decides about the words that only patterns have.
 func (p *Plan) settlePatterns(output string) {
 	elsewhere := map[string]bool{}
 	for _, o := range p.occurrences {
 		elsewhere[o.key] = elsewhere[o.key] || !o.isPattern()
 	}
-	output = strings.ToLower(output)
-	messageWords := setOf(strings.Fields(prose)...)
+	// What Terraform prints in quotes, or spells like a name, is a value or a name of the user's.
+	messageWords := text.SetOf(strings.Fields(prose)...)
+	for _, word := range partRE.FindAllString(quotedRE.ReplaceAllString(output, " "), -1) {
+		messageWords[strings.ToLower(word)] = messageWords[strings.ToLower(word)] || plainWordRE.MatchString(word)
+	}
 	p.occurrences = slices.DeleteFunc(p.occurrences, func(o occurrence) bool {
-		return !elsewhere[o.key] && isWord(o.key) && (messageWords.has(o.key) || draft.Mentions(output, o.key))
+		return !elsewhere[o.key] && isWord(o.key) && messageWords.Has(o.key)
 	})
 	for i, o := range p.occurrences {
 		p.occurrences[i].fixed = !elsewhere[o.key] && o.unchecked && isWord(o.key)
@@ -91,23 +108,24 @@ func (p *Plan) Keys() []string { return append(slices.Sorted(maps.Keys(p.neutral
 // Fallbacks returns what is left to try for the keys that were not accepted, one to a group.
 func (p *Plan) Fallbacks(accepted []string) [][]string {
 	var keys []string
+	done := text.SetOf(accepted...)
 	for _, o := range p.occurrences {
-		if o.class == inSymptom && !o.fixed && !slices.Contains(accepted, o.key) && !slices.Contains(keys, sparing+o.key) {
-			keys = append(keys, sparing+o.key)
+		if o.class == inSymptom && !o.fixed && !done.Has(o.key) {
+			keys, done[o.key] = append(keys, sparing+o.key), true
 		}
 	}
 	return slices.Collect(slices.Chunk(keys, 1))
 }
 
 // edits returns the edits for some keys in the files and the script, and those in file names.
-func (p *Plan) edits(keys []string) (content []draft.Edit, names map[string][]draft.Edit) {
-	chosen := setOf(keys...)
-	names = map[string][]draft.Edit{}
+func (p *Plan) edits(keys []string) (content []tfconfig.Edit, names map[string][]tfconfig.Edit) {
+	chosen := text.SetOf(keys...)
+	names = map[string][]tfconfig.Edit{}
 	for _, o := range p.occurrences {
-		if o.fixed || (!chosen.has(o.key) && (!chosen.has(sparing+o.key) || o.class == inSymptom)) {
+		if o.fixed || (!chosen.Has(o.key) && (!chosen.Has(sparing+o.key) || o.class == inSymptom)) {
 			continue
 		}
-		e := draft.Edit{File: o.file, Start: o.start, End: o.start + len(o.text), Text: likeOriginal(p.neutral[o.key], o)}
+		e := tfconfig.Edit{File: o.file, Start: o.start, End: o.start + len(o.text), Text: likeOriginal(p.neutral[o.key], o)}
 		if o.inName {
 			names[o.file] = append(names[o.file], e)
 		} else {
@@ -115,60 +133,62 @@ func (p *Plan) edits(keys []string) (content []draft.Edit, names map[string][]dr
 		}
 	}
 	for _, f := range p.base.Files {
-		if chosen.has(commentsKey) && p.base.IsHCL(f.Name) {
-			content = append(draft.Uncomment(f.Name, f.Data), content...)
+		if chosen.Has(commentsKey) && p.base.IsHCL(f.Name) {
+			content = append(tfconfig.Uncomment(f.Name, f.Data), content...)
 		}
 	}
 	return content, names
 }
 
 // Apply makes some of the replacements.
-func (p *Plan) Apply(keys []string) (*draft.Draft, error) {
+func (p *Plan) Apply(keys []string) (*testcase.Case, error) {
 	content, names := p.edits(keys)
-	d, err := p.base.Apply(draft.Patch{Edits: content})
-	if err != nil {
-		return nil, err
+	patch := testcase.Patch{Edits: content, Rename: map[string]string{}}
+	for name, edits := range names {
+		patch.Rename[name] = string(tfconfig.Splice([]byte(name), edits))
 	}
-	files := slices.Clone(d.Files)
-	for i, f := range files {
-		files[i].Name = string(draft.Splice([]byte(f.Name), names[f.Name]))
-	}
-	s, err := scenario.Build(d.Path, d.Script, files)
-	if err != nil {
-		return nil, err
-	}
-	return draft.New(s), nil
+	return p.base.Apply(patch)
 }
 
 // Kept returns the user's text that is left after these replacements, in order of appearance.
 func (p *Plan) Kept(keys []string) []Kept {
 	content, names := p.edits(keys)
-	byFile := map[string][]draft.Edit{}
-	for _, e := range content {
-		byFile[e.File] = append(byFile[e.File], e)
+	type spot struct {
+		place
+		at int
+	}
+	replaced, words := map[spot]bool{}, map[spot]bool{}
+	mark := func(edits []tfconfig.Edit, inName bool) {
+		for _, e := range edits {
+			for at := e.Start; at < e.End; at++ {
+				replaced[spot{place{e.File, inName}, at}] = true
+			}
+		}
+	}
+	mark(content, false)
+	for _, edits := range names {
+		mark(edits, true)
 	}
 	var kept []Kept
-	for _, o := range p.occurrences {
-		edits, place := byFile[o.file], string(draft.Splice([]byte(o.file), names[o.file]))
-		if o.inName {
-			edits, place = names[o.file], "a file name"
-		} else if o.file == "" {
-			place = "the script"
-		}
+	index := map[string]int{}
+	for _, o := range p.occurrences { // phrases come last
 		// Of a phrase that stayed, the user's words that stayed are reported, if it has any.
-		hasWords := func(word occurrence) bool {
-			return !isPhrase(word.key) && word.file == o.file && word.start >= o.start && word.start < o.start+len(o.text)
+		hasWords := false
+		for at := o.start; isPhrase(o.key) && at < o.start+len(o.text); at++ {
+			hasWords = hasWords || words[spot{o.place, at}]
 		}
-		if (isPhrase(o.key) && slices.ContainsFunc(p.occurrences, hasWords)) ||
-			slices.ContainsFunc(edits, func(e draft.Edit) bool { return e.Start <= o.start && o.start < e.End }) {
+		if words[spot{o.place, o.start}] = words[spot{o.place, o.start}] || !isPhrase(o.key); hasWords || replaced[spot{o.place, o.start}] {
 			continue
 		}
-		i := slices.IndexFunc(kept, func(k Kept) bool { return k.Text == o.text })
-		if i < 0 {
-			i, kept = len(kept), append(kept, Kept{Text: o.text})
+		where := cmp.Or(string(tfconfig.Splice([]byte(o.file), names[o.file])), "the script")
+		if o.inName {
+			where = "a file name"
 		}
-		if !slices.Contains(kept[i].Places, place) {
-			kept[i].Places = append(kept[i].Places, place)
+		if _, seen := index[o.text]; !seen {
+			index[o.text], kept = len(kept), append(kept, Kept{Text: o.text})
+		}
+		if k := &kept[index[o.text]]; !slices.Contains(k.Places, where) {
+			k.Places = append(k.Places, where)
 		}
 	}
 	return kept

@@ -1,26 +1,28 @@
 package anonymize_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/anonymize"
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
-	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 func plan(t *testing.T) *anonymize.Plan {
 	t.Helper()
-	s, err := scenario.Load(filepath.Join("testdata", "everything.txtar"))
+	s, err := script.Load(filepath.Join("testdata", "everything.txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := anonymize.New(draft.New(s), "Error: Invalid index")
+	p, err := anonymize.New(testcase.New(s), "Error: Invalid index")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,5 +73,67 @@ func TestWhateverIsNotReplacedIsReported(t *testing.T) {
 		if isWhole := key[0] < 2; !isWhole && string(d.Format()) != string(all.Format()) && len(p.Kept(others)) < 2 {
 			t.Errorf("%q stays and is not reported", key)
 		}
+	}
+}
+
+func anonymized(t testing.TB, source, output string) (string, []anonymize.Kept) {
+	t.Helper()
+	p, err := anonymize.New(testcase.New(testenv.Scenario(t, source)), output)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := p.Apply(p.Keys())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(d.Format()), p.Kept(p.Keys())
+}
+
+func TestAValueOfShortPiecesGoesAsAWhole(t *testing.T) {
+	// Each value has pieces that must be gone.
+	for value, pieces := range map[string]string{
+		"+1 (415) 555 0132": "415 555 0132", "(415) 555-0132": "415 0132", "06.12.34.56.78": "34 56 78", "03/12/1985": "1985 12",
+		"4111_1111_1111_1234": "4111 1234", "078.05.1120": "078 1120", "10.213.88": "213 88", "187,500.00": "187 500",
+		"ip-10-213-77-41": "213 77 41", "3c-22-fb-7a-10-9e": "3c 22 7a 9e", "9 4 8 7": "9 4 8 7", "Key123": "Key123", "52.52001": "52",
+	} {
+		for _, source := range []string{
+			"-- main.tf --\nlocals { a = \"%s\" }", "-- main.tf --\nlocals { a = \"${path.root}; %s; Key77\" }",
+			"-- notes.txt --\nsee %s.", "env 'A=%s'",
+		} {
+			got, _ := anonymized(t, "terraform plan\n"+fmt.Sprintf(source, value), "")
+			if slices.ContainsFunc(strings.Fields(pieces), func(piece string) bool { return text.Mentions(got, piece) }) {
+				t.Errorf("some of %q is left in:\n%s", value, got)
+			}
+		}
+	}
+	got, _ := anonymized(t, "terraform plan\n-- main.tf --\nterraform { required_version = \">= 0.12.31\" }\n"+
+		"locals { a = [52.5200, 80, \"root@1234\"] }", "")
+	if !strings.Contains(got, ">= 0.12.31") || !strings.Contains(got, " 80,") || strings.Contains(got, "5200") || strings.Contains(got, "1234") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAValueThatOnlyTheSymptomSpellsOutIsTheUsers(t *testing.T) {
+	got, _ := anonymized(t, "# symptom: collection.*(hscorpio|GlobexAdmin|initech)\nterraform plan",
+		`local.k is "initech" for GlobexAdmin, in a collection`)
+	if want := "# symptom: collection.*(text2|Text1|text3)\nterraform plan\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+// The time for each local should be about the same at both sizes.
+func BenchmarkAnonymize(b *testing.B) {
+	for _, n := range []int{300, 3000} {
+		var source strings.Builder
+		source.WriteString("terraform plan\n-- main.tf --\nlocals {\n")
+		for i := range n {
+			fmt.Fprintf(&source, "  name%d = [\"globex office%[1]d\", \"test %[1]d\", \"555-%04[1]d\", local.name%d]\n", i, i/2)
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				anonymized(b, source.String()+"}\n", "")
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/local")
+		})
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 )
 
 // A shape is a kind of value that is replaced whole, by another of its kind.
@@ -48,7 +46,7 @@ func shapes() []shape {
 		{re(`(?:\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})+`), nil, numbered("u%d")},
 		{re(`[\w+-]+(?:·[\w+-]+)*@[\w-]+(?:·[\w-]+)+`), nil, numbered("user%d@example.com")},
 		{re(`\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b`), nil, numbered("00000000-0000-4000-8000-%012d")},
-		{re(`\b[0-9a-fA-F]{2}(?::[0-9a-fA-F]{2}){5}\b`), nil, func(_ string, n int) string {
+		{re(`\b[0-9a-fA-F]{2}(?:[:-][0-9a-fA-F]{2}){5}\b`), nil, func(_ string, n int) string {
 			return fmt.Sprintf("02:00:00:00:%02x:%02x", n>>8, n&255)
 		}},
 		{re(`\d{1,3}(?:·\d{1,3}){3}(?:/\d{1,2})?`), isIP, neutralIPv4},
@@ -57,7 +55,6 @@ func shapes() []shape {
 			return !referenceRE.MatchString(text)
 		}, numbered("host%d.example.com")},
 		{re(`\b\d{4}-\d\d-\d\d`), nil, func(_ string, n int) string { return fmt.Sprintf("%d-01-01", 2000+n) }},
-		{re(`\b\d{2,4}(?:[- ]\d{2,4}){2,}\b|\b\d{3,4}-\d{4}\b|\b\d{3,4}(?:·\d{3,4}){2,}\b`), nil, neutralDigits},
 	}
 }
 
@@ -82,7 +79,7 @@ func neutralIPv6(text string, n int) string {
 func neutralDigits(text string, n int) string {
 	out := []byte(text)
 	for i := len(out) - 1; i >= 0; i-- {
-		if out[i] != '-' && out[i] != ' ' && out[i] != '.' {
+		if partRE.Match(out[i : i+1]) {
 			out[i], n = byte('0'+n%10), n/10
 		}
 	}
@@ -108,7 +105,10 @@ func (sc *scanner) neutrals(occurrences []occurrence) map[string]string {
 			neutral[o.key], kinds[kind] = "", append(kinds[kind], o.key)
 		}
 	}
-	source := strings.ToLower(strings.ReplaceAll(sc.source, `\.`, "."))
+	taken := maps.Clone(sc.tokens)
+	for _, o := range occurrences {
+		taken[strings.ToLower(strings.ReplaceAll(o.text, `\.`, "."))] = true
+	}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		keys := kinds[kind]
 		slices.Sort(keys)
@@ -116,7 +116,7 @@ func (sc *scanner) neutrals(occurrences []occurrence) map[string]string {
 		for _, key := range keys {
 			_, next := sc.kind(key)
 			// The tries are bounded, since a short number has few others.
-			for tries := 0; neutral[key] == "" || (tries < 1000 && draft.Mentions(source, neutral[key])); tries++ {
+			for tries := 0; neutral[key] == "" || (tries < 1000 && taken[strings.ToLower(neutral[key])]); tries++ {
 				n++
 				neutral[key] = next(width, n)
 			}
@@ -130,8 +130,11 @@ func (sc *scanner) kind(key string) (name string, next func(width, n int) string
 	switch {
 	case key[0] == 2:
 		index, text, _ := strings.Cut(key[1:], " ")
-		i, _ := strconv.Atoi(index)
-		return "shape " + index, func(_, n int) string { return sc.shapes[i].neutral(text, n) }
+		neutral := neutralDigits // for a group of short pieces, which is numbered after the shapes
+		if i, _ := strconv.Atoi(index); i < len(sc.shapes) {
+			neutral = sc.shapes[i].neutral
+		}
+		return "shape " + index, func(_, n int) string { return neutral(text, n) }
 	case digitsRE.MatchString(key):
 		return "number", func(_, n int) string { return neutralDigits(key, n) }
 	case hexRE.MatchString(key):

@@ -7,8 +7,11 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A class says how the words of a span are read.
@@ -21,17 +24,24 @@ const (
 	inSymptom              // one in a header
 )
 
-// A span is a piece of a file, of a file's name, or of the script if file is "".
-type span struct {
+// A place is a file, a file's name, or the script if file is "".
+type place struct {
 	file   string
 	inName bool
-	start  int
-	text   string
-	class  class
+}
+
+// A span is a piece of a place.
+type span struct {
+	place
+	start int
+	text  string
+	class class
 	// whole marks the complete text of a string.
 	whole bool
 	// unchecked marks a pattern that is meant not to match, so that any other would do as well.
 	unchecked bool
+	// isVersion marks a version or a constraint on one, whose numbers are public.
+	isVersion bool
 }
 
 func (s span) isPattern() bool { return s.class == inPattern || s.class == inSymptom }
@@ -47,13 +57,13 @@ func (s span) as(c class) span {
 }
 
 // spans covers everything in a scenario that can hold the user's text.
-func spans(d *draft.Draft) []span {
-	all := scriptSpans(d)
+func spans(d *testcase.Case) []span {
+	all, ends := scriptSpans(d), nameEnds(d)
 	for _, f := range d.Files {
-		all = append(all, span{file: f.Name, inName: true, text: f.Name})
-		switch content := (span{file: f.Name, text: string(f.Data)}); {
+		all = append(all, span{place: place{f.Name, true}, text: f.Name})
+		switch content := (span{place: place{file: f.Name}, text: string(f.Data)}); {
 		case d.IsHCL(f.Name):
-			all = append(all, hclSpans(content, nameEnds(d, f.Name))...)
+			all = append(all, hclSpans(content, ends)...)
 		case strings.HasSuffix(f.Name, ".json"), strings.Contains(f.Name, ".tfstate"):
 			all = append(all, jsonSpans(content)...)
 		default:
@@ -63,9 +73,9 @@ func spans(d *draft.Draft) []span {
 	return all
 }
 
-func scriptSpans(d *draft.Draft) []span {
+func scriptSpans(d *testcase.Case) []span {
 	var all []span
-	at, commands := 0, d.Lines
+	at, commands := 0, d.Steps
 	for text := range strings.Lines(d.Script) {
 		line := span{start: at, text: strings.TrimSuffix(text, "\n")}
 		at += len(text)
@@ -78,6 +88,7 @@ func scriptSpans(d *draft.Draft) []span {
 			rest.unchecked = strings.HasPrefix(value, "!")
 			all = append(all, rest.as(inSymptom))
 		case key == "providers":
+			rest.isVersion = true
 			all = append(all, rest.as(inCode))
 		}
 	}
@@ -90,7 +101,7 @@ var (
 )
 
 // commandSpans takes a line as scenario.Line writes it, with one space before each argument.
-func commandSpans(line span, l scenario.Line) []span {
+func commandSpans(line span, l script.Step) []span {
 	at := len(line.text)
 	for _, w := range l.Args {
 		at -= 1 + len(w)
@@ -99,14 +110,18 @@ func commandSpans(line span, l scenario.Line) []span {
 	if i := strings.Index(line.text[:at], "exec:"); i >= 0 {
 		all = append(all, line.cut(i, at-len(l.Command)).as(inCode))
 	}
-	wantsPattern := slices.Contains([]string{"stdout", "stderr", "ttyout", "diag", "grep", "jq"}, l.Command)
-	own, _ := l.Terraform()
+	wantsPattern := l.Role() == script.ChecksOutput || l.Role() == script.ChecksJSON || l.Command == "grep"
+	// The arguments of terraform itself start at this index.
+	own := len(l.Args)
+	if l.Terraform != nil && l.Terraform.Args != nil {
+		own = l.Terraform.Args[0].Start
+	}
 	subcommands := 0
 	for i, w := range l.Args {
 		arg := line.cut(at+1, at+1+len(w))
 		at += 1 + len(w)
 		flag := len(flagRE.FindString(arg.text))
-		switch isOwn := i >= len(l.Args)-len(own); {
+		switch isOwn := i >= own; {
 		case l.Command == "on" && i == 0:
 			continue
 		case flag > 0:
@@ -117,7 +132,7 @@ func commandSpans(line span, l scenario.Line) []span {
 			(subcommands == 1 && slices.Contains([]scenario.Word{"workspace", "state", "providers"}, l.Args[i-1]))):
 			arg.class = inCode
 			subcommands++
-		case own != nil && !isOwn, l.Command == "plan-action" && i == len(l.Args)-1:
+		case l.Terraform != nil && !isOwn, l.Command == "plan-action" && i == len(l.Args)-1:
 			arg.class = inCode
 		}
 		if n := len(settingRE.FindString(arg.text)); n > 0 && arg.class == inData {
@@ -129,46 +144,47 @@ func commandSpans(line span, l scenario.Line) []span {
 	return all
 }
 
-// nameEnds returns the offsets in a file at which an identifier ends that is a name of the user's.
-func nameEnds(d *draft.Draft, file string) map[int]bool {
-	ends := map[int]bool{}
+// An offset is a byte of a file.
+type offset struct {
+	file string
+	at   int
+}
+
+// nameEnds returns the offsets at which an identifier ends that is a name of the user's.
+func nameEnds(d *testcase.Case) map[offset]bool {
+	ends := map[offset]bool{}
 	for _, c := range d.Decls {
 		for _, a := range d.Assignments(c) {
-			if a.Doc.Name == file {
-				ends[a.Attr.NameRange.End.Byte] = true
-			}
-		}
-		if c.Doc.Name != file {
-			continue
+			ends[offset{a.Doc.Name, a.Attr.NameRange.End.Byte}] = true
 		}
 		if c.Local != nil {
-			ends[c.Local.NameRange.End.Byte] = true
+			ends[offset{c.Doc.Name, c.Local.NameRange.End.Byte}] = true
 		}
 		for _, r := range c.Block.LabelRanges {
-			ends[r.End.Byte] = true
+			ends[offset{c.Doc.Name, r.End.Byte}] = true
 		}
 		for _, r := range c.Refs {
-			ends[r.Head.End.Byte] = !r.IsInstance()
+			ends[offset{c.Doc.Name, r.Head.End.Byte}] = !r.IsInstance()
 			if len(r.Inner) == 0 {
 				continue
 			}
 			// An output, or the last name of an address inside the module.
 			name := r.Inner[0].Addr[strings.LastIndex(r.Inner[0].Addr, ".")+1:]
-			if at := draft.Find(string(c.Doc.Src[r.Head.End.Byte:r.Whole.Range().End.Byte]), "."+name); len(at) > 0 {
-				ends[r.Head.End.Byte+at[0]+1+len(name)] = true
+			if at := text.Find(string(c.Doc.Src[r.Head.End.Byte:r.Whole.Range().End.Byte]), "."+name); len(at) > 0 {
+				ends[offset{c.Doc.Name, r.Head.End.Byte + at[0] + 1 + len(name)}] = true
 			}
 		}
 	}
 	return ends
 }
 
-func hclSpans(file span, nameEnds map[int]bool) []span {
+func hclSpans(file span, nameEnds map[offset]bool) []span {
 	var all []span
-	tokens := draft.Tokens([]byte(file.text))
+	tokens := tfconfig.Tokens([]byte(file.text))
 	for i, t := range tokens {
 		s := file.cut(t.Range.Start.Byte, t.Range.End.Byte)
 		switch {
-		case t.Type == hclsyntax.TokenIdent && !nameEnds[t.Range.End.Byte]:
+		case t.Type == hclsyntax.TokenIdent && !nameEnds[offset{file.file, t.Range.End.Byte}]:
 			s.class = inCode
 		case t.Type == hclsyntax.TokenQuotedLit && tokens[i-1].Type == hclsyntax.TokenQuotedLit:
 			// The lexer cuts a string at each "$" and "%".
@@ -177,10 +193,18 @@ func hclSpans(file span, nameEnds map[int]bool) []span {
 			fallthrough
 		case t.Type == hclsyntax.TokenQuotedLit:
 			s.whole = file.text[s.start-1] == '"' && tokens[i+1].Type == hclsyntax.TokenCQuote
+			s.isVersion = isVersionAt(file.text, s.start)
 		}
 		all = append(all, s)
 	}
 	return all
+}
+
+var versionKeyRE = regexp.MustCompile(`\b(?:required_|terraform_|format_)?version"?\s*[=:]\s*"$`)
+
+// isVersionAt reports whether the string that starts at an offset is the value of one of Terraform's version settings.
+func isVersionAt(source string, at int) bool {
+	return versionKeyRE.MatchString(source[max(0, at-60):at])
 }
 
 var jsonStringRE = regexp.MustCompile(`"((?:[^"\\\n]|\\.)*)"(\s*:)?`)
@@ -190,6 +214,7 @@ func jsonSpans(file span) []span {
 	at := 0
 	for _, m := range jsonStringRE.FindAllStringSubmatchIndex(file.text, -1) {
 		s, isKey := file.cut(m[2], m[3]), m[4] >= 0
+		s.isVersion = isVersionAt(file.text, m[2])
 		s.whole = !isKey && !strings.Contains(s.text, "${")
 		if isKey && !strings.HasSuffix(file.file, ".tfvars.json") {
 			s.class = inCode

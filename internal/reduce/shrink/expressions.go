@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 const (
@@ -30,10 +31,10 @@ func expressions(v *view) []change {
 	var changes []change
 	keys := numbered{}
 	for _, s := range v.sites() {
-		if s.attr == nil || (s.decl != nil && draft.IsAddress(s.decl.Block, s.attr.Name)) {
+		if s.attr == nil || (s.decl != nil && tfconfig.IsAddress(s.decl.Block, s.attr.Name)) {
 			continue
 		}
-		draft.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
+		tfconfig.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
 			// A command with a piece taken out is another command, which nobody has read.
 			if len(parents) > 0 && (s.attr.Name == "command" || isFragment(s.doc, e, parents) || isPath(s.doc, e)) {
 				return
@@ -50,17 +51,17 @@ func expressions(v *view) []change {
 }
 
 // isPath reports whether an expression is the name of a file in the module, for which nothing else will do.
-func isPath(doc *draft.Doc, e hclsyntax.Expression) bool {
+func isPath(doc *tfconfig.Doc, e hclsyntax.Expression) bool {
 	return strings.HasPrefix(strings.TrimPrefix(doc.Text(e.Range()), `"${`), "path.") && len(e.Variables()) == 1
 }
 
 // mayBeUnknown reports whether a reference can lead to something that only apply knows.
 func (v *view) mayBeUnknown(dir string, t hcl.Traversal) bool {
-	return !slices.Contains([]string{"path", "terraform", "count"}, t.RootName()) && (t.RootName() != "var" || len(v.Calls(dir)) > 0)
+	return !slices.Contains([]string{"path", "terraform", "count"}, t.RootName()) && (t.RootName() != "var" || len(v.Callers(dir)) > 0)
 }
 
 // isFragment reports whether a node is no expression that could stand alone.
-func isFragment(doc *draft.Doc, e hclsyntax.Expression, parents []hclsyntax.Expression) bool {
+func isFragment(doc *tfconfig.Doc, e hclsyntax.Expression, parents []hclsyntax.Expression) bool {
 	source := doc.Text(e.Range())
 	if _, isLiteral := e.(*hclsyntax.LiteralValueExpr); isLiteral || strings.HasPrefix(source, "%{") {
 		return true
@@ -103,7 +104,7 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 	case known && (len(refs) > 0 || len(value) < len(source)):
 		forms[toValue] = value
 	case known && strings.HasPrefix(value, `"`):
-		forms[toPlaceholder] = draft.Placeholder
+		forms[toPlaceholder] = testcase.Placeholder
 	case known:
 	case isWhole && one != "":
 		forms[toPlaceholder] = one
@@ -115,7 +116,7 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 		forms[toUnknown] = unknown
 		if isWhole && one != "" {
 			forms[toUnknown] = strings.NewReplacer("1", "length("+unknown+")",
-				"{ a = "+draft.Placeholder, "{ ("+unknown+") = "+draft.Placeholder).Replace(one)
+				"{ a = "+testcase.Placeholder, "{ ("+unknown+") = "+testcase.Placeholder).Replace(one)
 		}
 	}
 	if s.attr.Name == "command" {
@@ -135,8 +136,8 @@ func (v *view) simpler(s site, e hclsyntax.Expression, isWhole bool) []string {
 }
 
 // nested returns the only element of a collection if that is a collection too, or "".
-func nested(doc *draft.Doc, e hclsyntax.Expression) string {
-	if children := draft.Children(e); len(elements(e)) == 1 && len(elements(children[len(children)-1])) > 0 {
+func nested(doc *tfconfig.Doc, e hclsyntax.Expression) string {
+	if children := tfconfig.Children(e); len(elements(e)) == 1 && len(elements(children[len(children)-1])) > 0 {
 		return doc.Text(children[len(children)-1].Range())
 	}
 	return ""
@@ -144,7 +145,7 @@ func nested(doc *draft.Doc, e hclsyntax.Expression) string {
 
 // operands returns the parts of an expression that may be able to take its place.
 func operands(expr hclsyntax.Expression) []hclsyntax.Expression {
-	children := draft.Children(expr)
+	children := tfconfig.Children(expr)
 	switch expr.(type) {
 	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr, *hclsyntax.IndexExpr:
 		return children[:1]

@@ -9,7 +9,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A Guard holds back changes that would make a check fail for a trivial reason, where no run can
@@ -26,8 +28,8 @@ type Guard struct {
 }
 
 // Protected returns the declarations that the subjects name.
-func (g Guard) Protected(d *draft.Draft) []draft.ID {
-	var ids []draft.ID
+func (g Guard) Protected(d *testcase.Case) []tfconfig.ID {
+	var ids []tfconfig.ID
 	for _, c := range d.Decls {
 		if g.Everything || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(d, c, subject) }) {
 			ids = append(ids, c.ID)
@@ -43,12 +45,12 @@ var (
 
 // about reports whether a check's argument, which may be a pattern, names a declaration or quotes
 // text in it or in a value that it is given.
-func about(d *draft.Draft, c *draft.Decl, subject string) bool {
+func about(d *testcase.Case, c *tfconfig.Decl, subject string) bool {
 	subject = strings.ReplaceAll(escapeRE.ReplaceAllString(subject, "|"), `\`, "")
 	switch {
 	case c.IsResource() && strings.Contains(subject, c.Block.Labels[0]+"."):
-		return draft.Mentions(subject, c.Addr)
-	case c.Block.Type != "module" && draft.Mentions(subject, c.Name()):
+		return text.Mentions(subject, c.Addr)
+	case c.Block.Type != "module" && text.Mentions(subject, c.Name()):
 		return true
 	}
 	var values []string
@@ -63,12 +65,12 @@ func about(d *draft.Draft, c *draft.Decl, subject string) bool {
 	if c.Block.Type == "variable" {
 		for _, o := range optionsOf(d) {
 			if o.variable() == c.Name() {
-				values = append(values, o.value)
+				values = append(values, o.Value)
 			}
 		}
 	}
 	all := strings.Join(values, "\n")
-	return slices.ContainsFunc(phraseRE.FindAllString(subject, -1), func(phrase string) bool { return draft.Mentions(all, phrase) })
+	return slices.ContainsFunc(phraseRE.FindAllString(subject, -1), func(phrase string) bool { return text.Mentions(all, phrase) })
 }
 
 // reveals reports whether a change takes a mark away from a value that stays.
@@ -76,12 +78,12 @@ func reveals(before, after string) bool {
 	return strings.Count(after, "sensitive(") < strings.Count(before, "sensitive(")
 }
 
-// A view is a draft under a guard.
+// A view is a case under a guard.
 type view struct {
-	*draft.Draft
+	*testcase.Case
 	guard  Guard
-	needs  map[draft.ID][]draft.ID
-	pinned map[draft.ID]bool
+	needs  map[tfconfig.ID][]tfconfig.ID
+	pinned map[tfconfig.ID]bool
 	fixed  map[string][]hcl.Range // by file
 	// hasSubject says that the guard found something to protect.
 	hasSubject bool
@@ -89,7 +91,7 @@ type view struct {
 
 // providersInUse returns the configurations of the real providers that have resources. They stay
 // under any guard: without its endpoint, a provider that talked to a mock talks to the cloud.
-func providersInUse(d *draft.Draft) []draft.ID {
+func providersInUse(d *testcase.Case) []tfconfig.ID {
 	used := map[string]bool{}
 	for _, c := range d.Decls {
 		used[c.Provider()] = true
@@ -97,7 +99,7 @@ func providersInUse(d *draft.Draft) []draft.ID {
 	for _, b := range standinProviders(d) {
 		delete(used, b.Labels[0])
 	}
-	var ids []draft.ID
+	var ids []tfconfig.ID
 	for _, c := range d.Decls {
 		if c.Block.Type == "provider" && used[c.Name()] && !slices.Contains([]string{"null", "local", "random", "time", "tls"}, c.Name()) {
 			ids = append(ids, c.ID)
@@ -106,10 +108,10 @@ func providersInUse(d *draft.Draft) []draft.ID {
 	return ids
 }
 
-func (g Guard) view(d *draft.Draft) *view {
-	v := &view{Draft: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}}
+func (g Guard) view(d *testcase.Case) *view {
+	v := &view{Case: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}}
 	protected := g.Protected(d)
-	v.pinned, v.hasSubject = draft.Reach(v.needs, append(providersInUse(d), protected...)), len(protected) > 0
+	v.pinned, v.hasSubject = tfconfig.Reach(v.needs, append(providersInUse(d), protected...)), len(protected) > 0
 	for _, c := range d.Decls {
 		if v.pinned[c.ID] {
 			v.fixed[c.Doc.Name] = append(v.fixed[c.Doc.Name], c.Range())
@@ -121,10 +123,10 @@ func (g Guard) view(d *draft.Draft) *view {
 	return v
 }
 
-func (v *view) forbids(p draft.Patch) bool {
+func (v *view) forbids(p testcase.Patch) bool {
 	return v.guard.Everything ||
 		slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.isRead(name) }) ||
-		slices.ContainsFunc(p.Edits, func(e draft.Edit) bool {
+		slices.ContainsFunc(p.Edits, func(e tfconfig.Edit) bool {
 			if e.File == "" {
 				return v.guard.Steps
 			}
@@ -143,6 +145,6 @@ func (v *view) isRead(name string) bool {
 		return true
 	}
 	f, _ := v.File(name)
-	return v.Doc(name) == nil && (slices.ContainsFunc(v.guard.Subjects, func(s string) bool { return draft.Mentions(string(f.Data), s) }) ||
-		slices.ContainsFunc(v.Decls, func(c *draft.Decl) bool { return v.pinned[c.ID] && draft.Mentions(c.Doc.Text(c.Range()), base) }))
+	return v.Doc(name) == nil && (slices.ContainsFunc(v.guard.Subjects, func(s string) bool { return text.Mentions(string(f.Data), s) }) ||
+		slices.ContainsFunc(v.Decls, func(c *tfconfig.Decl) bool { return v.pinned[c.ID] && text.Mentions(c.Doc.Text(c.Range()), base) }))
 }

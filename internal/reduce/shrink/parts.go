@@ -7,14 +7,16 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
+	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A site is an argument or a nested block.
 type site struct {
-	doc *draft.Doc
+	doc *tfconfig.Doc
 	// decl is nil outside a module, as in a tfvars file.
-	decl *draft.Decl
+	decl *tfconfig.Decl
 	// path names it in a way that other changes leave alone.
 	path   string
 	depth  int
@@ -28,7 +30,7 @@ func (v *view) sites() []site {
 	var found []site
 	var walk func(site, *hclsyntax.Body)
 	walk = func(in site, body *hclsyntax.Body) {
-		for _, a := range draft.Attributes(body) {
+		for _, a := range tfconfig.Attributes(body) {
 			s := in
 			s.path, s.attr = in.path+"."+a.Name, a
 			found = append(found, s)
@@ -52,7 +54,7 @@ func (v *view) sites() []site {
 		}
 	}
 	for _, doc := range v.Docs {
-		if doc.Kind == draft.Values || doc.Kind == draft.Settings {
+		if doc.Kind == tfconfig.Values || (doc.Kind == tfconfig.Settings && doc.Name != standin.FileName) {
 			walk(site{doc: doc, path: doc.Name}, doc.Body)
 		}
 	}
@@ -74,7 +76,7 @@ func parts(v *view) []change {
 		if hides := s.attr.Name == "sensitive" || s.attr.Name == "ephemeral"; !v.isRequired(s) && (!hides || !v.guard.Steps) {
 			changes = append(changes, edit(keys.key(s.doc.Name, s.path), s.depth, append(v.singular(s), s.doc.Delete(s.attr.Range()))...))
 		}
-		draft.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
+		tfconfig.Walk(s.attr.Expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
 			for _, r := range elements(e) {
 				changes = append(changes, edit(keys.key(s.doc.Name, s.path, s.doc.Text(r)), s.depth+len(parents)+1, s.doc.Delete(r)))
 			}
@@ -110,8 +112,8 @@ func elements(expr hclsyntax.Expression) []hcl.Range {
 func (v *view) isRequired(s site) bool {
 	name := s.attr.Name
 	if s.decl == nil {
-		variables := v.Declared(draft.ID{Dir: s.doc.Home, Addr: "var." + name})
-		return s.doc.Kind == draft.Values && len(variables) > 0 && variables[0].Arg("default") == nil &&
+		variables := v.Declared(tfconfig.ID{Dir: s.doc.Home, Addr: "var." + name})
+		return s.doc.Kind == tfconfig.Values && len(variables) > 0 && variables[0].Arg("default") == nil &&
 			len(v.Assignments(variables[0])) == 1 && !v.setInScript(name)
 	}
 	switch s.parent.Type {
@@ -120,11 +122,11 @@ func (v *view) isRequired(s site) bool {
 	case "output":
 		return name == "value"
 	case "module":
-		variables := v.Declared(draft.ID{Dir: s.decl.Child, Addr: "var." + name})
+		variables := v.Declared(tfconfig.ID{Dir: s.decl.Child, Addr: "var." + name})
 		return name == "source" || (len(variables) > 0 && variables[0].Arg("default") == nil)
 	case "variable":
 		return name == "default" && len(v.Assignments(s.decl)) == 0 && !v.InScript(s.decl.Name()) && !v.setInScript(s.decl.Name()) &&
-			!slices.ContainsFunc(v.Docs, func(doc *draft.Doc) bool { return doc.Kind == draft.Test })
+			!slices.ContainsFunc(v.Docs, func(doc *tfconfig.Doc) bool { return doc.Kind == tfconfig.Test })
 	case "dynamic":
 		return name == "for_each"
 	case "provisioner":
@@ -139,16 +141,16 @@ func (v *view) isRequired(s site) bool {
 }
 
 // singular returns the edits that a resource or a module needs when it loses count or for_each.
-func (v *view) singular(s site) []draft.Edit {
+func (v *view) singular(s site) []tfconfig.Edit {
 	if s.decl == nil || s.depth > 0 || (s.attr.Name != "count" && s.attr.Name != "for_each") {
 		return nil
 	}
-	var edits []draft.Edit
+	var edits []tfconfig.Edit
 	for _, r := range s.decl.Refs {
 		if r.IsInstance() && r.Target.Addr == "count.index" {
 			edits = append(edits, s.doc.Replace(r.Whole.Range(), "0"))
 		} else if r.IsInstance() {
-			edits = append(edits, s.doc.Replace(r.Whole.Range(), draft.Placeholder))
+			edits = append(edits, s.doc.Replace(r.Whole.Range(), testcase.Placeholder))
 		}
 	}
 	for _, r := range v.RefsTo(s.decl.ID) {
@@ -158,7 +160,7 @@ func (v *view) singular(s site) []draft.Edit {
 			}
 			continue
 		}
-		draft.Walk(r.Whole, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
+		tfconfig.Walk(r.Whole, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
 			if index, ok := e.(*hclsyntax.IndexExpr); ok && index.Collection.Range() == r.Head {
 				edits = append(edits, r.From.Doc.Replace(index.BracketRange, ""))
 			}

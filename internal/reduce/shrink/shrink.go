@@ -1,5 +1,9 @@
-// Package shrink lists the ways to make a draft smaller. It runs nothing: whether a change keeps
+// Package shrink lists the ways to make a test case smaller. It runs nothing: whether a change keeps
 // the bug is for its caller to find out.
+//
+// Each Pass offers changes of one kind, and each file here holds the passes for one part of a
+// scenario. A change mends what refers to the thing that it removes, so that few candidates are
+// invalid. A Guard holds back the changes whose harm no run could show.
 package shrink
 
 import (
@@ -10,29 +14,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// An Offer is the changes of one kind that a draft allows. Each has a key, which stays the same
-// while other parts of the draft change.
+// An Offer is the changes of one kind that a case allows. Each has a key, which stays the same
+// while other parts of the case change.
 type Offer struct {
 	// Groups holds the keys, in sets that are likely to succeed together. The boldest come first.
 	Groups [][]string
 	// Apply makes any of the changes at once.
-	Apply func(keys []string) (*draft.Draft, error)
+	Apply func(keys []string) (*testcase.Case, error)
 }
 
 // A Pass makes one kind of change.
 type Pass struct {
 	Name  string
-	Offer func(*draft.Draft) Offer
+	Offer func(*testcase.Case) Offer
 }
 
 // Passes returns all passes, in the order that takes the fewest runs. clues is the text of the
 // failure; what it names is tried last.
 func Passes(guard Guard, clues string) []Pass {
 	pass := func(name string, offer func(*view) Offer) Pass {
-		return Pass{name, func(d *draft.Draft) Offer { return offer(guard.view(d)) }}
+		return Pass{name, func(d *testcase.Case) Offer { return offer(guard.view(d)) }}
 	}
 	return []Pass{
 		pass("branches", func(v *view) Offer { return branches(v, clues) }),
@@ -58,16 +64,16 @@ func Passes(guard Guard, clues string) []Pass {
 type change struct {
 	key   string
 	level int
-	patch draft.Patch
+	patch testcase.Patch
 }
 
-func edit(key string, level int, edits ...draft.Edit) change {
-	return change{key, level, draft.Patch{Edits: edits}}
+func edit(key string, level int, edits ...tfconfig.Edit) change {
+	return change{key, level, testcase.Patch{Edits: edits}}
 }
 
 // collect joins the changes that have one key, and leaves out what the guard forbids.
-func (v *view) collect(changes []change) (groups [][]string, patches map[string]draft.Patch) {
-	patches = map[string]draft.Patch{}
+func (v *view) collect(changes []change) (groups [][]string, patches map[string]testcase.Patch) {
+	patches = map[string]testcase.Patch{}
 	levels := map[int][]string{}
 	for _, c := range changes {
 		p, seen := patches[c.key]
@@ -87,8 +93,8 @@ func (v *view) collect(changes []change) (groups [][]string, patches map[string]
 func together(list func(*view) []change) func(*view) Offer {
 	return func(v *view) Offer {
 		groups, patches := v.collect(list(v))
-		return Offer{groups, func(keys []string) (*draft.Draft, error) {
-			var p draft.Patch
+		return Offer{groups, func(keys []string) (*testcase.Case, error) {
+			var p testcase.Patch
 			for _, key := range keys {
 				p.Join(patches[key])
 			}
@@ -101,7 +107,7 @@ func together(list func(*view) []change) func(*view) Offer {
 func inTurn(list func(*view) []change) func(*view) Offer {
 	return func(first *view) Offer {
 		groups, _ := first.collect(list(first))
-		return Offer{groups, func(keys []string) (*draft.Draft, error) {
+		return Offer{groups, func(keys []string) (*testcase.Case, error) {
 			v := first
 			for _, key := range keys {
 				_, patches := v.collect(list(v))
@@ -111,7 +117,7 @@ func inTurn(list func(*view) []change) func(*view) Offer {
 				}
 				v = first.guard.view(next)
 			}
-			return v.Draft, nil
+			return v.Case, nil
 		}}
 	}
 }
@@ -128,7 +134,7 @@ func (n numbered) key(file string, parts ...string) string {
 
 // Improves returns why a candidate is not worth a run, or nil. Since each accepted candidate must
 // cost less than the one before, a reduction ends.
-func Improves(before, after *draft.Draft) error {
+func Improves(before, after *testcase.Case) error {
 	if slices.Compare(cost(after), cost(before)) >= 0 {
 		return errors.New("it is no simpler")
 	}
@@ -141,7 +147,7 @@ func Improves(before, after *draft.Draft) error {
 	// Without its "DIR=tmp", a step's "rm -r $DIR/x" would mean another folder.
 	now := string(after.Format())
 	for _, m := range shellAssignmentRE.FindAllStringSubmatch(string(before.Format()), -1) {
-		if name := m[1]; !strings.Contains(now, name+"=") && (draft.Mentions(now, "$"+name) || strings.Contains(now, "${"+name+"}")) {
+		if name := m[1]; !strings.Contains(now, name+"=") && (text.Mentions(now, "$"+name) || strings.Contains(now, "${"+name+"}")) {
 			return fmt.Errorf("$%s is no longer set", name)
 		}
 	}
@@ -150,7 +156,7 @@ func Improves(before, after *draft.Draft) error {
 
 var shellAssignmentRE = regexp.MustCompile(`\b([A-Za-z_]\w*)=`)
 
-func cost(d *draft.Draft) []int {
+func cost(d *testcase.Case) []int {
 	return []int{
 		len(standinResources(d)), len(d.Decls) + len(d.Files),
 		len(d.Refs), len(strings.Join(strings.Fields(string(d.Format())), " ")),

@@ -9,14 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
 	"github.com/tfrepro/tfrepro/internal/reduce/shrink"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
-func tidy(t *testing.T, source string) *draft.Draft {
+func tidy(t *testing.T, source string) *testcase.Case {
 	t.Helper()
-	d, err := draft.New(testenv.Scenario(t, source).Scenario).Tidy()
+	d, err := testcase.New(testenv.Scenario(t, source)).Tidy()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,18 +1,21 @@
 package shrink
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-func standinProviders(d *draft.Draft) hclsyntax.Blocks {
+func standinProviders(d *testcase.Case) hclsyntax.Blocks {
 	doc := d.Doc(standin.FileName)
 	if doc == nil {
 		return nil
@@ -21,7 +24,7 @@ func standinProviders(d *draft.Draft) hclsyntax.Blocks {
 }
 
 // standinType returns the block that declares a resource's type, or nil.
-func standinType(d *draft.Draft, c *draft.Decl) *hclsyntax.Block {
+func standinType(d *testcase.Case, c *tfconfig.Decl) *hclsyntax.Block {
 	for _, provider := range standinProviders(d) {
 		for _, b := range provider.Body.Blocks {
 			if c.IsResource() && b.Type == c.Block.Type && slices.Equal(b.Labels, c.Block.Labels[:1]) {
@@ -33,9 +36,9 @@ func standinType(d *draft.Draft, c *draft.Decl) *hclsyntax.Block {
 }
 
 // standinResources returns the resources that only a stand-in can serve.
-func standinResources(d *draft.Draft) []*draft.Decl {
+func standinResources(d *testcase.Case) []*tfconfig.Decl {
 	providers := standinProviders(d)
-	return slices.DeleteFunc(slices.Clone(d.Decls), func(c *draft.Decl) bool {
+	return slices.DeleteFunc(slices.Clone(d.Decls), func(c *tfconfig.Decl) bool {
 		return !slices.ContainsFunc(providers, func(b *hclsyntax.Block) bool { return b.Labels[0] == c.Provider() }) &&
 			standinType(d, c) == nil
 	})
@@ -43,8 +46,8 @@ func standinResources(d *draft.Draft) []*draft.Decl {
 
 var requiredRE = regexp.MustCompile(`\brequired\s*=\s*true\b`)
 
-func (v *view) standinRequires(c *draft.Decl, name string) bool {
-	b := standinType(v.Draft, c)
+func (v *view) standinRequires(c *tfconfig.Decl, name string) bool {
+	b := standinType(v.Case, c)
 	return b != nil && b.Body.Attributes[name] != nil &&
 		requiredRE.MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
 }
@@ -54,13 +57,13 @@ func unusedStandins(v *view) []change {
 	doc := v.Doc(standin.FileName)
 	named := func(name string) bool {
 		return v.InScript(name) || slices.ContainsFunc(v.Files, func(f scenario.File) bool {
-			return f.Name != standin.FileName && !draft.Mentions(string(doc.Src), f.Name) && draft.Mentions(string(f.Data), name)
+			return f.Name != standin.FileName && !text.Mentions(string(doc.Src), f.Name) && text.Mentions(string(f.Data), name)
 		})
 	}
 	var changes []change
-	for _, provider := range standinProviders(v.Draft) {
+	for _, provider := range standinProviders(v.Case) {
 		name := provider.Labels[0]
-		if !slices.ContainsFunc(v.Decls, func(c *draft.Decl) bool { return c.Provider() == name }) {
+		if !slices.ContainsFunc(v.Decls, func(c *tfconfig.Decl) bool { return c.Provider() == name }) {
 			changes = append(changes, change{key: name, patch: v.dropProvider(provider)})
 		}
 		for _, b := range provider.Body.Blocks {
@@ -73,7 +76,7 @@ func unusedStandins(v *view) []change {
 }
 
 // dropProvider removes a stand-in with its configurations and requirements.
-func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
+func (v *view) dropProvider(provider *hclsyntax.Block) (p testcase.Patch) {
 	p.Add(v.Doc(standin.FileName).Delete(provider.Range()))
 	for _, c := range v.Decls {
 		if c.Block.Type == "provider" && c.Name() == provider.Labels[0] {
@@ -92,14 +95,14 @@ func (v *view) dropProvider(provider *hclsyntax.Block) (p draft.Patch) {
 // the arguments that set it.
 func standinParts(v *view) []change {
 	if v.hasSubject || (v.guard.Steps && v.Doc(standin.FileName) != nil &&
-		draft.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
+		text.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
 		return nil
 	}
 	var changes []change
 	doc, keys := v.Doc(standin.FileName), numbered{}
 	var walk func(path string, b *hclsyntax.Block, uses []use)
 	walk = func(path string, b *hclsyntax.Block, uses []use) {
-		for _, a := range draft.Attributes(b.Body) {
+		for _, a := range tfconfig.Attributes(b.Body) {
 			edits, _ := within(uses, a.Name)
 			changes = append(changes, edit(keys.key("", path, a.Name), min(len(edits), 1), append(edits, doc.Delete(a.Range()))...))
 			if object, ok := a.Expr.(*hclsyntax.ObjectConsExpr); ok {
@@ -121,7 +124,7 @@ func standinParts(v *view) []change {
 			walk(path+" "+inner.Type+" "+name, inner, innerUses)
 		}
 	}
-	for _, provider := range standinProviders(v.Draft) {
+	for _, provider := range standinProviders(v.Case) {
 		walk(provider.Labels[0], provider, nil)
 	}
 	return changes
@@ -129,14 +132,14 @@ func standinParts(v *view) []change {
 
 // A use is a body of the configuration whose schema the stand-in declares.
 type use struct {
-	doc  *draft.Doc
+	doc  *tfconfig.Doc
 	body *hclsyntax.Body
 }
 
 func (v *view) usesOf(provider, schema *hclsyntax.Block) []use {
 	var uses []use
 	for _, c := range v.Decls {
-		if standinType(v.Draft, c) == schema ||
+		if standinType(v.Case, c) == schema ||
 			(schema.Type == "arguments" && c.Block.Type == "provider" && c.Name() == provider.Labels[0]) {
 			uses = append(uses, use{c.Doc, c.Block.Body})
 		}
@@ -145,7 +148,7 @@ func (v *view) usesOf(provider, schema *hclsyntax.Block) []use {
 }
 
 // within returns the edits that take an argument or a nested block out of uses, and that block's bodies.
-func within(uses []use, name string) (edits []draft.Edit, inner []use) {
+func within(uses []use, name string) (edits []tfconfig.Edit, inner []use) {
 	for _, u := range uses {
 		if a := u.body.Attributes[name]; a != nil {
 			edits = append(edits, u.doc.Delete(a.Range()))
@@ -165,4 +168,78 @@ func within(uses []use, name string) (edits []draft.Edit, inner []use) {
 		}
 	}
 	return edits, inner
+}
+
+// A substitute is a type that anyone can run, with the map that takes a stand-in's arguments and
+// the one from which they are read back.
+type substitute struct{ mode, name, in, out string }
+
+func substitutes() []substitute {
+	return []substitute{
+		{"resource", "terraform_data", "input", "input"},
+		{"data", "null_data_source", "inputs", "outputs"},
+		{"resource", "terraform_data", "triggers_replace", "triggers_replace"},
+		{"resource", "null_resource", "triggers", "triggers"},
+	}
+}
+
+// swaps offers to turn stand-in resources into ones that need no tfrepro.
+func swaps(v *view) []change {
+	var changes []change
+	for _, c := range standinResources(v.Case) {
+		drifts := slices.ContainsFunc(v.Lines, func(l scenario.Line) bool {
+			return strings.HasPrefix(l.Command, "remote-") && text.Mentions(l.Text, c.Block.Labels[0])
+		})
+		for level, s := range substitutes() {
+			if s.mode == c.Block.Type && !drifts {
+				changes = append(changes, edit(c.String()+" "+s.name+"."+s.in, level, v.swap(c, s)...))
+			}
+		}
+	}
+	return changes
+}
+
+func (v *view) swap(c *tfconfig.Decl, s substitute) []tfconfig.Edit {
+	mode := strings.TrimSuffix(c.Addr, c.Block.Labels[0]+"."+c.Name())
+	name := c.Name()
+	for n := 2; len(v.Declared(tfconfig.ID{Dir: c.Dir, Addr: mode + s.name + "." + name})) > 0; n++ {
+		name = fmt.Sprintf("%s_%d", c.Name(), n)
+	}
+	var meta, values []string
+	for _, a := range tfconfig.Attributes(c.Block.Body) {
+		switch {
+		case a.Name == "provider":
+		case tfconfig.IsMeta(c.Block.Type, a.Name):
+			meta = append(meta, c.Doc.Text(a.Range()))
+		default:
+			values = append(values, c.Doc.Text(a.Range()))
+		}
+	}
+	if len(values) > 0 {
+		meta = append(meta, s.in+" = {\n"+strings.Join(values, "\n")+"\n}")
+	}
+	for _, b := range c.Block.Body.Blocks {
+		if tfconfig.IsMeta(c.Block.Type, b.Type) {
+			meta = append(meta, "\n"+c.Doc.Text(b.Range()))
+		}
+	}
+	edits := []tfconfig.Edit{c.Doc.Replace(c.Range(), fmt.Sprintf("%s %q %q {\n%s\n}", s.mode, s.name, name, strings.Join(meta, "\n")))}
+	for _, r := range v.RefsTo(c.ID) {
+		doc := r.From.Doc
+		edits = append(edits, doc.Replace(r.Head, mode+s.name+"."+name))
+		rest := string(doc.Src[r.Head.End.Byte:r.Whole.Range().End.Byte])
+		if at := text.Find(rest, "."+r.Field); r.Field != "" && len(at) > 0 {
+			// What the stand-in computed is replaced by the id, which is as unknown until apply.
+			field := tfconfig.Edit{File: doc.Name, Start: r.Head.End.Byte + at[0], End: r.Whole.Range().End.Byte, Text: ".id"}
+			if c.Arg(r.Field) != nil {
+				field.End, field.Text = field.Start, "."+s.out
+			}
+			edits = append(edits, field)
+		}
+	}
+	address := regexp.MustCompile(`\b` + regexp.QuoteMeta(c.Block.Labels[0]) + `(\\?\.)` + regexp.QuoteMeta(c.Name()) + `\b`)
+	for _, at := range address.FindAllStringSubmatchIndex(v.Script, -1) {
+		edits = append(edits, tfconfig.Edit{Start: at[0], End: at[1], Text: s.name + v.Script[at[2]:at[3]] + name})
+	}
+	return edits
 }

@@ -1,28 +1,31 @@
 package shrink
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // steps offers the script's lines: checks first, since nothing depends on them.
 func steps(v *view) []change {
 	var changes []change
 	keys := numbered{}
-	for i, l := range v.Lines {
+	for i, l := range v.Steps {
 		if l.Marked() {
 			continue
 		}
 		level := 0
-		if l.Program() != nil || slices.Contains([]string{"env", "stdin", "cd", "cp", "mv", "rm", "mkdir"}, l.Command) ||
-			i == len(v.Lines)-1 {
+		if l.Role() < script.ChecksOutput || i == len(v.Steps)-1 {
 			level = 1 + i
 		}
-		changes = append(changes, edit(keys.key("", l.String()), level, v.SetLine(l.Number, "")))
+		changes = append(changes, edit(keys.key("", l.Line.String()), level, v.SetLine(l.Number, "")))
 	}
 	for i, line := range strings.Split(v.Script, "\n") {
 		if key, value, _ := scenario.HeaderLine(line); key == "providers" && !strings.Contains(value, "none") && !v.usesProvider(value) {
@@ -33,37 +36,26 @@ func steps(v *view) []change {
 }
 
 func (v *view) usesProvider(pins string) bool {
-	return slices.ContainsFunc(v.Decls, func(c *draft.Decl) bool { return draft.Mentions(pins, c.Provider()) })
+	return slices.ContainsFunc(v.Decls, func(c *tfconfig.Decl) bool { return text.Mentions(pins, c.Provider()) })
 }
 
-// An option is one or two words of a line that can go together: a flag, or a variable of env.
+// An option is an option of Terraform, or a variable of env.
 type option struct {
-	line       int // an index into Lines
-	start, end int // indexes into Args
-	flag       string
-	value      string
+	script.Arg
+	line int // an index into Lines
 }
 
-func optionsOf(d *draft.Draft) []option {
-	var found []option
-	for i, l := range d.Lines {
-		args, isTerraform := l.Terraform()
-		if l.Command == "env" {
-			args = l.Args
+func optionsOf(d *testcase.Case) (found []option) {
+	for i, s := range d.Steps {
+		for _, arg := range cmp.Or(s.Terraform, &script.Invocation{}).Args {
+			if arg.Name != "" {
+				found = append(found, option{arg, i})
+			}
 		}
-		for at := len(l.Args) - len(args); at < len(l.Args); at++ {
-			o := option{line: i, start: at, end: at + 1}
-			var attached bool
-			o.flag, o.value, attached = strings.Cut(l.Args[at].Literal(), "=")
-			if isTerraform && !strings.HasPrefix(o.flag, "-") {
-				continue
+		for at, entry := range s.Operands {
+			if name, value, _ := strings.Cut(entry, "="); s.Command == "env" {
+				found = append(found, option{script.Arg{Name: name, Value: value, Start: at, End: at + 1}, i})
 			}
-			if !attached && at+1 < len(l.Args) &&
-				slices.Contains([]string{"-var", "-var-file", "-target", "-replace", "-out", "-backend-config"}, o.flag) {
-				at++
-				o.value, o.end = l.Args[at].Literal(), at+1
-			}
-			found = append(found, o)
 		}
 	}
 	return found
@@ -71,16 +63,16 @@ func optionsOf(d *draft.Draft) []option {
 
 // variable returns the name of the input variable that the option sets, or "".
 func (o option) variable() string {
-	if name, ok := strings.CutPrefix(o.flag, "TF_VAR_"); ok {
+	if name, ok := strings.CutPrefix(o.Name, "TF_VAR_"); ok {
 		return name
 	}
-	if name, _, _ := strings.Cut(o.value, "="); o.flag == "-var" {
+	if name, _, _ := strings.Cut(o.Value, "="); o.Name == "var" {
 		return name
 	}
 	return ""
 }
 
-func (v *view) dropOptions(gone []option) []draft.Edit {
+func (v *view) dropOptions(gone []option) []tfconfig.Edit {
 	lines := map[int]scenario.Line{}
 	for _, o := range gone {
 		l, ok := lines[o.line]
@@ -88,10 +80,10 @@ func (v *view) dropOptions(gone []option) []draft.Edit {
 			l = v.Lines[o.line]
 			l.Args = slices.Clone(l.Args)
 		}
-		clear(l.Args[o.start:o.end])
+		clear(l.Args[o.Start:o.End])
 		lines[o.line] = l
 	}
-	var edits []draft.Edit
+	var edits []tfconfig.Edit
 	for l := range maps.Values(lines) {
 		l.Args = slices.DeleteFunc(l.Args, func(w scenario.Word) bool { return w == "" })
 		if l.Command == "env" && len(l.Args) == 0 {
@@ -104,29 +96,29 @@ func (v *view) dropOptions(gone []option) []draft.Edit {
 }
 
 // unsetVariables takes the values of root variables out of the script.
-func (v *view) unsetVariables(names []string) []draft.Edit {
-	return v.dropOptions(slices.DeleteFunc(optionsOf(v.Draft), func(o option) bool { return !slices.Contains(names, o.variable()) }))
+func (v *view) unsetVariables(names []string) []tfconfig.Edit {
+	return v.dropOptions(slices.DeleteFunc(optionsOf(v.Case), func(o option) bool { return !slices.Contains(names, o.variable()) }))
 }
 
 func (v *view) setInScript(name string) bool {
-	return slices.ContainsFunc(optionsOf(v.Draft), func(o option) bool { return o.variable() == name })
+	return slices.ContainsFunc(optionsOf(v.Case), func(o option) bool { return o.variable() == name })
 }
 
 // options offers the flags of Terraform's steps, and the variables of env.
 func options(v *view) Offer {
 	byKey, keys := map[string]option{}, numbered{}
 	var group []string
-	for _, o := range optionsOf(v.Draft) {
-		if !v.guard.Steps && o.flag != "-auto-approve" {
-			key := keys.key("", o.flag, o.value)
+	for _, o := range optionsOf(v.Case) {
+		if !v.guard.Steps && o.Name != "auto-approve" {
+			key := keys.key("", o.Name, o.Value)
 			byKey[key], group = o, append(group, key)
 		}
 	}
-	return Offer{[][]string{group}, func(keys []string) (*draft.Draft, error) {
+	return Offer{[][]string{group}, func(keys []string) (*testcase.Case, error) {
 		var gone []option
 		for _, key := range keys {
 			gone = append(gone, byKey[key])
 		}
-		return v.apply(draft.Patch{Edits: v.dropOptions(gone)})
+		return v.apply(testcase.Patch{Edits: v.dropOptions(gone)})
 	}}
 }

@@ -1,31 +1,40 @@
-// Package trial reduces a scenario on real releases. It decides what counts as the same bug, and
-// confirms the result.
+// Package trial reduces a scenario on real releases.
+//
+// Its oracle says whether a candidate still shows the original's bug (oracle.go). Setting that up
+// takes a first run, a symptom, and if possible a good release (start.go). Candidates run with
+// shortcuts, so the result is confirmed without them before it is returned.
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"time"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/reduce"
 	"github.com/tfrepro/tfrepro/internal/reduce/anonymize"
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
-// Options say what to keep true, and who hears of the progress.
+// Options say what to keep true, and how to run.
 type Options struct {
 	// Run is that of a runner.Runner.
 	Run func(context.Context, *script.Program, runner.Target, runner.Mode) (result.Result, error)
+	// Bad is where the result must show the bug.
 	Bad runner.Target
-	// Good may be nil.
-	Good *runner.Target
+	// Good is where the result must be ok. If it is nil, the first of MaybeGood that is ok takes its place.
+	Good      *runner.Target
+	MaybeGood []runner.Target
+
+	Jobs int
 	// Repeat replaces the repeat header, unless it is 0.
-	Jobs, Repeat int
+	Repeat int
 	// Faithful takes no shortcuts for candidates either.
 	Faithful  bool
 	Anonymize bool
@@ -33,11 +42,10 @@ type Options struct {
 	// confirmed, and anonymising has the same time again, or MinAnonymizeBudget if that is more.
 	Budget time.Duration
 
-	// Improved is given each best scenario so far, none of which is anonymised. Note is told what
-	// the user should know. Ran is told the number of runs, perhaps concurrently. Each may be nil.
-	Improved func(best *draft.Draft, pass string) error
-	Note     func(string)
-	Ran      func(runs int)
+	// Save, if set, is given each best scenario so far, none of which is anonymised.
+	Save func(best *testcase.Case) error
+	// Progress may be nil.
+	Progress *progress.Display
 }
 
 // MinAnonymizeBudget is the least time that anonymising gets.
@@ -45,8 +53,10 @@ const MinAnonymizeBudget = time.Minute
 
 // An Outcome is a result that showed the bug in a run without shortcuts.
 type Outcome struct {
-	Best *draft.Draft
-	// Runs counts the runs of a script on either release.
+	Best *testcase.Case
+	// Good is the release on which Best is ok. Without one, Best may show another failure than the original.
+	Good *runner.Target
+	// Runs counts the runs of a script on any release.
 	Runs int
 	// OutOfTime says that the budget ended the shrinking.
 	OutOfTime bool
@@ -54,112 +64,105 @@ type Outcome struct {
 	Kept []anonymize.Kept
 }
 
-// The ways to end without a result, besides a *Refusal.
-var (
-	ErrUnconfirmed = errors.New("the bug did not show again without shortcuts, not even in the scenario as given; " +
-		"if it shows only sometimes, give --repeat")
-	ErrNotAnonymized = errors.New("the time ran out while anonymising")
-)
+// ErrUnconfirmed is the reason for refusing a bug that only the shortcuts show.
+var ErrUnconfirmed = errors.New("the bug did not show again without shortcuts, not even in the scenario as given; " +
+	"if it shows only sometimes, give --repeat")
 
-// Reduce shrinks p, and anonymises it if asked.
+// Reduce shrinks p, and anonymises it if asked. It ends with a *result.Refusal if it has no result.
 func Reduce(ctx context.Context, p *script.Program, options Options) (Outcome, error) {
-	j := newJudge(options)
-	j.mode.Faithful = j.mode.Faithful || p.Faithful
-	search := ctx
-	if j.Budget > 0 {
-		var cancel context.CancelFunc
-		search, cancel = context.WithTimeout(ctx, j.Budget)
-		defer cancel()
-	}
-	first, err := j.start(ctx, p)
+	options.Progress = cmp.Or(options.Progress, progress.New(io.Discard))
+	o := &oracle{Options: options, bar: options.Progress.Bar("reducing"), size: testcase.New(p).Size()}
+	o.mode = runner.Mode{Fast: true, Faithful: o.Faithful || p.Faithful, UntilBug: true, Repeat: o.Repeat}
+	defer o.bar.Remove()
+	search, cancel := o.within(ctx, o.Budget)
+	defer cancel()
+	first, err := o.start(ctx, search, p)
 	if err != nil {
 		return Outcome{}, err
 	}
-	out, output, err := j.shrink(ctx, search, first)
-	if err == nil && j.Anonymize {
-		out.Best, out.Kept, err = j.anonymize(ctx, out.Best, output)
+	out, output, err := o.shrink(ctx, search, first)
+	if err == nil && o.Anonymize {
+		search, cancel := o.within(ctx, max(o.Budget, MinAnonymizeBudget))
+		defer cancel()
+		out.Best, out.Kept, err = reduce.Anonymize(search, out.Best, output, reduce.Options{Holds: o.holdsRenamed, Jobs: o.Jobs})
+		if err != nil && ctx.Err() == nil && search.Err() != nil {
+			err = result.Refuse(nil, "the time ran out while anonymising")
+		}
 	}
-	out.Runs = int(j.runs.Load())
+	out.Good, out.Runs = o.Good, o.runs
 	return out, err
 }
 
-func newJudge(options Options) *judge {
-	if options.Improved == nil {
-		options.Improved = func(*draft.Draft, string) error { return nil }
+// within returns a context that ends after limit, if there is a budget at all.
+func (o *oracle) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if o.Budget == 0 {
+		return context.WithCancel(ctx)
 	}
-	if options.Note == nil {
-		options.Note = func(string) {}
-	}
-	if options.Ran == nil {
-		options.Ran = func(int) {}
-	}
-	return &judge{Options: options, mode: runner.Mode{Fast: true, Faithful: options.Faithful, UntilBug: true, Repeat: options.Repeat}}
+	return context.WithTimeout(ctx, limit)
 }
 
 // shrink searches until search ends, and returns a confirmed result with what that printed.
-func (j *judge) shrink(ctx, search context.Context, from *scenario.Scenario) (out Outcome, output string, err error) {
+func (o *oracle) shrink(ctx, search context.Context, from *testcase.Case) (out Outcome, output string, err error) {
 	for again := false; ; again = true {
-		history := []*scenario.Scenario{from}
-		if err := j.Improved(draft.New(from), ""); err != nil {
+		history := []*testcase.Case{from}
+		if err := o.improved(from, ""); err != nil {
 			return out, "", err
 		}
 		out.Best, err = reduce.Shrink(search, from, reduce.Options{
-			Holds: j.holds, Jobs: j.Jobs, Guard: j.guard, Clues: j.clues,
-			Improved: func(best *draft.Draft, pass string) error {
-				history = append(history, best.Scenario)
-				return j.Improved(best, pass)
+			Holds: o.holds, Jobs: o.Jobs, Guard: o.guard, Clues: o.clues,
+			Improved: func(best *testcase.Case, pass string) error {
+				history = append(history, best)
+				return o.improved(best, pass)
 			},
 		})
 		out.OutOfTime = errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
 		if err != nil && !out.OutOfTime {
 			return out, "", err
 		}
-		last, output, err := j.lastConfirmed(ctx, history)
+		last, output, err := o.lastConfirmed(ctx, history)
 		if err != nil || last == len(history)-1 {
 			return out, output, err
 		}
-		from = history[last]
-		if again {
-			j.Note("a result failed to show the bug a second time, so an earlier one is kept; if the bug shows only sometimes, give --repeat")
-			out.Best = draft.New(from)
-			return out, output, j.Improved(out.Best, "")
+		if from = history[last]; again {
+			o.Progress.Note("a result failed to show the bug a second time, so an earlier one is kept; if the bug shows only sometimes, give --repeat")
+			out.Best = from
+			return out, output, o.improved(from, "")
 		}
-		j.Note("the result does not show the bug without shortcuts; going on without them from the last one that does")
-		j.mode.Faithful = true
+		o.Progress.Note("the result does not show the bug without shortcuts; going on without them from the last one that does")
+		o.mode.Faithful = true
 	}
 }
 
-// lastConfirmed returns the index of a scenario that is confirmed and is the last, or is followed by
-// one that is not.
-func (j *judge) lastConfirmed(ctx context.Context, history []*scenario.Scenario) (last int, output string, err error) {
+// improved shows and saves a new best scenario, which a pass made unless that is "".
+func (o *oracle) improved(best *testcase.Case, pass string) error {
+	o.size = best.Size() // no candidate is running
+	if status := o.count(0); !o.Progress.Live && pass != "" {
+		o.Progress.Printf("%s (%s)", status, pass)
+	}
+	if o.Save == nil {
+		return nil
+	}
+	return o.Save(best)
+}
+
+// lastConfirmed bisects the history for a scenario that is confirmed, and is either the last or is
+// followed by one that is not.
+func (o *oracle) lastConfirmed(ctx context.Context, history []*testcase.Case) (last int, output string, err error) {
 	last, failed := -1, len(history)
 	for at := failed - 1; at > last; at = (last + failed) / 2 {
-		holds, printed, err := j.confirm(ctx, history[at])
+		p, err := script.Check(history[at].Scenario)
+		if err != nil {
+			return 0, "", err
+		}
+		holds, printed, err := o.ask(ctx, p, o.thorough(p, o.faithfully()), o.faithfully(), observe.SameValue)
 		if err != nil {
 			return 0, "", err
 		}
 		if holds {
 			last, output = at, printed
 		} else if failed = at; at == 0 {
-			return 0, "", errors.Join(ErrUnconfirmed, j.Improved(draft.New(history[0]), ""))
+			return 0, "", errors.Join(&result.Refusal{Err: ErrUnconfirmed}, o.improved(history[0], ""))
 		}
 	}
 	return last, output, nil
-}
-
-func (j *judge) anonymize(ctx context.Context, d *draft.Draft, output string) (*draft.Draft, []anonymize.Kept, error) {
-	search := ctx
-	if j.Budget > 0 {
-		var cancel context.CancelFunc
-		search, cancel = context.WithTimeout(ctx, max(j.Budget, MinAnonymizeBudget))
-		defer cancel()
-	}
-	d, kept, err := reduce.Anonymize(search, d, output, reduce.Options{Holds: j.holdsRenamed, Jobs: j.Jobs})
-	if err != nil && ctx.Err() == nil && search.Err() != nil {
-		return nil, nil, ErrNotAnonymized
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("anonymising: %w", err)
-	}
-	return d, kept, nil
 }

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfrepro/tfrepro/internal/reduce/draft"
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -30,9 +31,12 @@ func simulated(stderr func(source string, mode runner.Mode) string) trial.Option
 		if said == "" {
 			return result.Result{Verdict: result.OK}, ctx.Err()
 		}
-		return result.Result{
-			Verdict: result.Bug, Kind: result.KindExit, Line: line.Number, Steps: []result.Step{{Exit: 1, Stderr: said}},
-		}, ctx.Err()
+		out := observe.Output{Exit: 1, Stderr: said}
+		step := result.Step{Observation: observe.Read(out), Stderr: said}
+		if !observe.Holds(p.Symptoms, out, step.Observation, false) {
+			return result.Result{Verdict: result.Error, Cause: result.OtherFailure}, ctx.Err()
+		}
+		return result.Result{Verdict: result.Bug, Kind: observe.KindExit, Line: line.Number, Steps: []result.Step{step}}, ctx.Err()
 	}}
 }
 
@@ -71,8 +75,8 @@ func TestWhatCountsAsTheSameBug(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := simulated(c.stderr)
-			var saved *draft.Draft
-			options.Improved = func(best *draft.Draft, _ string) error { saved = best; return nil }
+			var saved *testcase.Case
+			options.Save = func(best *testcase.Case) error { saved = best; return nil }
 			out, err := trial.Reduce(t.Context(), testenv.Scenario(t, threeBlocks), options)
 			if err != nil {
 				t.Fatal(err)
@@ -91,9 +95,9 @@ func TestAnotherPanicInAFunctionIsAnotherBug(t *testing.T) {
 			when(strings.Contains(s, "second"), "not known", "marked") + "\ngoroutine 1 [running]:\n"
 	})
 	onBad := options.Run
-	options.Good = &runner.Target{Name: "good"}
+	options.Good = &runner.Target{Named: "good"}
 	options.Run = func(ctx context.Context, p *script.Program, t runner.Target, mode runner.Mode) (result.Result, error) {
-		if t.Name == "good" {
+		if t.Named == "good" {
 			return result.Result{Verdict: result.OK}, nil
 		}
 		return onBad(ctx, p, t, mode)

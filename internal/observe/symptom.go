@@ -1,0 +1,122 @@
+package observe
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// The symptoms that are not patterns.
+const (
+	Crash = "<crash>"
+	Hang  = "<hang>"
+)
+
+// A Symptom is one line of the symptom header.
+type Symptom struct {
+	text    string
+	negated bool
+	word    string // Crash, Hang or ""
+	re      *regexp.Regexp
+}
+
+var (
+	wordRE   = regexp.MustCompile(`^<[A-Za-z -]+>$`)
+	spacesRE = regexp.MustCompile(`[ \t]+`)
+)
+
+// ParseSymptom reads a Go regexp, <crash> or <hang>, negated by a leading "!".
+func ParseSymptom(text string) (Symptom, error) {
+	s := Symptom{text: strings.TrimSpace(text)}
+	body, negated := strings.CutPrefix(s.text, "!")
+	body = strings.TrimSpace(body)
+	s.negated = negated
+	switch lower := strings.ToLower(body); {
+	case body == "":
+		return Symptom{}, errors.New("the symptom is empty")
+	case lower == Crash, lower == Hang:
+		s.word = lower
+		return s, nil
+	case wordRE.MatchString(body) && lower != "<nil>" && lower != "<sensitive>" && lower != "<computed>":
+		return Symptom{}, fmt.Errorf(`%s is not a symptom: write <crash>, <hang>, or \%s to match that text`, body, body)
+	}
+	// The output's white space is collapsed, so a run of spaces in the pattern could never match.
+	re, err := regexp.Compile(spacesRE.ReplaceAllString(body, " "))
+	if err != nil {
+		return Symptom{}, err
+	}
+	s.re = re
+	return s, nil
+}
+
+// String returns the symptom as it was written.
+func (s Symptom) String() string { return s.text }
+
+// Parts returns whether the symptom is negated, and its pattern, Crash or Hang.
+func (s Symptom) Parts() (negated bool, body string) {
+	if s.re != nil {
+		return s.negated, s.re.String()
+	}
+	return s.negated, s.word
+}
+
+var (
+	// quotedRE matches configuration that a diagnostic quotes: numbered lines under the one that
+	// says where they are, or a snippet's code in JSON.
+	quotedRE = regexp.MustCompile(`( line \d+.*:\r?\n)((?:[│ ]*\d+:.*\n?)+)|("code": ?")((?:[^"\\]|\\.)*)`)
+	// commentRE matches a line of configuration, with what stands before its comment as a group.
+	commentRE = regexp.MustCompile(`(?m)^((?:[^"#/\n]|/[^/*\n]|"(?:[^"\\\n]|\\.)*")*)(?:#|//|/\*).*`)
+)
+
+// Holds reports whether all symptoms hold for a program. A time-out counts only where <hang> is
+// declared, and a negated pattern does not hold on output that was cut.
+//
+// A diagnostic quotes the configuration, where a reporter may well have pasted the error. So comments
+// in quoted configuration never count, and the rest of it is not enough by itself, unless verbatim
+// says that the scenario is about the exact text that was printed.
+func Holds(symptoms []Symptom, out Output, o Observation, verbatim bool) bool {
+	streams, unquoted, quoted := []string{out.Stdout, out.Stderr}, []string{"", ""}, ""
+	for i, stream := range streams {
+		if stream = text.StripColour(stream); verbatim || (!strings.Contains(stream, " line ") && !strings.Contains(stream, `"code"`)) {
+			unquoted[i] = stream
+			continue
+		}
+		unquoted[i] = quotedRE.ReplaceAllString(stream, "$1$3")
+		var code strings.Builder
+		streams[i] = quotedRE.ReplaceAllStringFunc(stream, func(s string) string {
+			m := quotedRE.FindStringSubmatch(s)
+			bare := commentRE.ReplaceAllString(m[2]+m[4], "$1")
+			code.WriteString(bare)
+			return m[1] + m[3] + bare
+		})
+		quoted += Flatten(code.String()) + " "
+	}
+	all := Flatten(streams...)
+	hangDeclared, inOwnWords := false, !AnyPositive(symptoms)
+	for _, s := range symptoms {
+		found, onlyQuoted := false, false
+		switch s.word {
+		case Crash:
+			found = o.Crashed
+		case Hang:
+			found, hangDeclared = o.Hung, true
+		default:
+			found = s.re.MatchString(all) || (s.negated && out.Cut())
+			onlyQuoted = quoted != "" && s.re.MatchString(quoted) && !s.re.MatchString(Flatten(unquoted...))
+		}
+		if found == s.negated {
+			return false
+		}
+		inOwnWords = inOwnWords || (!s.negated && !onlyQuoted)
+	}
+	return len(symptoms) > 0 && inOwnWords && (hangDeclared || !o.Hung)
+}
+
+// AnyPositive reports whether a symptom says what is there, and not only what is absent.
+func AnyPositive(symptoms []Symptom) bool {
+	return slices.ContainsFunc(symptoms, func(s Symptom) bool { return !s.negated })
+}

@@ -1,0 +1,120 @@
+// Package testcase is a scenario as something to reduce: its typed steps and the model of its
+// configuration, with patches that make the next, smaller case.
+package testcase
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+// A Case is an indexed scenario. Its content never changes. It is not safe for concurrent use.
+type Case struct {
+	*scenario.Scenario
+	// Model holds the files that are in HCL's native syntax and have no errors. Only those are edited as HCL.
+	*tfconfig.Model
+	Steps []script.Step
+
+	// formatted says that patches format the files which they change.
+	formatted bool
+	// values remembers what Literal has worked out.
+	values map[tfconfig.ID]cty.Value
+}
+
+// New indexes a scenario.
+func New(p *script.Program) *Case {
+	return index(p.Scenario, p.Steps, &Case{Model: tfconfig.NewModel()})
+}
+
+// index takes the syntax trees of unchanged files from the case before.
+func index(s *scenario.Scenario, steps []script.Step, before *Case) *Case {
+	copies := copiedTo(steps)
+	var docs []*tfconfig.Doc
+	for _, f := range s.Files {
+		readAs := f.Name
+		if isNative(copies[f.Name]) {
+			readAs = copies[f.Name]
+		}
+		if !isNative(readAs) {
+			continue
+		}
+		doc := before.Doc(f.Name)
+		if doc == nil || !bytes.Equal(doc.Src, f.Data) || doc.Kind != tfconfig.KindOf(readAs) || doc.Home != tfconfig.ModuleDir(readAs) {
+			doc = tfconfig.ParseDoc(f.Name, readAs, f.Data)
+		}
+		if doc.Err == nil {
+			docs = append(docs, doc)
+		}
+	}
+	return &Case{Scenario: s, Model: tfconfig.NewModel(docs...), Steps: steps, formatted: before.formatted, values: map[tfconfig.ID]cty.Value{}}
+}
+
+func isNative(name string) bool {
+	return tfconfig.KindOf(name) != tfconfig.Other && path.Ext(name) != ".json"
+}
+
+// copiedTo returns where the script's cp and mv put files.
+func copiedTo(steps []script.Step) map[string]string {
+	copies := map[string]string{}
+	for _, s := range steps {
+		if s.Command != "cp" && s.Command != "mv" {
+			continue
+		}
+		last := len(s.Operands) - 1
+		for _, source := range s.Operands[:last] {
+			to := s.Path(s.Operands[last])
+			if to == "." || path.Ext(to) == "" {
+				to = path.Join(to, path.Base(source))
+			}
+			copies[s.Path(source)] = to
+		}
+	}
+	return copies
+}
+
+// IsHCL reports whether a file is in HCL, or by its name was meant to be.
+func (d *Case) IsHCL(name string) bool { return isNative(name) || d.Doc(name) != nil }
+
+// InScript reports whether a command of the script holds word, and not as part of a longer name.
+func (d *Case) InScript(word string) bool {
+	for _, l := range d.Lines {
+		if text.Mentions(l.Text, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// NamesFile reports whether a command of the script may name a file. Once the script has changed
+// folder, the last part of the name is enough.
+func (d *Case) NamesFile(name string) bool {
+	moves := slices.ContainsFunc(d.Steps, func(s script.Step) bool { return s.Dir != "." || (s.Terraform != nil && s.Terraform.Chdir != "") })
+	return d.InScript(name) || (moves && d.InScript(path.Base(name)))
+}
+
+// A Size is how large a scenario is. Blocks are those at the top of configuration and test files.
+type Size struct{ Blocks, Files, Lines, Bytes int }
+
+func (s Size) String() string {
+	return fmt.Sprintf("%s, %s, %s", text.Count(s.Blocks, "block"), text.Count(s.Files, "file"), text.Count(s.Lines, "line"))
+}
+
+// Size measures the draft.
+func (d *Case) Size() Size {
+	data := d.Format()
+	size := Size{Files: len(d.Files), Lines: bytes.Count(data, []byte("\n")), Bytes: len(data)}
+	for _, doc := range d.Docs {
+		if doc.Kind == tfconfig.Config || doc.Kind == tfconfig.Test {
+			size.Blocks += len(doc.Body.Blocks)
+		}
+	}
+	return size
+}

@@ -1,0 +1,89 @@
+package tfconfig
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// jsonLabels holds the number of labels of each block that is read from JSON.
+func jsonLabels() map[string]int {
+	return map[string]int{
+		"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "provider": 1, "module": 1, "output": 1, "variable": 1, "check": 1,
+		"locals": 0, "import": 0, "terraform": 0, "terraform required_providers": 0, "check data": 2,
+	}
+}
+
+// fromJSON rewrites a configuration in JSON as blocks of the native syntax. JSON does not tell a
+// provider's nested block from an object, so each becomes an argument.
+func fromJSON(data []byte) (blocks hclsyntax.Blocks) {
+	eachMember(data, func(name string, value json.RawMessage) {
+		if labels, ok := jsonLabels()[name]; ok {
+			for _, source := range nativeBlocks(name, name, labels, value) {
+				// One at a time, so that an error in one loses no other.
+				file, _ := Parse("", []byte(source), 1)
+				blocks = append(blocks, file.Body.(*hclsyntax.Body).Blocks...)
+			}
+		}
+	})
+	return blocks
+}
+
+// objects returns a value that is an object, or the objects in one that is an array.
+func objects(data json.RawMessage) []map[string]json.RawMessage {
+	var many []map[string]json.RawMessage
+	if json.Unmarshal(data, &many) == nil {
+		return many
+	}
+	var one map[string]json.RawMessage
+	if json.Unmarshal(data, &one) == nil {
+		return append(many[:0], one)
+	}
+	return nil
+}
+
+func eachMember(data json.RawMessage, visit func(string, json.RawMessage)) {
+	for _, object := range objects(data) {
+		for _, name := range slices.Sorted(maps.Keys(object)) {
+			if name != "//" {
+				visit(name, object[name])
+			}
+		}
+	}
+}
+
+// nativeBlocks returns the source of the blocks in data, which is still to give some labels.
+func nativeBlocks(blockType, header string, labels int, data json.RawMessage) (blocks []string) {
+	if labels > 0 {
+		eachMember(data, func(label string, inner json.RawMessage) {
+			blocks = append(blocks, nativeBlocks(blockType, fmt.Sprintf("%s %q", header, label), labels-1, inner)...)
+		})
+		return blocks
+	}
+	for _, object := range objects(data) {
+		lines := []string{header + " {"}
+		for _, name := range slices.Sorted(maps.Keys(object)) {
+			if labels, isBlock := jsonLabels()[blockType+" "+name]; isBlock {
+				lines = append(lines, nativeBlocks(blockType+" "+name, name, labels, object[name])...)
+			} else if name != "//" {
+				// Any JSON value is an expression too, and its strings are templates in both syntaxes.
+				// Only the quotes inside an interpolation are escaped in one and not in the other.
+				var value bytes.Buffer
+				_ = json.Compact(&value, object[name]) // it was decoded, so it is valid
+				lines = append(lines, name+" = "+interpolationRE.ReplaceAllStringFunc(strings.ReplaceAll(value.String(), `\/`, "/"), unescapeQuotes))
+			}
+		}
+		blocks = append(blocks, strings.Join(lines, "\n")+"\n}\n")
+	}
+	return blocks
+}
+
+var interpolationRE = regexp.MustCompile(`\$\{[^}]*\}`)
+
+func unescapeQuotes(s string) string { return strings.ReplaceAll(s, `\"`, `"`) }
