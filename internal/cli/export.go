@@ -53,9 +53,7 @@ func runExport(cmd *cobra.Command, input, output string) error {
 		return err
 	}
 	stderr := progress.New(cmd.ErrOrStderr())
-	for _, warning := range append(bundle.Warnings, report.ScenarioCredentials(p.Scenario)...) {
-		stderr.Warn(warning)
-	}
+	stderr.Warn(append(bundle.Warnings, report.ScenarioCredentials(p.Scenario)...)...)
 	switch {
 	case bundle.Refusal != "":
 		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s\nwarning: %s", output, bundle.Refusal)

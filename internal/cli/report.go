@@ -111,9 +111,7 @@ func (o *reportOptions) write(stdout io.Writer, stderr *progress.Display, input 
 		}
 		stderr.Printf("attach %s to the issue: it holds %s", text.Plain(path), a.Holds)
 	}
-	for _, warning := range d.Warnings {
-		stderr.Warn(warning)
-	}
+	stderr.Warn(d.Warnings...)
 	if o.output == "" {
 		_, err := io.WriteString(stdout, d.Markdown)
 		return err

@@ -52,7 +52,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	warnAbout(cmd, programs...)
+	for _, p := range programs {
+		progress.New(cmd.ErrOrStderr()).Warn(p.Warnings...)
+	}
 	set, pinned, err := runner.Matrix(o.versions)
 	if err != nil {
 		return err

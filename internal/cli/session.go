@@ -89,15 +89,7 @@ func (s *session) target(cmd *cobra.Command, flag, name string) (*runner.Target,
 func load(cmd *cobra.Command, path string) (*script.Program, error) {
 	p, err := script.Load(path)
 	if err == nil {
-		warnAbout(cmd, p)
+		progress.New(cmd.ErrOrStderr()).Warn(p.Warnings...)
 	}
 	return p, err
-}
-
-func warnAbout(cmd *cobra.Command, programs ...*script.Program) {
-	for _, p := range programs {
-		for _, warning := range p.Warnings {
-			progress.New(cmd.ErrOrStderr()).Warn(warning)
-		}
-	}
 }

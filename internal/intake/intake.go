@@ -6,7 +6,6 @@ package intake
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -79,11 +78,6 @@ func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Res
 		err = fmt.Errorf("%s: %w", source, err)
 	}
 	return result, err
-}
-
-// Text is Import for the bytes of a report, or of its JSON, or of a scenario.
-func Text(data []byte, o Options) (Result, error) {
-	return Import(context.Background(), "-", bytes.NewReader(data), o)
 }
 
 func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin io.Reader) (Result, error) {

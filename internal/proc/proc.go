@@ -1,5 +1,8 @@
-// Package proc starts programs, bounds their time and output, and ends their whole process trees,
-// even if this process is killed first.
+// Package proc starts programs, bounds their output, and ends their whole process trees, even if
+// this process is killed first.
+//
+// A Session owns a temporary folder and Groups of programs that end together. A Jail confines a
+// program. LookAt and Slowdown say whether the machine is fit to run one.
 package proc
 
 import (
@@ -23,8 +26,6 @@ type Spec struct {
 	// With TTYStdin that terminal is its standard input too.
 	TTY      string
 	TTYStdin bool
-	// Timeout is the time limit; 0 means none.
-	Timeout time.Duration
 	// Jail, if set, confines the program.
 	Jail *Jail
 }
@@ -36,8 +37,8 @@ type Outcome struct {
 	// Signal names that signal, and Faulted says that it was one of a crash, such as SIGSEGV.
 	Signal  string
 	Faulted bool
-	// Killed says that it was ended as Kill ends it, and TimedOut that this was at its time limit.
-	Killed, TimedOut    bool
+	// Killed says that it was ended as Kill ends it.
+	Killed              bool
 	Stdout, Stderr, TTY string
 	// StdoutCut and StderrCut say that the middle of a stream was dropped.
 	StdoutCut, StderrCut bool
@@ -47,8 +48,6 @@ type Outcome struct {
 // pipeGrace bounds the wait for output after a program has ended, since a child that it left
 // behind may hold its pipes for ever.
 const pipeGrace = time.Second
-
-var errTimeout = errors.New("time limit")
 
 // A Process is a started program.
 type Process struct {
@@ -71,7 +70,7 @@ type Group struct {
 	live     map[*Process]struct{}
 }
 
-// Start starts a program. It is ended when ctx is, at its time limit, or by Close.
+// Start starts a program. It is ended when ctx is, or by Close.
 func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 	spec.Env = append(spec.Env[:len(spec.Env):len(spec.Env)], g.marker)
 	p := &Process{done: make(chan struct{}), jailed: spec.Jail != nil}
@@ -95,14 +94,9 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 	}
 	p.tree = tree
 	g.add(p)
-	cancel := context.CancelFunc(func() {})
-	if spec.Timeout > 0 {
-		ctx, cancel = context.WithTimeoutCause(ctx, spec.Timeout, errTimeout)
-	}
 	stop := context.AfterFunc(ctx, p.tree.kill)
 	go func() {
 		defer close(p.done)
-		defer cancel()
 		_ = p.cmd.Wait() // the state says all that the error does
 		killed := !stop()
 		o := Outcome{Exit: p.cmd.ProcessState.ExitCode(), Duration: time.Since(started), TTY: readTTY()}
@@ -113,12 +107,9 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 		o.Killed = endedByKill(o)
 		o.Stdout, o.StdoutCut = stdout.take()
 		o.Stderr, o.StderrCut = stderr.take()
-		switch {
-		case killed && !errors.Is(context.Cause(ctx), errTimeout):
+		if killed {
 			p.err = ctx.Err()
-		case killed && o.Killed:
-			o.TimedOut, o.Exit = true, -1
-		case p.jailed:
+		} else if p.jailed {
 			p.err = jailError(o)
 		}
 		p.outcome = o

@@ -75,10 +75,10 @@ func TestProgramsDoNotInheritAnIgnoredInterrupt(t *testing.T) {
 }
 
 func TestTimeoutEndsTheTree(t *testing.T) {
-	spec := shell("sleep 600 & echo $!; wait")
-	spec.Timeout = time.Second
-	o, err := newGroup(t).Run(t.Context(), spec)
-	if err != nil || !o.TimedOut {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	o, err := newGroup(t).Run(ctx, shell("sleep 600 & echo $!; wait"))
+	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("%+v, %v", o, err)
 	}
 	awaitDeath(t, o.Stdout)

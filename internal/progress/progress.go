@@ -57,8 +57,12 @@ func (p *Display) Note(format string, args ...any) {
 	p.Printf("note: %s", strings.ReplaceAll(text.Plain(fmt.Sprintf(format, args...)), "\n", "\n  "))
 }
 
-// Warn writes a warning.
-func (p *Display) Warn(message string) { p.Printf("warning: %s", text.Plain(message)) }
+// Warn writes warnings.
+func (p *Display) Warn(messages ...string) {
+	for _, message := range messages {
+		p.Printf("warning: %s", text.Plain(message))
+	}
+}
 
 // Stop removes the bars, so that results can be written.
 func (p *Display) Stop() {

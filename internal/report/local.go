@@ -109,24 +109,14 @@ func replaceWhole(s string, r Replacement, isPath bool) string {
 	continues := func(c byte) bool {
 		return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || isPath && (c == '_' || c == '-')
 	}
-	var b strings.Builder
-	done := 0
-	for from := 0; ; {
-		i := strings.Index(s[from:], r.Path)
-		if i < 0 {
-			break
+	parts := strings.Split(s, r.Path)
+	for i := 1; i < len(parts); i++ {
+		before, by := parts[i-1], r.By
+		followsName := before != "" && (continues(before[len(before)-1]) || (isPath && strings.ContainsAny(before[len(before)-1:], ".}")))
+		if (followsName && !escapeRE.MatchString(before[max(0, len(before)-2):])) || (parts[i] != "" && continues(parts[i][0])) {
+			by = r.Path
 		}
-		start, end := from+i, from+i+len(r.Path)
-		from = end
-		joined := start > 0 && (continues(s[start-1]) || isPath && (s[start-1] == '.' || s[start-1] == '}')) &&
-			!escapeRE.MatchString(s[max(0, start-2):start])
-		if !joined && (end == len(s) || !continues(s[end])) {
-			b.WriteString(s[done:start] + r.By)
-			done = end
-		}
+		parts[i] = by + parts[i]
 	}
-	if done == 0 {
-		return s
-	}
-	return b.String() + s[done:]
+	return strings.Join(parts, "")
 }

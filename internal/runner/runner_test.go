@@ -324,7 +324,7 @@ func TestAHangCountsOnlyIfItShowsAlone(t *testing.T) {
 }
 
 func TestTheObservationIsWholeAndIsCached(t *testing.T) {
-	const content = "? exec sh -c 'yes | head -c 100000; printf \"Error: Deep\\n\\n  on a.tf line 3:\\n\\nPlan: \\n\"; yes | head -c 100000'\n" +
+	const content = "? exec sh -c 'yes | head -c 100000; printf \"Error: Deep\\n\\n  on a.tf line 3:\\n\\nPlan: 1 to add\\n\"; yes | head -c 100000'\n" +
 		"exec echo 1\njq . stdout 2"
 	r := newRunner(t, Options{})
 	run(t, r, content, shellTarget(t), Mode{Cache: UseCache})

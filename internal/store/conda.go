@@ -50,10 +50,9 @@ func (c *conda) run(ctx context.Context, env []string, args ...string) (stdout s
 		return "", fmt.Errorf("%w: none of micromamba, mamba and conda is on PATH", errAbsent)
 	}
 	err = scratch(c.session, func(g *proc.Group, dir string) error {
-		out, err := g.Run(ctx, proc.Spec{
-			Path: client, Args: args, Dir: dir, Timeout: 15 * time.Minute,
-			Env: slices.Concat(os.Environ(), []string{"TMPDIR=" + dir}, env),
-		})
+		ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+		defer cancel()
+		out, err := g.Run(ctx, proc.Spec{Path: client, Args: args, Dir: dir, Env: slices.Concat(os.Environ(), []string{"TMPDIR=" + dir}, env)})
 		stdout = out.Stdout
 		if err == nil && out.Exit != 0 {
 			err = fmt.Errorf("%s %s failed: %s", filepath.Base(client), args[0], complaint(out))

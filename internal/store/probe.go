@@ -72,10 +72,12 @@ func (s *Store) Identify(ctx context.Context, path string) (release.Release, err
 	if err != nil {
 		return release.Release{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	// Only the output for people names the product.
 	var p product
 	err = scratch(s.session, func(g *proc.Group, dir string) error {
-		spec := proc.Spec{Path: path, Args: []string{"version"}, Dir: dir, Timeout: probeTimeout}
+		spec := proc.Spec{Path: path, Args: []string{"version"}, Dir: dir}
 		for name, value := range probeEnv(dir) {
 			spec.Env = append(spec.Env, name+"="+value)
 		}

@@ -3,12 +3,14 @@ package shrink
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -92,88 +94,52 @@ func merges(v *view) []change {
 // jsonMembers offers the members and elements in JSON files, outermost first. Cutting those by
 // line would mostly break their commas, and a compact one has only one line.
 func jsonMembers(v *view) Offer {
+	files := slices.DeleteFunc(slices.Clone(v.Files), func(f scenario.File) bool {
+		_, err := tfconfig.CheckDepth(f.Data)
+		return err != nil || !isJSON(f)
+	})
 	var changes []change
-	keys := numbered{}
-	for _, f := range v.Files {
-		if _, err := tfconfig.CheckDepth(f.Data); err != nil || !isJSON(f) {
-			continue
-		}
-		var walk func(path string, depth, offset int, value []byte)
-		walk = func(path string, depth, offset int, value []byte) {
-			for _, m := range members(value) {
-				inner := keys.key("", path, m.name)
-				changes = append(changes, edit(inner, depth, tfconfig.Edit{File: f.Name, Start: offset + m.start, End: offset + m.end}))
-				walk(inner, depth+1, offset+m.end-len(m.value), m.value)
-			}
-		}
-		walk(f.Name, 0, 0, f.Data)
+	for _, f := range files {
+		filterJSON(f.Data, f.Name, 0, func(key string, depth int) bool {
+			changes = append(changes, edit(key, depth, tfconfig.Edit{File: f.Name}))
+			return true
+		})
 	}
-	groups, patches := v.collect(changes)
+	groups, _ := v.collect(changes)
 	return Offer{groups, func(keys []string) (*testcase.Case, error) {
-		edits := map[string][]tfconfig.Edit{}
-		for _, key := range keys {
-			for _, e := range patches[key].Edits {
-				edits[e.File] = append(edits[e.File], e)
-			}
-		}
 		var p testcase.Patch
-		for name := range edits {
-			f, _ := v.File(name)
+		chosen := text.SetOf(keys...)
+		for _, f := range files {
 			var indented bytes.Buffer
-			if err := json.Indent(&indented, dropStrayCommas(tfconfig.Splice(f.Data, edits[name])), "", "  "); err != nil {
-				return nil, err
+			changed := false
+			kept := filterJSON(f.Data, f.Name, 0, func(key string, _ int) bool { changed = changed || chosen[key]; return !chosen[key] })
+			if changed && json.Indent(&indented, []byte(kept), "", "  ") == nil {
+				p.Add(tfconfig.Edit{File: f.Name, End: len(f.Data), Text: indented.String()})
 			}
-			p.Add(tfconfig.Edit{File: name, End: len(f.Data), Text: indented.String()})
 		}
 		return v.apply(p)
 	}}
 }
 
-// A member is a part of an object or an array. Its range takes in the comma before it.
-type member struct {
-	name       string
-	start, end int
-	value      json.RawMessage
-}
-
-// members returns the parts of a valid JSON value.
-func members(value []byte) []member {
-	decoder := json.NewDecoder(bytes.NewReader(value))
+// filterJSON returns a valid JSON value with only the members and elements that keep accepts, in their order.
+func filterJSON(value []byte, path string, depth int, keep func(key string, depth int) bool) string {
+	decoder, keys := json.NewDecoder(bytes.NewReader(value)), numbered{}
 	open, _ := decoder.Token()
-	if _, ok := open.(json.Delim); !ok {
-		return nil
+	brackets, ok := map[json.Token]string{json.Delim('{'): "{%s}", json.Delim('['): "[%s]"}[open]
+	if !ok {
+		return string(value)
 	}
-	var found []member
+	var kept []string
 	for decoder.More() {
-		m := member{start: int(decoder.InputOffset())}
-		if open == json.Delim('{') {
-			name, _ := decoder.Token()
-			m.name, _ = name.(string)
+		var name, prefix string
+		if start := decoder.InputOffset(); open == json.Delim('{') {
+			token, _ := decoder.Token()
+			name, prefix = fmt.Sprint(token), strings.TrimLeft(string(value[start:decoder.InputOffset()]), ", \t\r\n")+":"
 		}
-		if decoder.Decode(&m.value) != nil {
-			break
+		var inner json.RawMessage
+		if key := keys.key("", path, name); decoder.Decode(&inner) == nil && keep(key, depth) {
+			kept = append(kept, prefix+filterJSON(inner, key, depth+1, keep))
 		}
-		m.end = int(decoder.InputOffset())
-		found = append(found, m)
 	}
-	return found
-}
-
-// dropStrayCommas removes the comma that is left first in an object or an array.
-func dropStrayCommas(data []byte) []byte {
-	var out []byte
-	var last byte
-	inString, escaped := false, false
-	for _, c := range data {
-		switch {
-		case inString:
-			inString, escaped = escaped || c != '"', !escaped && c == '\\'
-		case c == ',' && (last == '{' || last == '['):
-			continue
-		case !slices.Contains([]byte(" \t\r\n"), c):
-			inString, last = c == '"', c
-		}
-		out = append(out, c)
-	}
-	return out
+	return fmt.Sprintf(brackets, strings.Join(kept, ","))
 }
