@@ -1,6 +1,12 @@
 package release
 
-import "slices"
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // A Set is a set of releases as written in a flag, a variable or a header. The zero Set is empty.
 type Set struct {
@@ -162,4 +168,196 @@ func (t term) pick(available []Release, pre bool) []Release {
 
 func exactTerm(r Release) term {
 	return term{tofu: r.tofu, exact: r, bounds: []bound{{"=", r, 3}}}
+}
+
+var operatorRE = regexp.MustCompile(`^(>=|<=|!=|~>|>|<|=)\s*`)
+
+// ParseSet reads a release set. Its forms are joined by commas or "||":
+//
+//	1.5.7, v1.9.8, tofu@1.11.5      releases
+//	1.9, 1.9.x, 1.3.9..1.5.7        a series, an inclusive range
+//	>= 1.4.0, < 1.4.3               constraints; neighbours must all hold
+//	latest, minors, all, tofu       words; also tofu@latest and tofu@minors
+//	./terraform, 1.4.1=./terraform  a binary
+//
+// A form that does not say tofu means Terraform. "!=" takes a release out of everything up to the
+// nearest "||".
+func ParseSet(text string) (Set, error) {
+	s := Set{text: strings.TrimSpace(text)}
+	if s.text == "" {
+		return Set{}, errors.New("the release set is empty")
+	}
+	for alternative := range strings.SplitSeq(s.text, "||") {
+		var p parser
+		for form := range strings.SplitSeq(alternative, ",") {
+			if err := p.form(strings.TrimSpace(form)); err != nil {
+				return Set{}, fmt.Errorf("release set %q: %w", s.text, err)
+			}
+		}
+		s.terms = append(s.terms, p.finish()...)
+		s.binaries = append(s.binaries, p.binaries...)
+	}
+	return s, nil
+}
+
+// A parser reads one alternative.
+type parser struct {
+	terms    []term
+	binaries []Binary
+	excluded []bound
+	// open says that the last term is a run of constraints, which the next constraint joins.
+	open bool
+}
+
+func (p *parser) form(form string) error {
+	if form == "" {
+		return errors.New("nothing stands beside a comma or ||")
+	}
+	if strings.ContainsAny(form, `/\`) {
+		return p.binary(form)
+	}
+	tofu, named, rest := cutProduct(form)
+	if m := operatorRE.FindStringSubmatch(rest); m != nil {
+		return p.constraint(m[1], rest[len(m[0]):], tofu, named)
+	}
+	p.open = false
+	t := term{tofu: tofu}
+	switch lower := strings.ToLower(rest); {
+	case lower == "all", lower == "" && !strings.HasSuffix(form, "@"):
+	case lower == "latest":
+		t.word = wordLatest
+	case lower == "minors":
+		t.word = wordMinors
+	case strings.Contains(rest, ".."):
+		return p.span(rest, tofu, named)
+	default:
+		r, parts, ok := parseNumber(rest, tofu)
+		if !ok {
+			return fmt.Errorf("%q is not a release, a series, a range, a constraint, a path "+
+				"or one of latest, minors, all and tofu", form)
+		}
+		if err := r.supported(); err != nil && parts > 1 {
+			return err
+		}
+		t.bounds = []bound{{"=", r, parts}}
+		if parts == 3 {
+			t.exact = r
+		}
+	}
+	p.terms = append(p.terms, t)
+	return nil
+}
+
+func (p *parser) binary(form string) error {
+	p.open = false
+	b := Binary{Path: form}
+	if name, path, ok := strings.Cut(form, "="); ok && !strings.ContainsAny(name, `/\`) {
+		r, err := Parse(name)
+		if err != nil {
+			return err
+		}
+		b = Binary{Path: strings.TrimSpace(path), Release: r}
+	}
+	p.binaries = append(p.binaries, b)
+	return nil
+}
+
+func (p *parser) span(text string, tofu, named bool) error {
+	from, to, _ := strings.Cut(text, "..")
+	toTofu, toNamed, to := cutProduct(strings.TrimSpace(to))
+	from = strings.TrimSpace(from)
+	if toNamed && toTofu != tofu {
+		if named || from != "" {
+			return fmt.Errorf("the range %q has Terraform at one end and OpenTofu at the other", text)
+		}
+		tofu = toTofu
+	}
+	t := term{tofu: tofu}
+	for _, end := range []struct{ op, text string }{{">=", from}, {"<=", to}} {
+		if end.text == "" || (end.op == "<=" && end.text == "latest") {
+			continue
+		}
+		r, parts, ok := parseNumber(end.text, tofu)
+		if !ok {
+			return fmt.Errorf("%q, an end of the range %q, is not a release or a series", end.text, text)
+		}
+		t.bounds = append(t.bounds, bound{end.op, r, parts})
+	}
+	switch {
+	case len(t.bounds) == 0:
+		return fmt.Errorf("the range %q has no end", text)
+	case len(t.bounds) == 2 && !t.bounds[1].holds(t.bounds[0].limit):
+		return fmt.Errorf("the range %q runs backwards; put the older release first", text)
+	}
+	p.terms = append(p.terms, t)
+	return nil
+}
+
+func (p *parser) constraint(op, operand string, tofu, named bool) error {
+	if t, n, rest := cutProduct(operand); n {
+		tofu, named, operand = t, n, rest
+	}
+	if !named && len(p.terms) > 0 && (p.open || op == "!=") {
+		tofu = p.terms[len(p.terms)-1].tofu
+	}
+	r, parts, ok := parseNumber(operand, tofu)
+	if !ok {
+		return fmt.Errorf("%q after %s is not a version; a comma goes between constraints", operand, op)
+	}
+	// As in Terraform, a missing number is 0. A wildcard names the series.
+	b := bound{op, r, 3}
+	if r.pre == "" && strings.ContainsAny(operand, "xX*") {
+		b.parts = parts
+	}
+	if op == "!=" {
+		p.excluded = append(p.excluded, b)
+		return nil
+	}
+	if !p.open || p.terms[len(p.terms)-1].tofu != tofu {
+		p.terms = append(p.terms, term{tofu: tofu})
+	}
+	p.open = true
+	t := &p.terms[len(p.terms)-1]
+	switch op {
+	case "~>":
+		t.bounds = append(t.bounds, bound{">=", r, 3}, bound{"=", r, max(parts-1, 1)})
+	case "=":
+		if b.parts == 3 && r.supported() == nil {
+			t.exact = r
+		}
+		fallthrough
+	default:
+		t.bounds = append(t.bounds, b)
+	}
+	if t.contradictory() {
+		return fmt.Errorf("%s %s contradicts the constraints before it; put || between alternatives", op, operand)
+	}
+	return nil
+}
+
+// contradictory reports whether a lower bound lies above an upper one.
+func (t term) contradictory() bool {
+	for _, lower := range t.bounds {
+		for _, upper := range t.bounds {
+			if lower.op[0] != '<' && lower.parts == 3 && upper.op[0] != '>' &&
+				!upper.holds(lower.limit) && Compare(lower.limit, upper.limit) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *parser) finish() []term {
+	if len(p.terms) == 0 && len(p.excluded) > 0 {
+		p.terms = []term{{tofu: p.excluded[0].limit.tofu}}
+	}
+	for i, t := range p.terms {
+		for _, b := range p.excluded {
+			if b.limit.tofu == t.tofu {
+				p.terms[i].bounds = append(slices.Clip(p.terms[i].bounds), b)
+			}
+		}
+	}
+	return p.terms
 }

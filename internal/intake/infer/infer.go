@@ -2,7 +2,7 @@
 // declaration of a stand-in.
 //
 // It is abstract interpretation. Each expression is evaluated to the shapes that its value may have
-// (expr.go), through locals, variables and modules (module.go). The shape of a provider's attribute
+// and through locals, variables and modules (expr.go). The shape of a provider's attribute
 // starts out open, and each use narrows it (shape.go). At the end shapes become types (write.go).
 package infer
 
