@@ -5,99 +5,119 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
-	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// The run's folder for stand-ins holds the declaration's files, and the objects.
-const (
-	filesDir    = "files"
-	objectsDir  = "objects"
-	mistakeFile = "mistake"
-)
-
-// A Remote is the world outside Terraform, as the stand-ins of one run see it. Terraform starts a
-// provider several times in each command, so it is on disk: a file for each object, which holds
-// null once the object is deleted.
-type Remote struct {
-	declaration *Declaration
-	// root keeps a link that a sandboxed scenario has planted from leading outside.
-	root *os.Root
+// An object is a remote object.
+type object struct {
+	id string
+	// value is kept when the object is deleted, so that an import by its identity finds it gone.
+	value   cty.Value
+	deleted bool
 }
 
-// Install writes what the stand-ins need into a new folder.
-func (d *Declaration) Install(dir string) (*Remote, error) {
-	for name, data := range d.files {
-		path := filepath.Join(dir, filesDir, filepath.FromSlash(name))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
-			return nil, err
-		}
-	}
-	if err := os.MkdirAll(filepath.Join(dir, objectsDir), 0o755); err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
-	return &Remote{declaration: d, root: root}, err
+// A record is the file of an object. An empty file only reserves an id.
+type record struct {
+	// Provider is the source of the provider that wrote it.
+	Provider string          `json:"provider"`
+	ID       string          `json:"id"`
+	Deleted  bool            `json:"deleted"`
+	Value    json.RawMessage `json:"value"`
 }
 
-// Close releases the folder.
-func (r *Remote) Close() error { return r.root.Close() }
-
-// Mistake returns what a stand-in could not do, such as evaluate one of its expressions, or "".
-// After one, the run shows nothing about Terraform.
-func (r *Remote) Mistake() string {
-	data, _ := r.readFile(mistakeFile)
-	return string(data)
-}
-
-// readFile does not wait on a pipe that a scenario has put in a file's place.
-func (r *Remote) readFile(name string) ([]byte, error) {
-	if info, err := r.root.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file", name)
-	}
-	return r.root.ReadFile(name)
-}
-
+// objectPath leaves the provider out, because two that have the same type, as a provider and its
+// fork do, manage the same objects.
 func objectPath(typeName, id string) string {
 	return filepath.Join(objectsDir, fmt.Sprintf("%s-%.24s.json", typeName, fsx.Hash(id)))
 }
 
-func idOf(object cty.Value) string {
-	id, err := convert.Convert(field(object, "id"), cty.String)
-	if err != nil || !present(id) {
-		return ""
-	}
-	return id.AsString()
-}
-
-// load returns an object, which is null if it was deleted. found is false for one that was never stored.
-func (r *Remote) load(res *resource, id string) (object cty.Value, found bool, err error) {
-	data, err := r.readFile(objectPath(res.name, id))
+// readRecord returns nil if nothing is stored at path.
+func (r *Remote) readRecord(path string) (*record, error) {
+	data, err := r.readFile(path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(data) == 0) {
-		return cty.NilVal, false, nil
+		return nil, nil
 	}
+	stored := &record{}
 	if err == nil {
-		object, err = res.decode(data)
+		err = json.Unmarshal(data, stored)
 	}
-	return object, true, err
+	return stored, err
 }
 
-func (r *Remote) save(res *resource, id string, object cty.Value) error {
-	data, err := ctyjson.Marshal(cty.UnknownAsNull(object), res.objectType())
-	if err != nil || id == "" {
+// load returns an object of the operation's type. ok is false if none with that id was ever stored
+// or declared.
+func (o *operation) load(id string) (found object, ok bool, err error) {
+	stored, err := o.remote.readRecord(objectPath(o.name, id))
+	switch {
+	case err != nil:
+		return object{}, false, err
+	case stored != nil:
+		value, err := o.decode(stored.Value)
+		return object{id: id, value: value, deleted: stored.Deleted}, true, err
+	case o.existing[id] != nil:
+		return object{id: id, value: o.declaredObject(id)}, true, nil
+	}
+	return object{id: id, value: cty.NullVal(o.objectType())}, false, nil
+}
+
+// declaredObject returns the object of a remote block. Its values take the place of a configuration.
+func (o *operation) declaredObject(id string) cty.Value {
+	inner, given := o.on(o.resource, "create"), map[string]cty.Value{}
+	for name, expr := range o.existing[id] {
+		given[name] = inner.evaluate(expr, inner.config, null(), o.typeOf(name))
+	}
+	inner.config = o.normal(cty.ObjectVal(given))
+	return inner.invent(id, given)
+}
+
+// all returns the objects of the operation's type, deleted ones too, in order of id.
+func (o *operation) all() []object {
+	entries, err := fs.ReadDir(o.remote.root.FS(), objectsDir)
+	o.failed(err)
+	ids := sortedKeys(o.existing)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), o.name+"-") || !strings.HasSuffix(entry.Name(), ".json") {
+			continue
+		}
+		stored, err := o.remote.readRecord(filepath.Join(objectsDir, entry.Name()))
+		if o.failed(err) || stored == nil {
+			continue
+		}
+		// Another provider's type of the same name may be something else entirely.
+		if _, err := o.decode(stored.Value); err == nil || stored.Provider == o.owner.Source.String() {
+			ids = append(ids, stored.ID)
+		}
+	}
+	slices.Sort(ids)
+	var objects []object
+	for _, id := range slices.Compact(ids) {
+		if found, ok, err := o.load(id); !o.failed(err) && ok {
+			objects = append(objects, found)
+		}
+	}
+	return objects
+}
+
+func (o *operation) save(saved object) error {
+	value, err := ctyjson.Marshal(cty.UnknownAsNull(saved.value), o.objectType())
+	if err != nil || saved.id == "" {
+		return err
+	}
+	data, err := json.Marshal(record{Provider: o.owner.Source.String(), ID: saved.id, Deleted: saved.deleted, Value: value})
+	if err != nil {
 		return err
 	}
 	// Instances whose configuration gives them the same id write at the same time.
-	temporary, f, err := r.reserve(func(i int) string { return objectPath(res.name, id) + "." + strconv.Itoa(i) })
+	path := objectPath(o.name, saved.id)
+	temporary, f, err := o.remote.reserve(func(i int) string { return path + "." + strconv.Itoa(i) })
 	if err != nil {
 		return err
 	}
@@ -105,28 +125,28 @@ func (r *Remote) save(res *resource, id string, object cty.Value) error {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	return r.root.Rename(temporary, objectPath(res.name, id))
+	return o.remote.root.Rename(temporary, path)
 }
 
-// reserve creates the first of a series of files that does not exist yet.
-func (r *Remote) reserve(name func(i int) string) (string, *os.File, error) {
-	for i := 0; ; i++ {
-		f, err := r.root.OpenFile(name(i), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if !errors.Is(err, fs.ErrExist) {
-			return name(i), f, err
-		}
+// change edits the attributes of an object, which is invented if there is none.
+func (o *operation) change(id string, edit func(values map[string]cty.Value)) error {
+	found, _, err := o.load(id)
+	if err != nil {
+		return err
 	}
+	if found.deleted || !present(found.value) {
+		found.value = o.invent(id, nil)
+	}
+	values := fields(found.value)
+	edit(values)
+	return o.save(object{id: id, value: cty.ObjectVal(values)})
 }
 
 // newID returns an id that follows from the configuration, and that no object has had in this run.
-func (r *Remote) newID(res *resource, config cty.Value) (id string, err error) {
-	_, f, err := r.reserve(func(i int) string {
-		hash := fsx.Hash(res.name, config.GoString(), strconv.Itoa(i))
-		id = "id-" + hash[:8]
-		if number, _ := strconv.ParseInt(hash[:7], 16, 64); res.attributes["id"].ty == cty.Number {
-			id = strconv.FormatInt(number, 10)
-		}
-		return objectPath(res.name, id)
+func (o *operation) newID() (id string, err error) {
+	_, f, err := o.remote.reserve(func(i int) string {
+		id = o.idFrom(fsx.Hash(o.name, o.config.GoString(), strconv.Itoa(i)))
+		return objectPath(o.name, id)
 	})
 	if err != nil {
 		return "", err
@@ -134,66 +154,9 @@ func (r *Remote) newID(res *resource, config cty.Value) (id string, err error) {
 	return id, f.Close()
 }
 
-func (r *Remote) resource(typeName string) (*resource, error) {
-	var known []string
-	for _, p := range r.declaration.Providers {
-		if res := p.types["resource"][typeName]; res != nil {
-			return res, nil
-		}
-		known = append(known, sortedKeys(p.types["resource"])...)
+func (o *operation) idFrom(hash string) string {
+	if number, _ := strconv.ParseInt(hash[:7], 16, 64); o.typeOf("id") == cty.Number {
+		return strconv.FormatInt(number, 10)
 	}
-	return nil, fmt.Errorf("%s is not a stand-in resource type%s", typeName, text.Suggest(typeName, known))
-}
-
-// Delete deletes an object behind Terraform's back.
-func (r *Remote) Delete(typeName, id string) error {
-	res, err := r.resource(typeName)
-	if err != nil {
-		return err
-	}
-	return r.save(res, id, cty.NullVal(res.objectType()))
-}
-
-// Set changes one attribute or nested block of an object behind Terraform's back, and creates the
-// object if there is none. value is JSON, or else a string.
-func (r *Remote) Set(typeName, id, name, value string) error {
-	res, err := r.resource(typeName)
-	if err != nil {
-		return err
-	}
-	types := res.objectType().AttributeTypes()
-	ty, ok := types[name]
-	if !ok {
-		return fmt.Errorf("%s has no attribute %s, only %s", typeName, name, strings.Join(sortedKeys(types), ", "))
-	}
-	object, _, err := r.load(res, id)
-	if err != nil {
-		return err
-	}
-	if !present(object) {
-		null := cty.NullVal(res.objectType())
-		o := &operation{resource: res, scope: scope{cty.StringVal("import"), null, null, cty.DynamicVal}}
-		object = o.invent(id)
-	}
-	values := fields(object)
-	data := []byte(value)
-	switch quoted := strings.HasPrefix(value, `"`) || value == "null"; {
-	case !json.Valid(data), ty == cty.String && !quoted:
-		values[name], err = convert.Convert(cty.StringVal(value), ty)
-	case ty == cty.DynamicPseudoType:
-		values[name], err = untyped(data)
-	default:
-		values[name], err = ctyjson.Unmarshal(data, ty)
-	}
-	if err != nil {
-		return fmt.Errorf("%s does not suit %s.%s: %w", value, typeName, name, err)
-	}
-	return r.save(res, id, cty.ObjectVal(values))
-}
-
-// untyped reads JSON of any shape.
-func untyped(data []byte) (cty.Value, error) {
-	var v ctyjson.SimpleJSONValue
-	err := v.UnmarshalJSON(data)
-	return v.Value, err
+	return o.maker().text(place{name: "id"}, hash)
 }

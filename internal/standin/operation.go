@@ -1,12 +1,11 @@
 package standin
 
 import (
-	"encoding/json"
 	"fmt"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -14,9 +13,38 @@ import (
 type operation struct {
 	scope
 	*resource
+	*outcome
+	owner  *Provider
+	remote *Remote
+}
+
+// An outcome is what went wrong in a request.
+type outcome struct {
 	// diagnostics go to Terraform. mistakes are faults of the declaration, or of the stand-in itself.
-	diagnostics []*tfprotov5.Diagnostic
+	diagnostics []*tfprotov6.Diagnostic
 	mistakes    hcl.Diagnostics
+}
+
+// newOperation returns an operation that has no configuration and no prior state yet.
+func newOperation(p *Provider, r *resource, remote *Remote, name string, arguments cty.Value) *operation {
+	none := cty.NullVal(r.objectType())
+	o := &operation{resource: r, outcome: &outcome{}, owner: p, remote: remote, scope: scope{
+		operation: cty.StringVal(name), config: none, prior: none, provider: arguments, private: cty.NullVal(cty.String),
+	}}
+	if p.meta != nil {
+		o.meta = cty.NullVal(p.meta.objectType())
+	}
+	if r.identity != nil {
+		o.scope.identity = cty.NullVal(r.identity.objectType())
+	}
+	return o
+}
+
+// on returns an operation on an object of type r that is part of the same request.
+func (o *operation) on(r *resource, name string) *operation {
+	inner := newOperation(o.owner, r, o.remote, name, o.provider)
+	inner.outcome, inner.meta = o.outcome, o.meta
+	return inner
 }
 
 func (o *operation) evaluate(expr hcl.Expression, self, value cty.Value, ty cty.Type) cty.Value {
@@ -36,10 +64,16 @@ func (o *operation) failed(err error) bool {
 	return err != nil
 }
 
+func (o *operation) maker() maker {
+	return maker{typeName: o.name, config: o.config, provider: o.provider}
+}
+
 // plan completes what Terraform proposes: defaults where the configuration is silent, and unknown
-// for what is computed in a new block.
+// for what is computed in a new object.
 func (o *operation) plan(b *block, proposed, config, prior cty.Value) cty.Value {
 	values := fields(proposed)
+	// kept has the nested attributes and blocks that only the stand-in sets, and that stay as they were.
+	kept := map[string]bool{}
 	for name, a := range b.attributes {
 		unset := values[name].IsNull() || (present(config) && config.GetAttr(name).IsNull())
 		switch {
@@ -48,51 +82,105 @@ func (o *operation) plan(b *block, proposed, config, prior cty.Value) cty.Value 
 		case unset && a.fallback != nil:
 			values[name] = o.evaluate(a.fallback, proposed, values[name], a.ty)
 		case a.computed && values[name].IsNull() && present(prior): // old releases lose it inside a set
-			values[name] = prior.GetAttr(name)
+			values[name], kept[name] = prior.GetAttr(name), true
 		case a.computed && values[name].IsNull():
 			values[name] = cty.UnknownVal(a.ty)
+		default:
+			kept[name] = unset
 		}
 	}
 	for name, n := range b.blocks {
-		values[name] = n.mapBlocks(values[name], func(key, inner cty.Value) cty.Value {
-			innerConfig := n.counterpart(field(config, name), key, func(c cty.Value) bool { return n.agrees(c, inner) })
-			asNew := sync.OnceValue(func() cty.Value { return o.plan(n.block, inner, innerConfig, cty.NilVal) })
-			innerPrior := n.counterpart(field(prior, name), key, func(p cty.Value) bool { return n.agrees(asNew(), p) })
-			if !present(innerPrior) {
-				return asNew()
-			}
-			return o.plan(n.block, inner, innerConfig, innerPrior)
-		})
+		if kept[name] = n.computed && n.isEmpty(values[name]); kept[name] && present(prior) {
+			values[name] = prior.GetAttr(name)
+		} else if kept[name] {
+			values[name] = cty.UnknownVal(n.valueType())
+		}
+	}
+	for name, n := range b.nests() {
+		if !kept[name] {
+			values[name] = o.planNest(n, values[name], field(config, name), field(prior, name))
+		}
 	}
 	return cty.ObjectVal(values)
 }
 
-// complete makes up a value for whatever is unknown.
-func (o *operation) complete(b *block, object cty.Value, seed string) cty.Value {
-	values := fields(object)
-	var declared []string
-	for name, a := range b.attributes {
-		if a.madeUp != nil && !values[name].IsKnown() {
-			declared = append(declared, name)
+// planNest plans each object of n beside the one that corresponds to it in config and in prior.
+func (o *operation) planNest(n *nest, proposed, config, prior cty.Value) cty.Value {
+	return n.mapObjects(proposed, func(key, inner cty.Value) cty.Value {
+		innerConfig := n.counterpart(config, key, func(c cty.Value) bool { return n.agrees(c, inner) })
+		asNew := sync.OnceValue(func() cty.Value { return o.plan(n.block, inner, innerConfig, cty.NilVal) })
+		innerPrior := n.counterpart(prior, key, func(p cty.Value) bool { return n.agrees(asNew(), p) })
+		if !present(innerPrior) {
+			return asNew()
 		}
-		values[name], _ = cty.Transform(values[name], func(_ cty.Path, v cty.Value) (cty.Value, error) {
-			if v.IsKnown() {
-				return v, nil
-			}
-			return makeUp(v.Type(), name, seed), nil
+		return o.plan(n.block, inner, innerConfig, innerPrior)
+	})
+}
+
+// complete makes up a value for whatever is unknown in an object. parent is the name that the
+// object has in the one around it, or "".
+func (o *operation) complete(b *block, object cty.Value, parent, seed string) cty.Value {
+	values := fields(object)
+	for name, n := range b.nests() {
+		values[name] = n.mapObjects(values[name], func(key, inner cty.Value) cty.Value {
+			return o.complete(n.block, inner, name, seed+name+key.GoString())
 		})
 	}
 	for name, n := range b.blocks {
-		if !values[name].IsKnown() {
-			values[name] = b.empty().GetAttr(name)
+		if !values[name].IsKnown() && !n.computed {
+			values[name] = n.none()
 		}
-		values[name] = n.mapBlocks(values[name], func(key, inner cty.Value) cty.Value {
-			return o.complete(n.block, inner, seed+name+key.GoString())
+	}
+	madeUp := map[string]bool{}
+	for name, v := range values {
+		if v.IsWhollyKnown() {
+			continue
+		}
+		madeUp[name] = !v.IsKnown()
+		values[name], _ = cty.Transform(v, func(_ cty.Path, v cty.Value) (cty.Value, error) {
+			if v.IsKnown() {
+				return v, nil
+			}
+			return o.maker().value(v.Type(), place{parent: parent, name: name, seed: seed}), nil
 		})
 	}
+	return o.applyDeclared(b, cty.ObjectVal(values), func(name string) bool { return madeUp[name] })
+}
+
+// applyDeclared puts what the declaration gives as the value of an attribute or a block in the place
+// of the made-up one, at any depth.
+func (o *operation) applyDeclared(b *block, object cty.Value, isMadeUp func(name string) bool) cty.Value {
+	values := fields(object)
+	for name, n := range b.nests() {
+		if isMadeUp(name) {
+			values[name] = n.mapObjects(values[name], func(_, inner cty.Value) cty.Value {
+				return o.applyDeclared(n.block, o.withDefaults(n.block, inner), func(string) bool { return true })
+			})
+		}
+	}
 	self := cty.ObjectVal(values)
-	for _, name := range declared {
-		values[name] = o.evaluate(b.attributes[name].madeUp, self, values[name], b.attributes[name].ty)
+	values = fields(self)
+	for name, behaviour := range b.behaviours() {
+		if behaviour.madeUp == nil || !isMadeUp(name) {
+			continue
+		}
+		values[name] = o.evaluate(behaviour.madeUp, self, values[name], b.typeOf(name))
+		if n := b.blocks[name]; n != nil {
+			values[name] = b.normal(cty.ObjectVal(values)).GetAttr(name)
+		}
+	}
+	return cty.ObjectVal(values)
+}
+
+// withDefaults gives a made-up object the values that a plan would have given it.
+func (o *operation) withDefaults(b *block, object cty.Value) cty.Value {
+	values := fields(object)
+	for name, a := range b.attributes {
+		if a.writeOnly {
+			values[name] = cty.NullVal(a.ty)
+		} else if a.fallback != nil {
+			values[name] = o.evaluate(a.fallback, object, cty.NullVal(a.ty), a.ty)
+		}
 	}
 	return cty.ObjectVal(values)
 }
@@ -100,84 +188,44 @@ func (o *operation) complete(b *block, object cty.Value, seed string) cty.Value 
 // misbehave replaces values by what the declaration says to return at this moment.
 func (o *operation) misbehave(b *block, moment string, object cty.Value) cty.Value {
 	values := fields(object)
-	for name, a := range b.attributes {
-		if expr := a.returns[moment]; expr != nil {
-			values[name] = o.evaluate(expr, object, values[name], a.ty)
-		}
+	for name, n := range b.nests() {
+		values[name] = n.mapObjects(values[name], func(_, inner cty.Value) cty.Value { return o.misbehave(n.block, moment, inner) })
 	}
-	for name, n := range b.blocks {
-		values[name] = n.mapBlocks(values[name], func(_, inner cty.Value) cty.Value { return o.misbehave(n.block, moment, inner) })
-		if expr := n.returns[moment]; expr != nil {
-			values[name] = o.evaluate(expr, object, values[name], n.valueType())
+	for name, behaviour := range b.behaviours() {
+		if expr := behaviour.returns[moment]; expr != nil {
+			values[name] = o.evaluate(expr, object, values[name], b.typeOf(name))
 		}
 	}
 	return cty.ObjectVal(values)
 }
 
-// replacing returns the names of the attributes and blocks whose change forces replacement.
-func (b *block) replacing(prior, planned cty.Value) []string {
-	var names []string
-	before, after := b.forcing(prior), b.forcing(planned)
-	for _, name := range sortedKeys(after) {
-		if !before[name].RawEquals(after[name]) {
-			names = append(names, name)
-		}
+// privateAt returns the private data to give Terraform at this moment: what the declaration says,
+// or else what Terraform gave.
+func (o *operation) privateAt(moment string, self cty.Value, received []byte) []byte {
+	expr := o.resource.private[moment]
+	if expr == nil {
+		return received
 	}
-	return names
+	if v := o.evaluate(expr, self, o.scope.private, cty.String); present(v) {
+		return []byte(v.AsString())
+	}
+	return nil
 }
 
-// forcing returns the parts of an object that force replacement, by top-level name.
-func (b *block) forcing(object cty.Value) map[string]cty.Value {
-	parts := map[string]cty.Value{}
-	for name, a := range b.attributes {
-		if a.forceNew {
-			parts[name] = object.GetAttr(name)
-		}
+// invent returns an object that nothing has created, as for an import. It has the given values, and
+// made-up ones for whatever else is required or computed.
+func (o *operation) invent(id string, given map[string]cty.Value) cty.Value {
+	values := fields(o.withRequired(o.normal(cty.ObjectVal(given))))
+	if o.hasPlainID() {
+		values["id"] = o.idValue(id)
 	}
-	for name, n := range b.blocks {
-		if n.forceNew || (!object.GetAttr(name).IsKnown() && n.anyForceNew()) {
-			parts[name] = object.GetAttr(name)
-		} else if n.anyForceNew() {
-			// Keyed by content in a set, whose order depends on the other attributes too.
-			inner := map[string]cty.Value{}
-			n.mapBlocks(object.GetAttr(name), func(key, element cty.Value) cty.Value {
-				part := cty.ObjectVal(n.forcing(element))
-				if n.nesting == nestSet {
-					key = part
-				}
-				inner[key.GoString()] = part
-				return element
-			})
-			parts[name] = cty.ObjectVal(inner)
-		}
-	}
-	return parts
+	return o.complete(o.block, o.plan(o.block, cty.ObjectVal(values), cty.NilVal, cty.NilVal), "", id)
 }
 
-func (b *block) anyForceNew() bool {
-	for _, a := range b.attributes {
-		if a.forceNew {
-			return true
-		}
-	}
-	for _, n := range b.blocks {
-		if n.forceNew || n.anyForceNew() {
-			return true
-		}
-	}
-	return false
-}
-
-// invent returns an object that nothing has created, as for an import.
-func (o *operation) invent(id string) cty.Value {
-	values := fields(o.empty())
-	for name, a := range o.attributes {
-		if a.required && !a.writeOnly {
-			values[name] = cty.UnknownVal(a.ty)
-		}
-	}
-	values["id"] = o.idValue(id)
-	return o.complete(o.block, o.plan(o.block, cty.ObjectVal(values), cty.NilVal, cty.NilVal), id)
+// hasPlainID reports whether the stand-in can give out ids. A schema file may use the name for something else.
+func (r *resource) hasPlainID() bool {
+	id := r.attributes["id"]
+	return id != nil && (id.ty == cty.String || id.ty == cty.Number)
 }
 
 func (r *resource) idValue(id string) cty.Value {
@@ -185,20 +233,4 @@ func (r *resource) idValue(id string) cty.Value {
 		return number
 	}
 	return cty.StringVal(id)
-}
-
-// decodeOld reads stored state. If it is old, what has an upgrade expression is left null, since
-// its type may have changed.
-func (o *operation) decodeOld(data []byte, old bool) (cty.Value, error) {
-	var object map[string]json.RawMessage
-	if old && json.Unmarshal(data, &object) == nil {
-		for name := range object {
-			a, n := o.attributes[name], o.blocks[name]
-			if (a != nil && a.returns[atUpgrade] != nil) || (n != nil && n.returns[atUpgrade] != nil) {
-				delete(object, name)
-			}
-		}
-		data, _ = json.Marshal(object)
-	}
-	return o.decode(data)
 }

@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,18 +27,19 @@ func Load(s *scenario.Scenario) (*Declaration, error) {
 	if !ok {
 		return &Declaration{}, nil
 	}
-	d, diags := parse(file.Data, file.Line+1, func(name string) ([]byte, error) {
+	d, diags := parse(file.Data, file.Line+1, identitiesInState(s.Files), func(name string) ([]byte, error) {
 		schema, ok := s.File(name)
 		if !ok {
 			return nil, fmt.Errorf("the scenario has no file %s", name)
 		}
 		// A real schema is megabytes long, and the stand-in starts several times in each step.
-		return CutSchema(schema.Data, func(typeName string) bool {
-			return strings.Contains(s.Script, typeName) || slices.ContainsFunc(s.Files, func(f scenario.File) bool {
-				return f.Name != name && bytes.Contains(f.Data, []byte(typeName))
-			})
-		})
+		used := words(s)
+		return CutSchema(schema.Data, func(typeName string) bool { return used[typeName] })
 	})
+	if !diags.HasErrors() && len(d.Providers) > 0 {
+		u := readUsage(s)
+		d.needs, diags = d.findNeeds(u), d.checkDeferredReads(u)
+	}
 	if diags.HasErrors() {
 		first := diags[0]
 		line := file.Line
@@ -60,9 +60,10 @@ func describe(d *hcl.Diagnostic) string {
 
 // A parser collects the mistakes in a declaration.
 type parser struct {
-	diags    hcl.Diagnostics
-	readFile func(name string) ([]byte, error)
-	files    map[string][]byte
+	diags           hcl.Diagnostics
+	readFile        func(name string) ([]byte, error)
+	files           map[string][]byte
+	stateIdentities identitySchemas
 }
 
 func (p *parser) errorf(at hcl.Range, format string, args ...any) {
@@ -93,14 +94,15 @@ func (p *parser) noBlocks(b *hclsyntax.Block) {
 	}
 }
 
-func parse(src []byte, firstLine int, readFile func(string) ([]byte, error)) (*Declaration, hcl.Diagnostics) {
+// parse reads a declaration. A resource type that has no identity gets the one in stateIdentities.
+func parse(src []byte, firstLine int, stateIdentities identitySchemas, readFile func(string) ([]byte, error)) (*Declaration, hcl.Diagnostics) {
 	file, diags := tfconfig.Parse(FileName, src, firstLine)
 	body, ok := file.Body.(*hclsyntax.Body)
 	if diags.HasErrors() || !ok {
 		return nil, diags
 	}
-	p := &parser{readFile: readFile, files: map[string][]byte{FileName: src}}
-	d := &Declaration{files: p.files}
+	p := &parser{readFile: readFile, files: map[string][]byte{FileName: src}, stateIdentities: stateIdentities}
+	d := &Declaration{files: p.files, stateIdentities: stateIdentities}
 	for _, a := range body.Attributes {
 		p.errorf(a.NameRange, "%s belongs inside a provider block", a.Name)
 	}
@@ -109,26 +111,30 @@ func parse(src []byte, firstLine int, readFile func(string) ([]byte, error)) (*D
 			p.errorf(b.DefRange(), "only provider blocks stand at the top; put this %s block inside one", b.Type)
 		} else if p.labels(b, 1) {
 			provider := p.provider(b)
-			if d.provider(provider.Source.Name) != nil {
-				p.errorf(b.DefRange(), "the provider %s is declared twice", provider.Source.Name)
+			for _, other := range d.named(provider.Source.Name) {
+				if other.AnySource || provider.AnySource || other.Source == provider.Source {
+					p.errorf(b.DefRange(), "the provider %s is declared twice; two of one name each need a source of their own",
+						provider.Source.Name)
+				}
 			}
 			d.Providers = append(d.Providers, provider)
 		}
 	}
+	return d, p.sorted()
+}
+
+// sorted returns the mistakes in the order of their lines.
+func (p *parser) sorted() hcl.Diagnostics {
 	slices.SortStableFunc(p.diags, func(a, b *hcl.Diagnostic) int {
 		if a.Subject == nil || b.Subject == nil {
 			return 0
 		}
 		return a.Subject.Start.Line - b.Subject.Start.Line
 	})
-	return d, p.diags
+	return p.diags
 }
 
-func (d *Declaration) provider(name string) *Provider {
-	for _, p := range d.Providers {
-		if p.Source.Name == name {
-			return p
-		}
-	}
-	return nil
+// named returns the providers that have this name, in any namespace.
+func (d *Declaration) named(name string) []*Provider {
+	return slices.DeleteFunc(slices.Clone(d.Providers), func(p *Provider) bool { return p.Source.Name != name })
 }

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/go-version"
@@ -14,8 +15,11 @@ import (
 func (p *parser) provider(b *hclsyntax.Block) *Provider {
 	provider := &Provider{
 		AnySource: b.Body.Attributes["source"] == nil,
-		arguments: &resource{block: newBlock(), name: b.Labels[0]},
-		types:     map[string]map[string]*resource{"resource": {}, "data": {}, "ephemeral": {}},
+		arguments: newResource(b.Labels[0]),
+		types:     map[Kind]map[string]*resource{},
+	}
+	for _, kind := range kinds() {
+		provider.types[kind] = map[string]*resource{}
 	}
 	source, sourceAt := b.Labels[0], b.DefRange()
 	for name, a := range b.Body.Attributes {
@@ -48,7 +52,8 @@ func (p *parser) provider(b *hclsyntax.Block) *Provider {
 	}
 	p.providerBlocks(provider, b.Body.Blocks)
 	if !p.diags.HasErrors() {
-		p.finish(provider)
+		provider.addImplied(p.stateIdentities)
+		p.check(provider)
 	}
 	return provider
 }
@@ -67,109 +72,72 @@ func (p *parser) schema(provider *Provider, name string) (err error) {
 
 func (p *parser) providerBlocks(provider *Provider, blocks hclsyntax.Blocks) {
 	seen := map[string]bool{}
+	var lists hclsyntax.Blocks
 	for _, b := range blocks {
-		switch b.Type {
-		case "arguments":
-			if p.labels(b, 0) {
-				p.body(provider.arguments.block, b.Body, func(inner *hclsyntax.Block) {
-					p.unknown(inner.DefRange(), "a kind of block", inner.Type, nestSingle, nestList, nestSet, nestMap)
-				})
-			}
-		case "fault":
+		switch kind := Kind(b.Type); {
+		case b.Type == "arguments":
+			p.plainBody(provider.arguments.block, b)
+		case b.Type == "provider_meta":
+			provider.meta = cmp.Or(provider.meta, newBlock())
+			p.plainBody(provider.meta, b)
+		case b.Type == "fault":
 			p.fault(provider.arguments, b, "schema", "validate", "configure")
-		case "resource", "data", "ephemeral":
-			if !p.labels(b, 1) {
-				continue
+		case !slices.Contains(kinds(), kind):
+			known := []string{"arguments", "provider_meta", "fault"}
+			for _, kind := range kinds() {
+				known = append(known, string(kind))
 			}
+			p.unknown(b.DefRange(), "a block of a provider", b.Type, known...)
+		case p.labels(b, 1):
 			name := b.Labels[0]
-			if seen[b.Type+name] || !hclsyntax.ValidIdentifier(name) {
+			if seen[b.Type+" "+name] || !hclsyntax.ValidIdentifier(name) {
 				p.errorf(b.DefRange(), "%s %q is declared twice, or is not a valid name", b.Type, name)
 			}
-			seen[b.Type+name] = true
-			if provider.types[b.Type][name] == nil {
-				provider.types[b.Type][name] = &resource{block: newBlock(), name: name}
+			seen[b.Type+" "+name] = true
+			r := cmp.Or(provider.types[kind][name], newResource(name))
+			provider.types[kind][name] = r
+			if kind == Function {
+				p.function(r, b)
+			} else {
+				p.resource(kind, r, b)
 			}
-			p.resource(provider.types[b.Type][name], b)
-		default:
-			p.unknown(b.DefRange(), "a block of a provider", b.Type, "arguments", "resource", "data", "ephemeral", "fault")
+			if kind == ListResource {
+				lists = append(lists, b)
+			}
+		}
+	}
+	for _, b := range lists {
+		if name := b.Labels[0]; provider.types[Resource][name] == nil {
+			p.errorf(b.DefRange(), "list %q finds objects of the resource type of that name, which is not declared", name)
 		}
 	}
 }
 
-func (p *parser) resource(r *resource, b *hclsyntax.Block) {
-	operations := map[string][]string{
-		"resource":  {"validate", "plan", "create", "update", "delete", "read", "import", "upgrade"},
-		"data":      {"validate", "read"},
-		"ephemeral": {"validate", "read"},
-	}
-	p.body(r.block, b.Body, func(inner *hclsyntax.Block) {
-		switch inner.Type {
-		case "fault":
-			p.fault(r, inner, operations[b.Type]...)
-		case "settings":
-			p.labels(inner, 0)
-			p.noBlocks(inner)
-			for name, a := range inner.Body.Attributes {
-				if name != "schema_version" {
-					p.unknown(a.NameRange, "a setting of a resource", name, "schema_version")
-					continue
-				}
-				r.version = constant[int64](p, a.Expr)
-			}
-		default:
-			p.unknown(inner.DefRange(), "a kind of block", inner.Type, nestSingle, nestList, nestSet, nestMap, "fault", "settings")
-		}
-	})
-	if id := r.attributes["id"]; b.Type == "resource" && (r.blocks["id"] != nil || (id != nil && !id.ty.IsPrimitiveType())) {
-		p.errorf(b.DefRange(), "id must be a string or a number, because the stand-in finds its objects by it")
+// plainBody reads a block that holds nothing but attributes and nested blocks.
+func (p *parser) plainBody(into *block, b *hclsyntax.Block) {
+	if p.labels(b, 0) {
+		p.body(into, b.Body, func(inner *hclsyntax.Block) { p.unknownBlock(inner) })
 	}
 }
 
-func (p *parser) fault(r *resource, b *hclsyntax.Block, operations ...string) {
-	if !p.labels(b, 1) {
-		return
-	}
-	p.noBlocks(b)
-	f := fault{operation: b.Labels[0]}
-	if !slices.Contains(operations, f.operation) {
-		p.unknown(b.DefRange(), "an operation here", f.operation, operations...)
-	}
-	for name, a := range b.Body.Attributes {
-		switch name {
-		case "when":
-			f.when = a.Expr
-		case "error":
-			f.error = a.Expr
-		case "warning":
-			f.warning = a.Expr
-		case "delay":
-			f.delay = a.Expr
-		case "crash":
-			f.crash = constant[bool](p, a.Expr)
-		case "partial":
-			f.partial = constant[bool](p, a.Expr)
-		default:
-			p.unknown(a.NameRange, "a setting of a fault", name, "when", "error", "warning", "delay", "crash", "partial")
-		}
-	}
-	switch {
-	case f.error == nil && f.warning == nil && f.delay == nil && !f.crash:
-		p.errorf(b.DefRange(), "the fault does nothing; give it an error, a warning, a delay or crash = true")
-	case f.partial && (f.error == nil || (f.operation != "create" && f.operation != "update")):
-		p.errorf(b.DefRange(), "partial goes with an error in create or update")
-	}
-	r.faults = append(r.faults, f)
-}
-
-// finish adds what is implied, and tries every expression on values of the right types.
-func (p *parser) finish(provider *Provider) {
-	for kind, types := range provider.types {
-		for _, r := range types {
-			if r.attributes["id"] == nil && r.blocks["id"] == nil && kind != "ephemeral" {
-				r.attributes["id"] = &attribute{ty: cty.String, computed: true}
+// addImplied adds what the declaration need not say: ids, and the identities that the scenario's
+// state or a list resource calls for.
+func (p *Provider) addImplied(stateIdentities identitySchemas) {
+	for _, kind := range []Kind{Resource, DataSource} {
+		for _, r := range p.types[kind] {
+			if !r.has("id") {
+				r.attributes["id"] = &attribute{ty: cty.String, behaviour: behaviour{computed: true}}
 			}
-			p.check(provider, r)
 		}
 	}
-	p.check(provider, provider.arguments)
+	for name, r := range p.types[Resource] {
+		switch {
+		case r.identity != nil:
+		case stateIdentities[name] != nil:
+			r.identity = identityFromJSON(name, stateIdentities[name])
+		case p.types[ListResource][name] != nil:
+			r.identity = newResource(name)
+			r.identity.attributes["id"] = &attribute{ty: cty.String, required: true}
+		}
+	}
 }

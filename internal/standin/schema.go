@@ -1,11 +1,11 @@
-// Package standin is a provider that a scenario declares. It speaks protocol 5, keeps its objects
-// on disk for one run, and misbehaves where the declaration says so.
+// Package standin is a provider that a scenario declares. It speaks protocol 6 where it has nested
+// attributes and protocol 5 otherwise, keeps its objects on disk for one run, and misbehaves where
+// the declaration says so.
 package standin
 
 import (
-	"fmt"
+	"iter"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -20,8 +20,13 @@ const FileName = "standin.hcl"
 // A Declaration is a parsed and checked standin.hcl.
 type Declaration struct {
 	Providers []*Provider
+
 	// files holds the declaration and the schemas that it points to, cut down to the types in use.
 	files map[string][]byte
+	// stateIdentities holds the identities that the scenario's state files show.
+	stateIdentities identitySchemas
+	// needs lists what the scenario cannot do without, and not every release has.
+	needs []need
 }
 
 // A Provider is one stand-in.
@@ -33,46 +38,120 @@ type Provider struct {
 	version   string
 	legacy    bool
 	arguments *resource
-	// types maps "resource", "data" and "ephemeral" to the types of that kind.
-	types map[string]map[string]*resource
+	// meta is what a module's provider_meta block may hold, or nil if the provider takes none.
+	meta *block
+	// types holds everything that the provider offers, by kind and name.
+	types map[Kind]map[string]*resource
 }
 
-// A resource is a resource type, a data source, an ephemeral resource or a provider's arguments.
+// A Kind is a kind of thing that a provider offers. Its value is the keyword that declares one.
+type Kind string
+
+// The kinds.
+const (
+	Resource     Kind = "resource"
+	DataSource   Kind = "data"
+	Ephemeral    Kind = "ephemeral"
+	Action       Kind = "action"
+	ListResource Kind = "list"
+	Function     Kind = "function"
+)
+
+func kinds() []Kind { return []Kind{Resource, DataSource, Ephemeral, Action, ListResource, Function} }
+
+// A resource is anything that has attributes and operations: a type of any Kind, the identity of a
+// resource type, or a provider's arguments. A function's attributes are its parameters.
 type resource struct {
 	*block
 	name    string
 	version int64
 	faults  []fault
+
+	// private holds the private data to return, by moment. It is for resources and ephemeral resources.
+	private map[string]hcl.Expression
+	// settings holds the expressions of the settings block, by name.
+	settings map[string]hcl.Expression
+
+	// identity is nil for a resource type that has none.
+	identity *resource
+	// existing holds the objects of a resource type that exist before the run, by id.
+	existing map[string]map[string]hcl.Expression
+	// effects are what an action does to remote objects.
+	effects []effect
+	// signature is set for a function.
+	signature *signature
 }
 
+// The settings whose value is an expression.
+const (
+	settingRenewAfter  = "renew_after"
+	settingProgress    = "progress"
+	settingFilter      = "filter"
+	settingDisplayName = "display_name"
+)
+
+// An effect sets attributes of one remote object.
+type effect struct {
+	typeName string
+	id       hcl.Expression
+	values   map[string]hcl.Expression
+	at       hcl.Range
+}
+
+// A signature is what a function takes and returns.
+type signature struct {
+	parameters []parameter
+	// variadic takes the remaining arguments. It is nil if there can be none.
+	variadic *parameter
+	returns  cty.Type
+	// result is nil if the result is made up.
+	result hcl.Expression
+}
+
+type parameter struct {
+	name                    string
+	ty                      cty.Type
+	allowNull, allowUnknown bool
+}
+
+// A block is the schema of an object.
 type block struct {
 	attributes map[string]*attribute
-	blocks     map[string]*nested
+	blocks     map[string]*nestedBlock
 }
 
-// The moments at which an expression can replace what the stand-in returns.
+// The moments at which an expression can replace what the stand-in returns. The last two are only
+// for private data.
 const (
 	atPlan    = "plan"
 	atApply   = "apply"
 	atRead    = "read"
 	atUpgrade = "upgrade"
+	atImport  = "import"
+	atRenew   = "renew"
 )
 
 // behaviour is what attributes and nested blocks have in common.
 type behaviour struct {
-	forceNew bool
-	returns  map[string]hcl.Expression // by moment
+	forceNew, computed bool
+	// madeUp takes the place of the computed value that the stand-in would make up.
+	madeUp  hcl.Expression
+	returns map[string]hcl.Expression // by moment
+	// declared is where standin.hcl introduces it. It is nil for one that comes from a schema file.
+	declared *hcl.Range
 }
 
 type attribute struct {
 	behaviour
-	ty                                                 cty.Type
-	required, optional, computed, sensitive, writeOnly bool
-	// fallback is planned where the configuration is silent, and madeUp is a computed value.
-	fallback, madeUp hcl.Expression
+	ty cty.Type
+	// members is set for a nested attribute, whose ty follows from it.
+	members                                  *nest
+	required, optional, sensitive, writeOnly bool
+	// fallback is planned where the configuration is silent.
+	fallback hcl.Expression
 }
 
-// The ways in which blocks nest.
+// The ways in which blocks and attributes nest.
 const (
 	nestSingle = "single"
 	nestList   = "list"
@@ -80,10 +159,18 @@ const (
 	nestMap    = "map"
 )
 
-type nested struct {
+func nestings() []string { return []string{nestSingle, nestList, nestSet, nestMap} }
+
+// A nest is one object, or a collection of objects, inside another: the part of their schema that
+// nested blocks and nested attributes share.
+type nest struct {
 	*block
+	nesting string
+}
+
+type nestedBlock struct {
+	nest
 	behaviour
-	nesting            string
 	minItems, maxItems int64
 }
 
@@ -97,10 +184,59 @@ type fault struct {
 }
 
 func newBlock() *block {
-	return &block{attributes: map[string]*attribute{}, blocks: map[string]*nested{}}
+	return &block{attributes: map[string]*attribute{}, blocks: map[string]*nestedBlock{}}
 }
 
+func newResource(name string) *resource { return &resource{block: newBlock(), name: name} }
+
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// nests returns the nested blocks and the nested attributes, by name.
+func (b *block) nests() iter.Seq2[string, *nest] {
+	return func(yield func(string, *nest) bool) {
+		for name, a := range b.attributes {
+			if a.members != nil && !yield(name, a.members) {
+				return
+			}
+		}
+		for name, n := range b.blocks {
+			if !yield(name, &n.nest) {
+				return
+			}
+		}
+	}
+}
+
+// behaviours returns those of the attributes and the nested blocks, by name.
+func (b *block) behaviours() iter.Seq2[string, *behaviour] {
+	return func(yield func(string, *behaviour) bool) {
+		for name, a := range b.attributes {
+			if !yield(name, &a.behaviour) {
+				return
+			}
+		}
+		for name, n := range b.blocks {
+			if !yield(name, &n.behaviour) {
+				return
+			}
+		}
+	}
+}
+
+// contains reports whether an attribute at any depth passes the test.
+func (b *block) contains(test func(*attribute) bool) bool {
+	for _, a := range b.attributes {
+		if test(a) {
+			return true
+		}
+	}
+	for _, n := range b.nests() {
+		if n.contains(test) {
+			return true
+		}
+	}
+	return false
+}
 
 // objectType is the type in which Terraform sends a block's value.
 func (b *block) objectType() cty.Type {
@@ -114,41 +250,36 @@ func (b *block) objectType() cty.Type {
 	return cty.Object(types)
 }
 
-func (n *nested) valueType() cty.Type {
-	element := n.objectType()
-	switch {
-	case n.nesting == nestSingle:
-		return element
-	case n.nesting == nestSet:
-		return cty.Set(element)
-	case element.HasDynamicTypes(): // the elements may differ in type, so it is a tuple or an object
-		return cty.DynamicPseudoType
-	case n.nesting == nestList:
-		return cty.List(element)
+// typeOf returns the type of an attribute or a nested block that b has.
+func (b *block) typeOf(name string) cty.Type {
+	if a := b.attributes[name]; a != nil {
+		return a.ty
 	}
-	return cty.Map(element)
+	return b.blocks[name].valueType()
 }
 
-var numberRE = regexp.MustCompile(`(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[\w.]+)?`)
+func (b *block) has(name string) bool { return b.attributes[name] != nil || b.blocks[name] != nil }
 
-// Versions returns the versions under which to install the stand-in: the declared one, or else
-// whatever meets the configuration's constraints.
-func (p *Provider) Versions(constraints []string) []string {
-	if p.version != "" {
-		return []string{p.version}
+// collectionType is the type of a nested attribute.
+func (n *nest) collectionType() cty.Type {
+	switch element := n.objectType(); n.nesting {
+	case nestList:
+		return cty.List(element)
+	case nestSet:
+		return cty.Set(element)
+	case nestMap:
+		return cty.Map(element)
+	default:
+		return element
 	}
-	var candidates []string
-	for _, c := range constraints {
-		for _, m := range numberRE.FindAllStringSubmatch(c, -1) {
-			var n [3]int
-			for i := range n {
-				_, _ = fmt.Sscan(m[i+1], &n[i]) // a missing number is 0
-			}
-			candidates = append(candidates, fmt.Sprintf("%d.%d.%d%s", n[0], n[1], n[2], m[4]), fmt.Sprintf("%d.%d.%d", n[0], n[1], n[2]+1))
-		}
+}
+
+// valueType is the type of all the blocks of one name together. Blocks that hold the type any may
+// differ in type, so Terraform makes a list or a map of them a tuple or an object.
+func (n *nestedBlock) valueType() cty.Type {
+	ty := n.collectionType()
+	if (n.nesting == nestList || n.nesting == nestMap) && ty.HasDynamicTypes() {
+		return cty.DynamicPseudoType
 	}
-	if chosen, _ := tfconfig.ChooseVersions(append(candidates, "1.0.0", "0.0.1"), constraints); len(chosen) > 0 {
-		return chosen
-	}
-	return []string{"1.0.0"}
+	return ty
 }

@@ -1,98 +1,16 @@
 package standin
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
-	"maps"
+	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
-
-// CutSchema takes the output of "terraform providers schema -json", and returns it with only the
-// types that keep accepts, and without descriptions.
-func CutSchema(data []byte, keep func(typeName string) bool) ([]byte, error) {
-	type provider struct {
-		Provider  json.RawMessage            `json:"provider,omitempty"`
-		Resources map[string]json.RawMessage `json:"resource_schemas,omitempty"`
-		Data      map[string]json.RawMessage `json:"data_source_schemas,omitempty"`
-		Ephemeral map[string]json.RawMessage `json:"ephemeral_resource_schemas,omitempty"`
-	}
-	var raw struct {
-		Format    string              `json:"format_version"`
-		Providers map[string]provider `json:"provider_schemas"`
-	}
-	content, err := text.Decode(data)
-	if err == nil {
-		err = json.Unmarshal([]byte(content), &raw)
-	}
-	if err == nil && len(raw.Providers) == 0 {
-		err = errors.New("it has no provider_schemas")
-	}
-	if err != nil {
-		return nil, notSchema(err)
-	}
-	for _, p := range raw.Providers {
-		for _, types := range []map[string]json.RawMessage{p.Resources, p.Data, p.Ephemeral} {
-			maps.DeleteFunc(types, func(name string, _ json.RawMessage) bool { return !keep(name) })
-		}
-	}
-	if data, err = json.Marshal(raw); err != nil {
-		return nil, err
-	}
-	schemas, err := decodeSchemas(data)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range schemas.Schemas {
-		for _, types := range []map[string]*tfjson.Schema{
-			{"": p.ConfigSchema}, p.ResourceSchemas, p.DataSourceSchemas, p.EphemeralResourceSchemas,
-		} {
-			for _, s := range types {
-				if s != nil {
-					dropDescriptions(s.Block)
-				}
-			}
-		}
-	}
-	return json.Marshal(schemas)
-}
-
-func notSchema(err error) error {
-	return fmt.Errorf("not the output of terraform providers schema -json: %w", err)
-}
-
-func decodeSchemas(data []byte) (*tfjson.ProviderSchemas, error) {
-	var schemas tfjson.ProviderSchemas
-	if err := json.Unmarshal(data, &schemas); err != nil {
-		return nil, notSchema(err)
-	}
-	maps.DeleteFunc(schemas.Schemas, func(_ string, p *tfjson.ProviderSchema) bool { return p == nil })
-	return &schemas, nil
-}
-
-func dropDescriptions(b *tfjson.SchemaBlock) {
-	if b == nil {
-		return
-	}
-	b.Description, b.DescriptionKind = "", ""
-	maps.DeleteFunc(b.Attributes, func(_ string, a *tfjson.SchemaAttribute) bool { return a == nil })
-	maps.DeleteFunc(b.NestedBlocks, func(_ string, n *tfjson.SchemaBlockType) bool { return n == nil })
-	for _, a := range b.Attributes {
-		a.Description, a.DescriptionKind = "", ""
-		if a.AttributeNestedType != nil {
-			dropDescriptions(&tfjson.SchemaBlock{Attributes: a.AttributeNestedType.Attributes})
-		}
-	}
-	for _, n := range b.NestedBlocks {
-		dropDescriptions(n.Block)
-	}
-}
 
 // addSchema takes the provider's types from a schema that CutSchema has passed.
 func (p *Provider) addSchema(data []byte) error {
@@ -101,77 +19,97 @@ func (p *Provider) addSchema(data []byte) error {
 		return err
 	}
 	var found *tfjson.ProviderSchema
-	for address, schema := range schemas.Schemas {
+	for _, address := range sortedKeys(schemas.Schemas) {
+		source, _ := tfconfig.ParseSource(address)
 		// 0.12 gives only the name.
-		if source, _ := tfconfig.ParseSource(address); source == p.Source ||
-			(source.Name == p.Source.Name && (p.AnySource || address == source.Name)) {
-			found = schema
+		if source == p.Source || (found == nil && source.Name == p.Source.Name && (p.AnySource || address == source.Name)) {
+			found = schemas.Schemas[address]
 		}
 	}
 	if found == nil {
 		return fmt.Errorf("the schema has no provider %s, only %s", p.Source, strings.Join(sortedKeys(schemas.Schemas), ", "))
 	}
 	if found.ConfigSchema != nil {
-		p.arguments.block = blockFromJSON(found.ConfigSchema.Block, false)
+		p.arguments.block = blockFromJSON(found.ConfigSchema.Block)
 	}
-	for kind, types := range map[string]map[string]*tfjson.Schema{
-		"resource": found.ResourceSchemas, "data": found.DataSourceSchemas, "ephemeral": found.EphemeralResourceSchemas,
+	for kind, types := range map[Kind]map[string]*tfjson.Schema{
+		Resource: found.ResourceSchemas, DataSource: found.DataSourceSchemas,
+		Ephemeral: found.EphemeralResourceSchemas, ListResource: found.ListResourceSchemas,
 	} {
 		for name, schema := range types {
-			if schema != nil {
-				p.types[kind][name] = &resource{block: blockFromJSON(schema.Block, false), name: name, version: int64(schema.Version)}
-			}
+			p.types[kind][name] = &resource{block: blockFromJSON(schema.Block), name: name, version: int64(schema.Version)}
+		}
+	}
+	for name, schema := range found.ActionSchemas {
+		p.types[Action][name] = &resource{block: blockFromJSON(schema.Block), name: name}
+	}
+	for name, schema := range found.Functions {
+		s := signatureFromJSON(schema)
+		p.types[Function][name] = &resource{block: s.arguments(), name: name, signature: s}
+	}
+	for name, schema := range found.ResourceIdentitySchemas {
+		if r := p.types[Resource][name]; r != nil {
+			r.identity = identityFromJSON(name, schema)
 		}
 	}
 	return nil
 }
 
-func blockFromJSON(from *tfjson.SchemaBlock, inSet bool) *block {
+func blockFromJSON(from *tfjson.SchemaBlock) *block {
 	b := newBlock()
 	if from == nil {
 		return b
 	}
 	for name, a := range from.Attributes {
-		b.attributes[name] = &attribute{
-			ty: typeFromJSON(a, inSet), required: a.Required, optional: a.Optional, computed: a.Computed,
-			sensitive: a.Sensitive, writeOnly: a.WriteOnly,
-		}
+		b.attributes[name] = attributeFromJSON(a)
 	}
 	for name, n := range from.NestedBlocks {
-		nesting := string(n.NestingMode)
-		if nesting != nestList && nesting != nestSet && nesting != nestMap {
-			nesting = nestSingle
-		}
-		b.blocks[name] = &nested{
-			block: blockFromJSON(n.Block, inSet || nesting == nestSet), nesting: nesting,
-			minItems: int64(n.MinItems), maxItems: int64(n.MaxItems),
-		}
+		b.blocks[name] = &nestedBlock{nest: nestFromJSON(n.NestingMode, n.Block), minItems: int64(n.MinItems), maxItems: int64(n.MaxItems)}
 	}
 	return b
 }
 
-// typeFromJSON maps protocol 6's nested attributes, which protocol 5 lacks. One that a
-// configuration may set takes any value, since an object type would demand all its attributes.
-func typeFromJSON(a *tfjson.SchemaAttribute, exact bool) cty.Type {
-	n := a.AttributeNestedType
-	switch {
-	case n == nil && a.AttributeType != cty.NilType:
-		return a.AttributeType.WithoutOptionalAttributesDeep()
-	case n == nil, (a.Required || a.Optional) && !exact:
-		return cty.DynamicPseudoType
+func nestFromJSON(mode tfjson.SchemaNestingMode, from *tfjson.SchemaBlock) nest {
+	if !slices.Contains(nestings(), string(mode)) {
+		mode = nestSingle
 	}
-	types := map[string]cty.Type{}
-	for name, inner := range n.Attributes {
-		types[name] = typeFromJSON(inner, true)
+	return nest{block: blockFromJSON(from), nesting: string(mode)}
+}
+
+func attributeFromJSON(from *tfjson.SchemaAttribute) *attribute {
+	a := &attribute{
+		ty: cty.DynamicPseudoType, behaviour: behaviour{computed: from.Computed},
+		required: from.Required, optional: from.Optional, sensitive: from.Sensitive, writeOnly: from.WriteOnly,
 	}
-	switch object := cty.Object(types); string(n.NestingMode) {
-	case nestList:
-		return cty.List(object)
-	case nestSet:
-		return cty.Set(object)
-	case nestMap:
-		return cty.Map(object)
-	default:
-		return object
+	if n := from.AttributeNestedType; n != nil {
+		members := nestFromJSON(n.NestingMode, &tfjson.SchemaBlock{Attributes: n.Attributes})
+		a.members, a.ty = &members, members.collectionType()
+	} else if from.AttributeType != cty.NilType {
+		a.ty = from.AttributeType.WithoutOptionalAttributesDeep()
 	}
+	return a
+}
+
+func identityFromJSON(typeName string, from *tfjson.IdentitySchema) *resource {
+	identity := newResource(typeName)
+	identity.version = int64(from.Version)
+	for name, a := range from.Attributes {
+		identity.attributes[name] = &attribute{ty: a.IdentityType, required: a.RequiredForImport}
+	}
+	return identity
+}
+
+func signatureFromJSON(from *tfjson.FunctionSignature) *signature {
+	s := &signature{returns: from.ReturnType.WithoutOptionalAttributesDeep()}
+	next := func(p *tfjson.FunctionParameter) parameter {
+		name := cmp.Or(p.Name, fmt.Sprint("arg", len(s.parameters)))
+		return parameter{name: name, ty: p.Type.WithoutOptionalAttributesDeep(), allowNull: p.IsNullable}
+	}
+	for _, p := range from.Parameters {
+		s.parameters = append(s.parameters, next(p))
+	}
+	if from.VariadicParameter != nil {
+		s.variadic = new(next(from.VariadicParameter))
+	}
+	return s
 }

@@ -4,91 +4,131 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/zclconf/go-cty/cty"
 )
 
-func (s *server) managed(typeName string) *resource { return s.types["resource"][typeName] }
+func (s *server) managed(typeName string) *resource { return s.types[Resource][typeName] }
 
-func (s *server) ValidateResourceTypeConfig(ctx context.Context, req *tfprotov5.ValidateResourceTypeConfigRequest) (*tfprotov5.ValidateResourceTypeConfigResponse, error) {
-	return &tfprotov5.ValidateResourceTypeConfigResponse{Diagnostics: s.validate(ctx, s.managed(req.TypeName), req.Config)}, nil
+func (s *server) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
+	return &tfprotov6.ValidateResourceConfigResponse{Diagnostics: s.onlyFaults(ctx, s.managed(req.TypeName), "validate", req.Config)}, nil
 }
 
-// upgrade reads stored state. The declared expressions and faults apply if it is of an older
-// schema version, or of another type.
-func (s *server) upgrade(ctx context.Context, typeName string, raw *tfprotov5.RawState, version int64) (state *tfprotov5.DynamicValue, diags []*tfprotov5.Diagnostic) {
-	diags = s.do(s.managed(typeName), "upgrade", nil, nil, func(o *operation) {
-		if raw == nil || raw.JSON == nil {
-			o.failed(errors.New("state from before Terraform 0.12 is not supported"))
-			return
-		}
-		var err error
-		if o.prior, err = untyped(raw.JSON); o.failed(err) {
-			return
-		}
-		old := version < o.version
-		if (old || o.version == 0) && !s.faults(ctx, o, "upgrade") {
-			return
-		}
-		object, err := o.decodeOld(raw.JSON, old)
-		if o.failed(err) {
-			return
-		}
-		if old {
-			object = o.misbehave(o.block, atUpgrade, object)
-		}
-		state = o.send(object)
-	})
-	return state, diags
+// ofAnotherType is the version of state that a moved block brings. It is older than any.
+const ofAnotherType = -1
+
+// upgrade reads a stored object or identity, and returns null if it fails. The declared expressions
+// and faults apply if it is of an older schema version.
+func (s *server) upgrade(ctx context.Context, o *operation, raw *tfprotov6.RawState, version int64) cty.Value {
+	if raw == nil || raw.JSON == nil {
+		o.failed(errors.New("state from before Terraform 0.12 is not supported"))
+		return null()
+	}
+	var err error
+	if o.prior, err = untyped(raw.JSON); o.failed(err) {
+		return null()
+	}
+	old := version < o.version
+	if (old || o.version == 0) && !s.faults(ctx, o, "upgrade") {
+		return null()
+	}
+	value, err := o.decodeOld(raw.JSON, old)
+	switch {
+	case o.failed(err):
+		return null()
+	case old && present(value):
+		return o.misbehave(o.block, atUpgrade, value)
+	}
+	return value
 }
 
-func (s *server) UpgradeResourceState(ctx context.Context, req *tfprotov5.UpgradeResourceStateRequest) (*tfprotov5.UpgradeResourceStateResponse, error) {
-	state, diags := s.upgrade(ctx, req.TypeName, req.RawState, req.Version)
-	return &tfprotov5.UpgradeResourceStateResponse{UpgradedState: state, Diagnostics: diags}, nil
-}
-
-func (s *server) MoveResourceState(ctx context.Context, req *tfprotov5.MoveResourceStateRequest) (*tfprotov5.MoveResourceStateResponse, error) {
-	state, diags := s.upgrade(ctx, req.TargetTypeName, req.SourceState, -1)
-	return &tfprotov5.MoveResourceStateResponse{TargetState: state, Diagnostics: diags}, nil
-}
-
-func (s *server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (*tfprotov5.ReadResourceResponse, error) {
-	resp := &tfprotov5.ReadResourceResponse{NewState: req.CurrentState, Private: req.Private}
-	resp.Diagnostics = s.do(s.managed(req.TypeName), "read", nil, req.CurrentState, func(o *operation) {
-		if !s.faults(ctx, o, "read") {
-			return
-		}
-		object, found, err := s.remote.load(o.resource, idOf(o.prior))
-		if o.failed(err) {
-			return
-		}
-		if !found { // the scenario brought its own state
-			object = o.prior
-		}
-		if present(object) {
-			object = o.misbehave(o.block, atRead, object)
-		}
-		resp.NewState = o.send(object)
+func (s *server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
+	resp := &tfprotov6.UpgradeResourceStateResponse{}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "upgrade", request{}, func(o *operation) {
+		resp.UpgradedState = o.send(s.upgrade(ctx, o, req.RawState, req.Version))
 	})
 	return resp, nil
 }
 
-func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanResourceChangeRequest) (*tfprotov5.PlanResourceChangeResponse, error) {
-	resp := &tfprotov5.PlanResourceChangeResponse{PlannedState: req.ProposedNewState, PlannedPrivate: req.PriorPrivate}
+func (s *server) UpgradeResourceIdentity(ctx context.Context, req *tfprotov6.UpgradeResourceIdentityRequest) (*tfprotov6.UpgradeResourceIdentityResponse, error) {
+	resp := &tfprotov6.UpgradeResourceIdentityResponse{}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "upgrade", request{}, func(o *operation) {
+		// State from a release without identities has version 0 and no identity. The next read gives it one.
+		if o.resource.identity == nil || req.RawIdentity == nil || len(req.RawIdentity.JSON) == 0 {
+			return
+		}
+		inner := o.on(o.resource.identity, "upgrade")
+		inner.config, inner.scope.identity = o.config, o.scope.identity
+		resp.UpgradedIdentity = o.sendIdentity(s.upgrade(ctx, inner, req.RawIdentity, req.Version))
+	})
+	return resp, nil
+}
+
+func (s *server) MoveResourceState(ctx context.Context, req *tfprotov6.MoveResourceStateRequest) (*tfprotov6.MoveResourceStateResponse, error) {
+	resp := &tfprotov6.MoveResourceStateResponse{TargetPrivate: req.SourcePrivate}
+	resp.Diagnostics = s.do(s.managed(req.TargetTypeName), "upgrade", request{private: req.SourcePrivate}, func(o *operation) {
+		moved := s.upgrade(ctx, o, req.SourceState, ofAnotherType)
+		resp.TargetState = o.send(moved)
+		if o.resource.identity != nil && present(moved) {
+			resp.TargetIdentity = o.sendIdentity(o.identify(moved, null()))
+		}
+	})
+	return resp, nil
+}
+
+func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
+	resp := &tfprotov6.ReadResourceResponse{NewState: req.CurrentState, Private: req.Private, NewIdentity: req.CurrentIdentity}
+	received := request{prior: req.CurrentState, meta: req.ProviderMeta, identity: req.CurrentIdentity, private: req.Private}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "read", received, func(o *operation) {
+		if !s.faults(ctx, o, "read") {
+			return
+		}
+		found, ok, err := o.load(idOf(o.prior))
+		if o.failed(err) {
+			return
+		}
+		if !ok { // the scenario brought its own state
+			found.value = o.prior
+		}
+		if found.deleted || !present(found.value) {
+			resp.NewState, resp.NewIdentity = o.send(null()), nil
+			return
+		}
+		resp.NewState = o.send(o.misbehave(o.block, atRead, found.value))
+		resp.NewIdentity = o.sendIdentity(o.identityAt(atRead, found.value))
+		resp.Private = o.privateAt(atRead, found.value, req.Private)
+	})
+	return resp, nil
+}
+
+func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	resp := &tfprotov6.PlanResourceChangeResponse{PlannedState: req.ProposedNewState, PlannedPrivate: req.PriorPrivate}
 	resp.UnsafeToUseLegacyTypeSystem = s.legacy //nolint:staticcheck // the bugs that it causes are the point
-	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", req.Config, req.PriorState, func(o *operation) {
-		proposed := o.receive(req.ProposedNewState)
+	received := request{config: req.Config, prior: req.PriorState, meta: req.ProviderMeta, identity: req.PriorIdentity, private: req.PriorPrivate}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", received, func(o *operation) {
+		proposed := o.receive(req.ProposedNewState, o.objectType())
 		o.operation = cty.StringVal(change(o.prior, proposed))
-		if !s.faults(ctx, o, "plan") || !present(proposed) {
+		if !s.faults(ctx, o, "plan") {
+			return
+		}
+		if !present(proposed) {
+			if seesPlannedDeletes(o.resource.private[atPlan]) {
+				resp.PlannedPrivate = o.privateAt(atPlan, o.prior, req.PriorPrivate)
+			}
 			return
 		}
 		planned := o.misbehave(o.block, atPlan, o.plan(o.block, proposed, o.config, o.prior))
-		resp.PlannedState = o.send(planned)
-		if present(o.prior) {
-			for _, name := range o.replacing(o.prior, planned) {
-				resp.RequiresReplace = append(resp.RequiresReplace, tftypes.NewAttributePath().WithAttributeName(name))
-			}
+		resp.PlannedState, resp.PlannedPrivate = o.send(planned), o.privateAt(atPlan, planned, req.PriorPrivate)
+		// A new object has no identity until it is created, even where it replaces one that had.
+		if !present(o.prior) {
+			return
+		}
+		for _, name := range o.replacing(o.prior, planned) {
+			resp.RequiresReplace = append(resp.RequiresReplace, tftypes.NewAttributePath().WithAttributeName(name))
+		}
+		if present(o.scope.identity) {
+			resp.PlannedIdentity = o.sendIdentity(o.identityAt(atPlan, planned))
 		}
 	})
 	return resp, nil
@@ -104,54 +144,71 @@ func change(prior, next cty.Value) string {
 	return "update"
 }
 
-func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
-	resp := &tfprotov5.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate}
+func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	resp := &tfprotov6.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate, NewIdentity: req.PlannedIdentity}
 	resp.UnsafeToUseLegacyTypeSystem = s.legacy //nolint:staticcheck // the bugs that it causes are the point
-	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", req.Config, req.PriorState, func(o *operation) {
-		object := o.receive(req.PlannedState)
-		name := change(o.prior, object)
+	received := request{config: req.Config, prior: req.PriorState, meta: req.ProviderMeta, identity: req.PlannedIdentity, private: req.PlannedPrivate}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", received, func(o *operation) {
+		planned := o.receive(req.PlannedState, o.objectType())
+		name := change(o.prior, planned)
 		o.operation = cty.StringVal(name)
 		if !s.faults(ctx, o, name) {
 			return
 		}
-		id := idOf(o.prior)
-		if name != "delete" {
-			object = s.apply(o, object)
-			id = idOf(object)
+		if name == "delete" {
+			o.failed(o.save(object{id: idOf(o.prior), value: o.prior, deleted: true}))
+			resp.NewState, resp.NewIdentity = o.send(planned), nil
+			return
 		}
-		o.failed(s.remote.save(o.resource, id, object))
-		resp.NewState = o.send(object)
+		applied := o.apply(planned)
+		o.failed(o.save(object{id: idOf(applied), value: applied}))
+		resp.NewState, resp.NewIdentity = o.send(applied), o.sendIdentity(o.identityAt(atApply, applied))
+		resp.Private = o.privateAt(atApply, applied, req.PlannedPrivate)
 	})
 	return resp, nil
 }
 
-func (s *server) apply(o *operation, planned cty.Value) cty.Value {
+func (o *operation) apply(planned cty.Value) cty.Value {
 	seed := idOf(planned) + o.config.GoString()
 	if !planned.GetAttr("id").IsKnown() {
-		id, err := s.remote.newID(o.resource, o.config)
+		id, err := o.newID()
 		o.failed(err)
 		seed = id
-		if values := fields(planned); o.attributes["id"].madeUp == nil {
+		if values := fields(planned); o.hasPlainID() && o.attributes["id"].madeUp == nil {
 			values["id"] = o.idValue(id)
 			planned = cty.ObjectVal(values)
 		}
 	}
-	return o.misbehave(o.block, atApply, o.complete(o.block, planned, seed))
+	return o.misbehave(o.block, atApply, o.complete(o.block, planned, "", seed))
 }
 
-func (s *server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportResourceStateRequest) (*tfprotov5.ImportResourceStateResponse, error) {
-	resp := &tfprotov5.ImportResourceStateResponse{}
-	resp.Diagnostics = s.do(s.managed(req.TypeName), "import", nil, nil, func(o *operation) {
-		// The read that follows finds the object if one is stored, and finds it gone if it was deleted.
-		o.prior = o.invent(req.ID)
-		if s.faults(ctx, o, "import") {
-			resp.ImportedResources = []*tfprotov5.ImportedResource{{TypeName: req.TypeName, State: o.send(o.prior)}}
+// ImportResourceState returns an invented object. The read that follows puts the remote object in
+// its place if there is one, and finds it gone if it was deleted.
+func (s *server) ImportResourceState(ctx context.Context, req *tfprotov6.ImportResourceStateRequest) (*tfprotov6.ImportResourceStateResponse, error) {
+	resp := &tfprotov6.ImportResourceStateResponse{}
+	resp.Diagnostics = s.do(s.managed(req.TypeName), "import", request{identity: req.Identity}, func(o *operation) {
+		id, given := req.ID, map[string]cty.Value{}
+		if present(o.scope.identity) {
+			id, given = o.importByIdentity(o.scope.identity)
 		}
+		o.prior = o.invent(id, given)
+		if !s.faults(ctx, o, "import") {
+			return
+		}
+		imported := &tfprotov6.ImportedResource{TypeName: req.TypeName, State: o.send(o.prior), Private: o.privateAt(atImport, o.prior, nil)}
+		if o.resource.identity != nil {
+			found, _, err := o.load(id)
+			if o.failed(err) || !present(found.value) {
+				found.value = o.prior
+			}
+			imported.Identity = o.sendIdentity(o.identify(found.value, o.scope.identity))
+		}
+		resp.ImportedResources = []*tfprotov6.ImportedResource{imported}
 	})
 	return resp, nil
 }
 
 // GenerateResourceConfig is not among the stand-in's capabilities, so Terraform does it itself.
-func (*server) GenerateResourceConfig(context.Context, *tfprotov5.GenerateResourceConfigRequest) (*tfprotov5.GenerateResourceConfigResponse, error) {
+func (*server) GenerateResourceConfig(context.Context, *tfprotov6.GenerateResourceConfigRequest) (*tfprotov6.GenerateResourceConfigResponse, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -1,27 +1,35 @@
 package standin
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-
-	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 func present(v cty.Value) bool { return !v.IsNull() && v.IsKnown() }
 
-// field returns an attribute of an object, or null if there is no object.
+func null() cty.Value { return cty.NullVal(cty.DynamicPseudoType) }
+
+// field returns an attribute of an object, or null if there is no such object or attribute.
 func field(object cty.Value, name string) cty.Value {
-	if !present(object) {
-		return cty.NullVal(cty.DynamicPseudoType)
+	if !present(object) || !object.Type().IsObjectType() || !object.Type().HasAttribute(name) {
+		return null()
 	}
 	return object.GetAttr(name)
 }
+
+// stringField returns an attribute of an object as a string, or "" if it has no such value.
+func stringField(object cty.Value, name string) string {
+	v, err := convert.Convert(field(object, name), cty.String)
+	if err != nil || !present(v) {
+		return ""
+	}
+	return v.AsString()
+}
+
+func idOf(object cty.Value) string { return stringField(object, "id") }
 
 // fields returns a copy of an object's attributes.
 func fields(object cty.Value) map[string]cty.Value {
@@ -30,8 +38,25 @@ func fields(object cty.Value) map[string]cty.Value {
 	return values
 }
 
-// mapBlocks replaces each block in the value of n. The key is an index or a map key.
-func (n *nested) mapBlocks(v cty.Value, f func(key, block cty.Value) cty.Value) cty.Value {
+// elementAt returns the element of any collection or object that has this name or position, or null.
+func elementAt(collection, key cty.Value) cty.Value {
+	if !present(collection) || !collection.CanIterateElements() {
+		return null()
+	}
+	position := int64(0)
+	for k, element := range collection.Elements() {
+		if collection.Type().IsSetType() {
+			k = cty.NumberIntVal(position)
+		}
+		if position++; k.RawEquals(key) {
+			return element
+		}
+	}
+	return null()
+}
+
+// mapObjects replaces each object in the value of n. The key is a position or a map key.
+func (n *nest) mapObjects(v cty.Value, f func(key, object cty.Value) cty.Value) cty.Value {
 	switch {
 	case !present(v):
 		return v
@@ -67,146 +92,133 @@ func (n *nested) mapBlocks(v cty.Value, f func(key, block cty.Value) cty.Value) 
 	return cty.TupleVal(list)
 }
 
-// counterpart returns the block in another value of n that corresponds to the one at key, or null.
-// The blocks of a set have no key, so same picks one.
-func (n *nested) counterpart(other, key cty.Value, same func(cty.Value) bool) cty.Value {
-	if n.nesting == nestSingle {
+// isEmpty reports whether the value of n is known to hold no object.
+func (n *nest) isEmpty(v cty.Value) bool {
+	return v.IsNull() || (v.IsKnown() && n.nesting != nestSingle && v.LengthInt() == 0)
+}
+
+// counterpart returns the object in another value of n that corresponds to the one at key, or null.
+// The objects of a set have no key, so same picks one.
+func (n *nest) counterpart(other, key cty.Value, same func(cty.Value) bool) cty.Value {
+	switch {
+	case n.nesting == nestSingle:
 		return other
-	}
-	if present(other) {
-		for k, element := range other.Elements() {
-			if (n.nesting == nestSet && present(element) && same(element)) || (n.nesting != nestSet && k.RawEquals(key)) {
+	case n.nesting != nestSet:
+		return elementAt(other, key)
+	case present(other):
+		for _, element := range other.Elements() {
+			if present(element) && same(element) {
 				return element
 			}
 		}
 	}
-	return cty.NullVal(cty.DynamicPseudoType)
+	return null()
 }
 
-// agrees reports whether two blocks are the same, leaving aside what the stand-in fills in and
+// agrees reports whether two objects are the same, leaving aside what the stand-in fills in and
 // partial lacks.
 func (b *block) agrees(partial, full cty.Value) bool {
 	for name, a := range b.attributes {
-		v := partial.GetAttr(name)
-		if filled := a.computed || a.fallback != nil; (!filled || present(v)) && !v.RawEquals(full.GetAttr(name)) {
+		v, other := partial.GetAttr(name), full.GetAttr(name)
+		switch filled := a.computed || a.fallback != nil; {
+		case filled && !present(v):
+		case a.members != nil && present(v) && present(other):
+			if !a.members.allAgree(v, other) {
+				return false
+			}
+		case !v.RawEquals(other):
 			return false
 		}
 	}
 	for name, n := range b.blocks {
-		same, unmatched := true, 0
-		n.mapBlocks(full.GetAttr(name), func(_, inner cty.Value) cty.Value { unmatched++; return inner })
-		n.mapBlocks(partial.GetAttr(name), func(key, inner cty.Value) cty.Value {
-			other := n.counterpart(full.GetAttr(name), key, func(other cty.Value) bool { return n.agrees(inner, other) })
-			same, unmatched = same && present(other) && (n.nesting == nestSet || n.agrees(inner, other)), unmatched-1
-			return inner
-		})
-		if !same || unmatched != 0 {
+		v := partial.GetAttr(name)
+		if filled := n.computed && (!v.IsKnown() || n.isEmpty(v)); !filled && !n.allAgree(v, full.GetAttr(name)) {
 			return false
 		}
 	}
 	return true
 }
 
-// empty returns a block's value with nothing set.
-func (b *block) empty() cty.Value { return b.normal(hollow(cty.NullVal(b.objectType()))) }
+// allAgree is agrees for two values of n.
+func (n *nest) allAgree(partial, full cty.Value) bool {
+	same, unmatched := true, 0
+	n.mapObjects(full, func(_, inner cty.Value) cty.Value { unmatched++; return inner })
+	n.mapObjects(partial, func(key, inner cty.Value) cty.Value {
+		other := n.counterpart(full, key, func(other cty.Value) bool { return n.agrees(inner, other) })
+		same, unmatched = same && present(other) && (n.nesting == nestSet || n.agrees(inner, other)), unmatched-1
+		return inner
+	})
+	return same && unmatched == 0
+}
 
-// normal gives absent nested blocks the empty value that Terraform expects in place of null.
+// empty returns a block's value with nothing set.
+func (b *block) empty() cty.Value { return b.normal(cty.EmptyObjectVal) }
+
+// normal gives an object exactly the attributes of b, and gives absent nested blocks the empty value
+// that Terraform expects in place of null.
 func (b *block) normal(object cty.Value) cty.Value {
-	values := fields(object)
+	values := map[string]cty.Value{}
+	for name, a := range b.attributes {
+		v := field(object, name)
+		// A value needs converting only inside blocks that hold the type any, where no decoder has seen its type.
+		if converted, err := convert.Convert(v, a.ty); err == nil && !v.Type().Equals(a.ty) {
+			v = converted
+		}
+		values[name] = v
+	}
 	for name, n := range b.blocks {
-		switch ty := n.valueType(); {
-		case !values[name].IsNull() || n.nesting == nestSingle:
-			values[name] = n.mapBlocks(values[name], func(_, inner cty.Value) cty.Value { return n.normal(inner) })
-		case ty.IsSetType():
-			values[name] = cty.SetValEmpty(ty.ElementType())
-		case ty.IsListType():
-			values[name] = cty.ListValEmpty(ty.ElementType())
-		case ty.IsMapType():
-			values[name] = cty.MapValEmpty(ty.ElementType())
-		case n.nesting == nestMap:
-			values[name] = cty.EmptyObjectVal
-		default:
-			values[name] = cty.EmptyTupleVal
+		if v := field(object, name); v.IsNull() {
+			values[name] = n.none()
+		} else {
+			values[name] = n.mapObjects(v, func(_, inner cty.Value) cty.Value { return n.normal(inner) })
 		}
 	}
 	return cty.ObjectVal(values)
 }
 
-// decode reads state that another schema may have written: what b lacks is dropped, and what the
-// state lacks is null.
-func (b *block) decode(data []byte) (cty.Value, error) {
-	v, err := ctyjson.Unmarshal(conform(data, b.objectType()), b.objectType())
-	if err != nil || v.IsNull() {
-		return v, err
-	}
-	return b.normal(v), nil
-}
-
-// conform drops the attributes in JSON that ty does not have. What has the wrong shape is left
-// for the decoder to report.
-func conform(data json.RawMessage, ty cty.Type) json.RawMessage {
-	var object map[string]json.RawMessage
-	var list []json.RawMessage
-	switch {
-	case (ty.IsObjectType() || ty.IsMapType()) && json.Unmarshal(data, &object) == nil:
-		for name, inner := range object {
-			switch {
-			case ty.IsMapType():
-				object[name] = conform(inner, ty.ElementType())
-			case ty.HasAttribute(name):
-				object[name] = conform(inner, ty.AttributeType(name))
-			default:
-				delete(object, name)
-			}
-		}
-		data, _ = json.Marshal(object)
-	case (ty.IsListType() || ty.IsSetType()) && json.Unmarshal(data, &list) == nil:
-		for i := range list {
-			list[i] = conform(list[i], ty.ElementType())
-		}
-		data, _ = json.Marshal(list)
-	}
-	return data
-}
-
-// makeUp returns a value of type ty for the attribute name, the same for the same seed.
-func makeUp(ty cty.Type, name, seed string) cty.Value {
-	hash := fsx.Hash(seed, name)
-	number, _ := strconv.ParseInt(hash[:4], 16, 64)
-	element := func(ty cty.Type, i int) cty.Value { return makeUp(ty, name, fmt.Sprint(seed, i)) }
-	switch {
-	case ty == cty.Bool:
-		return cty.False
-	case ty == cty.Number:
-		return cty.NumberIntVal(1 + number%9)
-	case ty.IsObjectType():
-		values := map[string]cty.Value{}
-		for inner, innerType := range ty.AttributeTypes() {
-			values[inner] = makeUp(innerType, inner, hash)
-		}
-		return cty.ObjectVal(values)
-	case ty.IsTupleType():
-		var values []cty.Value
-		for i, innerType := range ty.TupleElementTypes() {
-			values = append(values, element(innerType, i))
-		}
-		return cty.TupleVal(values)
+// none is the value of n where no such block is written.
+func (n *nestedBlock) none() cty.Value {
+	switch ty := n.valueType(); {
+	case n.nesting == nestSingle:
+		return cty.NullVal(ty)
+	case ty.IsSetType():
+		return cty.SetValEmpty(ty.ElementType())
+	case ty.IsListType():
+		return cty.ListValEmpty(ty.ElementType())
 	case ty.IsMapType():
-		return cty.MapVal(map[string]cty.Value{"key": element(ty.ElementType(), 0)})
-	case ty.IsCollectionType():
-		values := []cty.Value{element(ty.ElementType(), 0)}
-		if ty.ElementType().IsPrimitiveType() {
-			values = append(values, element(ty.ElementType(), 1), element(ty.ElementType(), 2))
-		}
-		if ty.IsSetType() {
-			return cty.SetVal(values)
-		}
-		return cty.ListVal(values)
-	// Configurations hand these two kinds of string to functions that parse them.
-	case strings.Contains(name, "cidr"):
-		return cty.StringVal(fmt.Sprintf("10.%d.0.0/16", number%256))
-	case strings.HasSuffix(name, "json"):
-		return cty.StringVal(fmt.Sprintf(`{"id":%q}`, hash[:8]))
+		return cty.MapValEmpty(ty.ElementType())
+	case n.nesting == nestMap:
+		return cty.EmptyObjectVal
 	}
-	return cty.StringVal(name + "-" + hash[:8])
+	return cty.EmptyTupleVal
+}
+
+// withRequired makes unknown what an object lacks and a configuration for it must have, so that
+// values get made up for it.
+func (b *block) withRequired(object cty.Value) cty.Value {
+	values := fields(object)
+	for name, a := range b.attributes {
+		if a.required && !a.writeOnly && values[name].IsNull() {
+			values[name] = cty.UnknownVal(a.ty)
+		}
+	}
+	for name, n := range b.blocks {
+		if n.minItems == 0 || !n.isEmpty(values[name]) {
+			continue
+		}
+		switch ty := n.valueType(); {
+		case n.nesting == nestSingle:
+			values[name] = n.empty()
+		case ty.IsSetType():
+			values[name] = cty.SetVal([]cty.Value{n.empty()})
+		case ty.IsListType():
+			values[name] = cty.ListVal(slices.Repeat([]cty.Value{n.empty()}, int(n.minItems)))
+		default:
+			values[name] = cty.TupleVal(slices.Repeat([]cty.Value{n.empty()}, int(n.minItems)))
+		}
+	}
+	for name, n := range b.nests() {
+		values[name] = n.mapObjects(values[name], func(_, inner cty.Value) cty.Value { return n.withRequired(inner) })
+	}
+	return cty.ObjectVal(values)
 }
