@@ -24,6 +24,10 @@ func load(declaration string) (*standin.Declaration, error) {
 	return standin.Load(s)
 }
 
+func inProvider(lines ...string) string {
+	return "provider \"p\" {\n" + strings.Join(lines, "\n") + "\n}\n"
+}
+
 func TestMistakesHaveTheirLine(t *testing.T) {
 	for body, want := range map[string]string{
 		"a = ":                               "Invalid expression",
@@ -42,6 +46,20 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 		`fault "destroy" { crash = true }`:   `"destroy" is not an operation here`,
 		`fault "create" {}`:                  "does nothing",
 		`fault "read" { delay = "soon" }`:    "not a delay",
+
+		`list "Rule" {}`:                        "only lower-case letters",
+		`set "s" { a = { write_only = true } }`: "no write-only attribute inside a set",
+		`list_attribute "l" { a = any }`:        "cannot handle the type any inside a list_attribute",
+		`list_atribute "l" {}`:                  `did you mean "list_attribute"?`,
+		`settings { schema_version = -1 }`:      "cannot be negative",
+		`identity { a = map(string) }`:          "part of an identity",
+		`identity { a = { sensitive = true } }`: "not a setting of an identity's attribute",
+		`identity {}`:                           "at least one attribute",
+		`private { renew = "x" }`:               "not a moment for private data",
+		`remote "x" { nam = "x" }`:              "p_r has no attribute nam",
+		`remote "x" { id = "y" }`:               "leave this out",
+		`a = { value = meta.x }`:                "Unknown variable",
+		`a = { type = object({ one = bool, two = bool }), value = { onee = true } }`: `did you mean "one"?`,
 	} {
 		_, err := load("provider \"p\" {\n  resource \"p_r\" {\n    " + body + "\n  }\n}\n")
 		if err == nil || !strings.HasPrefix(err.Error(), "s:5: standin.hcl: ") || !strings.Contains(err.Error(), want) {
@@ -54,6 +72,15 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 		`provider "p" { source = "a b" }`:         "not a provider source",
 		`provider "p" { region = string }`:        "arguments block",
 		"provider \"p\" {}\nprovider \"p\" {}":    "declared twice",
+
+		"provider \"p\" {}\nprovider \"p\" { source = \"a/p\" }":                               "each need a source of their own",
+		inProvider(`list "p_r" {}`):                                                            "resource type of that name",
+		inProvider(`function "f" {`, `parameter "a" {}`, `result = args.b`, `}`):               `attribute named "b"`,
+		inProvider(`function "f" {`, `variadic "a" {}`, `parameter "b" {}`, `}`):               "must be the last",
+		inProvider(`function "f" {`, `fault "call" { warning = "w" }`, `}`):                    "no warning",
+		inProvider(`action "p_a" {`, `effect "p_r" { id = "x" }`, `}`):                         "not a resource type of this provider",
+		inProvider(`data "p_d" {`, `single_attribute "a" {`, `list "b" {}`, `}`, `}`):          "write list_attribute",
+		inProvider(`resource "p_r" {`, `list "b" {`, `settings { computed = true }`, `}`, `}`): "legacy_type_system",
 	} {
 		if _, err := load(declaration); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v; want %q", declaration, err, want)
@@ -78,7 +105,11 @@ func TestVersionsMeetConstraints(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	mutate.Seed(f, 2000, "provider \"p\" {\nlegacy_type_system = true\nresource \"p_r\" {\na = { type = list(any), read = [self.id], default = null }\n"+
 		"map \"m\" {\nb = any\nsettings { plan = unknown }\n}\nfault \"plan\" {\nwhen = prior.a == null\ndelay = \"1s\"\n}\n}\n}\n",
-		"provider \"p\" {\narguments { a = { (1) = 2, null = null } }\nversion = null\n}\n")
+		"provider \"p\" {\narguments { a = { (1) = 2, null = null } }\nversion = null\n}\n",
+		inProvider(`provider_meta { m = any }`, `function "f" {`, `parameter "a" { type = any }`, `variadic "b" {}`, `result = calls`, `}`,
+			`resource "p_r" {`, `set_attribute "s" {`, `a = { value = meta.m }`, `settings { default = [{}] }`, `}`,
+			`identity { id = { upgrade = prior.x } }`, `private { plan = identity.id }`, `remote "x" { s = [{ a = 1 }] }`, `}`,
+			`action "p_a" {`, `effect "p_r" { id = "x" }`, `}`, `list "p_r" {`, `settings { filter = self.id == "x" }`, `}`))
 	f.Fuzz(func(t *testing.T, declaration string) {
 		if _, err := load(declaration); err != nil && !strings.HasPrefix(err.Error(), "s:") {
 			t.Errorf("the error has no place: %v", err)
