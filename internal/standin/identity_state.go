@@ -3,6 +3,7 @@ package standin
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
@@ -21,7 +22,7 @@ type identitySchemas map[string]*tfjson.IdentitySchema
 func identitiesInState(files []scenario.File) identitySchemas {
 	schemas := identitySchemas{}
 	for _, f := range files {
-		if !bytes.Contains(f.Data, []byte(`"identity`)) {
+		if isSchemaFile(f) || !bytes.Contains(f.Data, []byte(`"identity"`)) {
 			continue
 		}
 		var state struct {
@@ -68,6 +69,20 @@ func (s identitySchemas) add(typeName string, version uint64, identity map[strin
 		}
 		if known := schema.Attributes[name]; known == nil || known.IdentityType == cty.String {
 			schema.Attributes[name] = &tfjson.IdentityAttribute{IdentityType: ty, OptionalForImport: true}
+		}
+	}
+}
+
+// widenIdentities makes the identities of a schema file fit those in state, which another version of
+// the provider may have written. One of an older schema version needs nothing, since it is upgraded.
+func (p *Provider) widenIdentities(inState identitySchemas) {
+	for name, r := range p.types[Resource] {
+		if r.identity == nil || inState[name] == nil {
+			continue
+		}
+		if stored := identityFromJSON(name, inState[name]); stored.version >= r.identity.version {
+			maps.Copy(stored.attributes, r.identity.attributes)
+			r.identity = stored
 		}
 	}
 }

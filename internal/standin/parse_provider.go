@@ -49,6 +49,7 @@ func (p *parser) provider(b *hclsyntax.Block) *Provider {
 		if err := p.schema(provider, constant[string](p, a.Expr)); err != nil {
 			p.errorf(a.Range(), "%v", err)
 		}
+		provider.widenIdentities(p.stateIdentities)
 	}
 	p.providerBlocks(provider, b.Body.Blocks)
 	if !p.diags.HasErrors() {

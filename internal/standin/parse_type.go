@@ -60,7 +60,7 @@ func (p *parser) resource(kind Kind, r *resource, b *hclsyntax.Block) {
 			p.effect(r, inner)
 		}
 	})
-	// Terraform takes the name of a provider's own block as it comes, but not one of a type.
+	// Terraform checks the schemas of all types but actions.
 	if kind != Action {
 		p.checkBlockNames(r.block)
 	}

@@ -50,7 +50,7 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 		`list "Rule" {}`:                        "only lower-case letters",
 		`set "s" { a = { write_only = true } }`: "no write-only attribute inside a set",
 		`list_attribute "l" { a = any }`:        "cannot handle the type any inside a list_attribute",
-		`list_atribute "l" {}`:                  `did you mean "list_attribute"?`,
+		`lits_attribute "l" {}`:                 `did you mean "list_attribute"?`,
 		`settings { schema_version = -1 }`:      "cannot be negative",
 		`identity { a = map(string) }`:          "part of an identity",
 		`identity { a = { sensitive = true } }`: "not a setting of an identity's attribute",

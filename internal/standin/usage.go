@@ -13,6 +13,11 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
+// isSchemaFile reports whether f looks like the output of "terraform providers schema -json".
+func isSchemaFile(f scenario.File) bool {
+	return f.Name != FileName && !tfconfig.IsConfig(f.Name) && bytes.Contains(f.Data, []byte(`"provider_schemas"`))
+}
+
 // words returns every word that could name a type in a scenario, leaving aside its schema files.
 func words(s *scenario.Scenario) map[string]bool {
 	found := map[string]bool{}
@@ -29,7 +34,7 @@ func words(s *scenario.Scenario) map[string]bool {
 	}
 	add([]byte(s.Script))
 	for _, f := range s.Files {
-		if f.Name == FileName || tfconfig.IsConfig(f.Name) || !bytes.Contains(f.Data, []byte(`"provider_schemas"`)) {
+		if !isSchemaFile(f) {
 			add(f.Data)
 		}
 	}
