@@ -138,6 +138,9 @@ func TestAnyInBlocksOfADeferredRead(t *testing.T) {
 		"depends_on = [p_r.a]\nrule {}":                         true,
 		"rule {\nmatch { values = uuid() }\n}":                  true,
 		"dynamic \"rule\" {\nfor_each = local.x\ncontent {}\n}": true,
+		"name = var.x\nrule {}\n}\nmodule \"m\" {":              true,
+		"rule {}\n}\nmodule \"m\" {\ndepends_on = [p_r.a]":      true,
+		"rule {}\n}\nmodule \"m\" {":                            false,
 		"name = p_r.a.id":                                       false,
 		"name = var.x\nrule {\nmatch { values = [1] }\n}":       false,
 	} {

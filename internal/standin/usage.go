@@ -53,7 +53,9 @@ type usage struct {
 	functions map[string]bool
 	// importedByIdentity has the words in the addresses that import blocks with an identity lead to.
 	importedByIdentity map[string]bool
-	hasModules         bool
+	// hasModules says that a variable may be a module's, and so hold what a resource computes.
+	// modulesWait says that a module has depends_on, which every block in it then has too.
+	hasModules, modulesWait bool
 	// queries says that the script runs "terraform query". No other command runs a list block.
 	queries bool
 }
@@ -132,7 +134,9 @@ func (u *usage) readFile(f scenario.File) {
 			}
 		}
 	}
-	u.hasModules = u.hasModules || len(tfconfig.Blocks(file.Body, "module", 1)) > 0
+	for _, b := range tfconfig.Blocks(file.Body, "module", 1) {
+		u.hasModules, u.modulesWait = true, u.modulesWait || tfconfig.Attribute(b.Body, "depends_on") != nil
+	}
 }
 
 // withoutComments returns the text of a file that may call a provider's function, or else nothing.
@@ -193,12 +197,16 @@ func eachUse(schema *block, body hcl.Body, onAttribute func(string, *attribute, 
 // mayBeDeferred reports whether Terraform could put off reading a data block until apply. It cannot
 // if the block refers to nothing that a resource can reach.
 func (u *usage) mayBeDeferred(body hcl.Body) bool {
-	if u.hasModules || tfconfig.Attribute(body, "depends_on") != nil {
+	if u.modulesWait || tfconfig.Attribute(body, "depends_on") != nil {
 		return true
+	}
+	known := []string{"path", "terraform", "count", "each"}
+	if !u.hasModules {
+		known = append(known, "var")
 	}
 	return slices.ContainsFunc(expressionsIn(body), func(expr hcl.Expression) bool {
 		return callsImpureFunction(expr) || slices.ContainsFunc(expr.Variables(), func(t hcl.Traversal) bool {
-			return !slices.Contains([]string{"var", "path", "terraform", "count", "each"}, t.RootName())
+			return !slices.Contains(known, t.RootName())
 		})
 	})
 }
