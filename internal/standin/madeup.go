@@ -171,6 +171,15 @@ func (m maker) text(at place, hash string) string {
 	return plain
 }
 
+// resourceID returns the id of a resource. Unlike some that text returns, it differs for each hash.
+func (m maker) resourceID(hash string) string {
+	id := "id-" + hash[:8]
+	if m.isAzure() {
+		return m.azureID(phrase{"id"}, id)
+	}
+	return id
+}
+
 // meaning returns a name that says what an attribute is, where its own is too general.
 func (m maker) meaning(at place) string {
 	around := phraseOf(cmp.Or(at.parent, m.typeName))
@@ -185,6 +194,9 @@ func (m maker) meaning(at place) string {
 		return "zone"
 	case len(own) == 1 && own.endsIn("name") && around.endsIn("aws_region", "compute_region"):
 		return "region"
+	case at.name == "id" && at.parent == "":
+		// Configurations read these three data sources by their id.
+		return cmp.Or(map[string]string{"aws_region": "region", "aws_partition": "partition", "aws_caller_identity": "account_id"}[m.typeName], "id")
 	}
 	return at.name
 }

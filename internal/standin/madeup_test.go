@@ -18,6 +18,7 @@ func TestMadeUpShapes(t *testing.T) {
 		"aws_lambda_function.role_arn":              `arn:aws:iam::\d{12}:role/role_arn-\w{8}`,
 		"aws_lb.target_group_arns":                  `arn:aws:lb:us-east-1:\d{12}:group/\S+`,
 		"aws_caller_identity.account_id":            `\d{12}`,
+		"aws_region.id":                             `us-east-1`,
 		"aws_region.name":                           `us-east-1`,
 		"aws_partition.dns_suffix":                  `standin\.invalid`,
 		"aws_subnet.availability_zone":              `us-east-1a`,

@@ -158,5 +158,5 @@ func (o *operation) idFrom(hash string) string {
 	if number, _ := strconv.ParseInt(hash[:7], 16, 64); o.typeOf("id") == cty.Number {
 		return strconv.FormatInt(number, 10)
 	}
-	return o.maker().text(place{name: "id"}, hash)
+	return o.maker().resourceID(hash)
 }
