@@ -132,6 +132,11 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 	if admitted, err := r.Admits(ctx, p, t); err != nil || !admitted {
 		return result.Result{Verdict: result.Skip, Message: "requires " + p.Requires.String()}, err
 	}
+	for _, rel := range append([]release.Release{t.Release}, p.Others...) {
+		if reason, tooOld := p.Standins.TooOld(rel); tooOld && (t.Commit == "" || rel != t.Release) {
+			return result.Result{Verdict: result.Skip, Message: reason}, nil
+		}
+	}
 	available, err := r.available(ctx, p.Affected)
 	if err != nil {
 		return result.Result{}, err

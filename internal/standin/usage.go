@@ -79,7 +79,6 @@ func readUsage(s *scenario.Scenario) *usage {
 		conditional := slices.ContainsFunc(l.Conditions, func(c scenario.Condition) bool {
 			return strings.HasPrefix(c.Name, "release:") || c.Name == "tofu" || c.Name == "terraform"
 		})
-		args, _ := l.Terraform()
 		switch {
 		case conditional && slices.Contains([]string{"rm", "mv", "cp"}, l.Command):
 			for _, arg := range l.Args {
@@ -88,7 +87,7 @@ func readUsage(s *scenario.Scenario) *usage {
 		case conditional:
 		case slices.Contains([]string{"cp", "mv", "stdin"}, l.Command) && len(l.Args) > 0:
 			always[l.Args[0].Literal()] = true
-		case slices.Contains(args, "query"):
+		case slices.ContainsFunc(l.Args, func(w scenario.Word) bool { return w.Literal() == "query" }):
 			u.queries = true
 		}
 	}
