@@ -155,3 +155,13 @@ func (r Release) Before(version string) bool {
 	limit := MustParse(version)
 	return slices.Compare(r.num[:], limit.num[:]) < 0
 }
+
+// ParseNumber reads a provider's version. It is ordered and put in sets as a release of Terraform
+// is, but may be of any age.
+func ParseNumber(version string) (Release, error) {
+	r, parts, ok := parseNumber(strings.TrimSpace(version), false)
+	if !ok || parts < 3 {
+		return Release{}, fmt.Errorf("%q is not one version; write one like 3.6.0", version)
+	}
+	return r, nil
+}

@@ -182,13 +182,25 @@ var operatorRE = regexp.MustCompile(`^(>=|<=|!=|~>|>|<|=)\s*`)
 //
 // A form that does not say tofu means Terraform. "!=" takes a release out of everything up to the
 // nearest "||".
-func ParseSet(text string) (Set, error) {
+func ParseSet(text string) (Set, error) { return parseSet(text, false) }
+
+// ParseNumbers reads a set of a provider's versions, which has the forms of a release set that
+// name no product and no binary.
+func ParseNumbers(text string) (Set, error) {
+	s, err := parseSet(text, true)
+	if err == nil && (len(s.binaries) > 0 || slices.ContainsFunc(s.terms, func(t term) bool { return t.tofu })) {
+		return Set{}, fmt.Errorf("%q is not a set of a provider's versions: it names a path or OpenTofu", text)
+	}
+	return s, err
+}
+
+func parseSet(text string, anyAge bool) (Set, error) {
 	s := Set{text: strings.TrimSpace(text)}
 	if s.text == "" {
 		return Set{}, errors.New("the release set is empty")
 	}
 	for alternative := range strings.SplitSeq(s.text, "||") {
-		var p parser
+		p := parser{anyAge: anyAge}
 		for form := range strings.SplitSeq(alternative, ",") {
 			if err := p.form(strings.TrimSpace(form)); err != nil {
 				return Set{}, fmt.Errorf("release set %q: %w", s.text, err)
@@ -207,6 +219,8 @@ type parser struct {
 	excluded []bound
 	// open says that the last term is a run of constraints, which the next constraint joins.
 	open bool
+	// anyAge lets a number below 0.12 pass.
+	anyAge bool
 }
 
 func (p *parser) form(form string) error {
@@ -236,7 +250,7 @@ func (p *parser) form(form string) error {
 			return fmt.Errorf("%q is not a release, a series, a range, a constraint, a path "+
 				"or one of latest, minors, all and tofu", form)
 		}
-		if err := r.supported(); err != nil && parts > 1 {
+		if err := r.supported(); err != nil && parts > 1 && !p.anyAge {
 			return err
 		}
 		t.bounds = []bound{{"=", r, parts}}
@@ -322,7 +336,7 @@ func (p *parser) constraint(op, operand string, tofu, named bool) error {
 	case "~>":
 		t.bounds = append(t.bounds, bound{">=", r, 3}, bound{"=", r, max(parts-1, 1)})
 	case "=":
-		if b.parts == 3 && r.supported() == nil {
+		if b.parts == 3 && (p.anyAge || r.supported() == nil) {
 			t.exact = r
 		}
 		fallthrough

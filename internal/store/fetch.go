@@ -102,6 +102,9 @@ func nearest(p product, version string, known []string) string {
 }
 
 func (p product) release(version string) (release.Release, error) {
+	if p.isProvider() {
+		return release.ParseNumber(version)
+	}
 	if p.tofu {
 		version = "tofu@" + version
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // listingLife is how long a source's list of versions is used before the source is asked again.
@@ -175,7 +176,7 @@ func (s *Store) cachedVersions(p product) []string {
 	return versions
 }
 
-// An Offer is a release that can be had.
+// An Offer is a release, or a version of a provider, that can be had.
 type Offer struct {
 	Release release.Release
 	Sources []string
@@ -185,7 +186,16 @@ type Offer struct {
 // Offers returns the releases of one product that the cache or any source has, in order.
 // With refresh, the sources are asked even if their lists are recent.
 func (s *Store) Offers(ctx context.Context, tofu, refresh bool) ([]Offer, error) {
-	p, maxAge := product{tofu: tofu}, listingLife
+	return s.offers(ctx, product{tofu: tofu}, refresh)
+}
+
+// ProviderOffers is Offers for the versions of a provider.
+func (s *Store) ProviderOffers(ctx context.Context, source tfconfig.Source, refresh bool) ([]Offer, error) {
+	return s.offers(ctx, product{provider: source}, refresh)
+}
+
+func (s *Store) offers(ctx context.Context, p product, refresh bool) ([]Offer, error) {
+	maxAge := listingLife
 	if refresh {
 		maxAge = 0
 	}
