@@ -13,8 +13,11 @@ import (
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -33,7 +36,9 @@ func importCommand() *cobra.Command {
 		Short: "Draft a scenario from a bug report or a project folder",
 		Long: `Import drafts a scenario from a bug report (Markdown, the JSON of gh issue view, or
 the address of a GitHub issue) or from a project (a folder or a zip). Providers that
-need an account become stand-ins, and state becomes local. It runs nothing.
+need an account become stand-ins, and state becomes local. It runs nothing of
+its input. With --schema auto it fetches those providers, and asks each only for its
+schema, which is cached.
 
 What it had to guess or could not find is a comment in the draft and a line on
 stderr. Read the draft before you run it: a stranger's configuration is code.
@@ -43,6 +48,7 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
   gh issue view 36106 --json title,body,url | tfrepro import - -o bug.txtar
   tfrepro import ./infra -o bug.txtar --reported 1.10.0 \
     --step 'terraform plan -var-file=prod.tfvars' --symptom 'Invalid for_each argument'
+  tfrepro import ./infra -o bug.txtar --schema auto
   tfrepro import repro.zip -o bug.txtar --schema schema.json --include-state`,
 		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
 		RunE: o.run,
@@ -53,7 +59,8 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 	flags.StringArrayVar(&o.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>; may be repeated")
 	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
 	flags.StringVar(&o.Title, "title", "", "the scenario's `TITLE`")
-	flags.StringVar(&o.schema, "schema", "", "give the stand-ins their real types, from a `FILE` of terraform providers schema -json")
+	flags.StringVar(&o.schema, "schema", "",
+		"give the stand-ins their real types: auto asks the providers, and a `FILE` holds the output of terraform providers schema -json")
 	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
 	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
 	flags.StringArrayVar(&o.Project.Include, "include", nil,
@@ -65,7 +72,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.complete(args[0]); err != nil {
 		return err
 	}
-	imported, err := intake.Import(cmd.Context(), args[0], cmd.InOrStdin(), o.Options)
+	imported, err := o.read(cmd, args[0])
 	if errors.Is(err, github.ErrUnreachable) {
 		return &result.Refusal{Err: err}
 	} else if err != nil {
@@ -87,6 +94,22 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 			o.output, text.Count(len(imported.Scenario.Files), "file"), text.ShellQuote(o.output))
 	}
 	return nil
+}
+
+// read drafts the scenario, with the sources of providers at hand.
+func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, error) {
+	config, err := store.ConfigFromEnv()
+	if err != nil && o.RealSchemas {
+		return intake.Result{}, err
+	} else if err == nil { // a plain import can do without a cache
+		config.Progress = progress.New(cmd.ErrOrStderr())
+		defer config.Progress.Stop()
+		var session proc.Session
+		defer session.Close()
+		o.Store = store.Open(config, &session)
+		defer o.Store.Close()
+	}
+	return intake.Import(cmd.Context(), source, cmd.InOrStdin(), o.Options)
 }
 
 // save writes the draft. Drafts are edited by hand, so one that it replaces is kept beside it.
@@ -121,6 +144,9 @@ func freeName(path string) string {
 func (o *importOptions) complete(source string) (err error) {
 	if o.output == "" {
 		return errors.New("import needs -o FILE, the scenario to write; -o - prints it")
+	}
+	if o.schema == "auto" {
+		o.schema, o.RealSchemas = "", true
 	}
 	if o.output != "-" {
 		if err := checkOutput(o.output, source, o.schema); err != nil {

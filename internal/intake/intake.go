@@ -1,4 +1,4 @@
-// Package intake turns a bug report, a folder or a zip into a scenario. It runs nothing.
+// Package intake turns a bug report, a folder or a zip into a scenario. It runs none of its input.
 //
 // It tells the kinds of input apart, and has package issue or project read one into a draft.Draft,
 // which builds the scenario. Input that is a scenario already is kept as it is.
@@ -24,6 +24,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -38,8 +39,12 @@ type Options struct {
 	Steps    []string
 	Symptoms []string
 	// Schema is the output of "terraform providers schema -json".
-	Schema  []byte
-	Project project.Options
+	Schema []byte
+	// Store is asked for the versions of a real provider that is pinned. If it is nil, pins stay as they are.
+	Store *store.Store
+	// RealSchemas has Store fetch each provider that becomes a stand-in, and ask it for its schema.
+	RealSchemas bool
+	Project     project.Options
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
 }
@@ -86,7 +91,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		if start, _ := buffered.Peek(4); isZip(start) {
 			return Result{}, errors.New("a zip cannot be read from a pipe; give its file name")
 		}
-		return o.fromText(d, buffered)
+		return o.fromText(ctx, d, buffered)
 	}
 	info, err := os.Stat(source)
 	if err != nil && github.IsURL(source) {
@@ -94,7 +99,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		if err != nil {
 			return Result{}, err
 		}
-		return o.fromIssue(d, found)
+		return o.fromIssue(ctx, d, found)
 	}
 	if err != nil {
 		return Result{}, err
@@ -104,7 +109,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := finish(d)
+		result, err := finish(ctx, d)
 		result.Read = read
 		return result, err
 	}
@@ -121,12 +126,12 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 	}
 	start := make([]byte, 4)
 	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
-		return o.fromText(d, f)
+		return o.fromText(ctx, d, f)
 	}
 	if err := project.Zip(d, f, info.Size(), o.Project); err != nil {
 		return Result{}, err
 	}
-	return finish(d)
+	return finish(ctx, d)
 }
 
 func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
@@ -137,7 +142,10 @@ func (o Options) draft() (*draft.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema}
+	if o.RealSchemas && o.Store == nil {
+		return nil, errors.New("real schemas need a store to come from")
+	}
+	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas}
 	var reader shell.Reader
 	for _, step := range o.Steps {
 		if !shell.Starts(step) && shell.Starts("terraform "+step) {
@@ -154,12 +162,12 @@ func (o Options) draft() (*draft.Draft, error) {
 	return d, nil
 }
 
-func finish(d *draft.Draft) (Result, error) {
-	s, err := d.Build("draft.txtar")
+func finish(ctx context.Context, d *draft.Draft) (Result, error) {
+	s, err := d.Build(ctx, "draft.txtar")
 	return Result{Scenario: s, Notes: d.Notes()}, err
 }
 
-func (o Options) fromText(d *draft.Draft, r io.Reader) (Result, error) {
+func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Result, error) {
 	data, err := text.ReadLimited(r, MaxText, "an issue text")
 	if err != nil {
 		return Result{}, err
@@ -183,10 +191,10 @@ func (o Options) fromText(d *draft.Draft, r io.Reader) (Result, error) {
 	} else if found.Body == "" && found.Comments == nil {
 		return Result{}, errors.New("the JSON has no body; use gh issue view NUMBER --json title,body,url")
 	}
-	return o.fromIssue(d, found)
+	return o.fromIssue(ctx, d, found)
 }
 
-func (o Options) fromIssue(d *draft.Draft, found github.Issue) (Result, error) {
+func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Issue) (Result, error) {
 	body, err := text.Decode([]byte(found.Body))
 	if err != nil {
 		return Result{}, err
@@ -205,5 +213,5 @@ func (o Options) fromIssue(d *draft.Draft, found github.Issue) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return finish(d)
+	return finish(ctx, d)
 }

@@ -68,7 +68,7 @@ func (o Options) asItIs(content string) (Result, error) {
 
 func (o Options) kept(p *script.Program) Result {
 	notes := draft.Hazards(p)
-	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil {
+	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil || o.RealSchemas {
 		notes = append(notes, "this is a scenario already, and is kept as it is; the flags that describe the bug are not used")
 	}
 	return Result{Scenario: p.Scenario, Notes: notes}

@@ -1,6 +1,9 @@
 package runner
 
 import (
+	"fmt"
+
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -56,6 +59,13 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	default:
 		res.Cause = result.OtherFailure
 		res.Message += "\nThis is not the declared symptom."
+	}
+	if !shown && !o.Step.Marked() && (res.Verdict == result.Bug || res.Cause == result.OtherFailure) {
+		if g, ok := guess.Behind(p.Scenario, o.Observed); ok {
+			res.Verdict, res.Cause = result.Error, result.OtherFailure
+			res.Message += fmt.Sprintf("\nThis may come from what import guessed for %v. "+
+				"Change that line, or declare the symptom if this is the bug.", g)
+		}
 	}
 	if res.Verdict == result.Bug {
 		res.Runs, res.Bugs = 1, 1

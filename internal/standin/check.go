@@ -72,6 +72,9 @@ func (p *parser) tryDuration(s scope, expr hcl.Expression) {
 func (p *parser) checkType(s scope, r *resource) {
 	p.checkBlock(s, r.block)
 	p.checkFaults(s, r)
+	for _, values := range r.existing {
+		p.checkValues(s, r, values)
+	}
 	for _, expr := range r.private {
 		p.try(s, expr, s.config.Type(), cty.String)
 	}
@@ -111,9 +114,6 @@ func (p *parser) checkFaults(s scope, r *resource) {
 }
 
 func (p *parser) checkResource(provider *Provider, s scope, r *resource) {
-	for _, values := range r.existing {
-		p.checkValues(s, r, values)
-	}
 	if !provider.legacy {
 		p.refuseComputedBlocks(r.block)
 	}

@@ -38,6 +38,22 @@ type place struct {
 	seed string
 }
 
+// A Spot names an attribute, at any depth of a type.
+type Spot struct {
+	// Parent is the attribute or the block around the one called Name, or "".
+	Type, Parent, Name string
+	// Position counts the elements of a collection.
+	Position int
+}
+
+// Inside returns the spot of an attribute of the object at s.
+func (s Spot) Inside(name string) Spot { return Spot{Type: s.Type, Parent: s.Name, Name: name} }
+
+// MadeUp returns a value like those that the stand-in makes up at a spot.
+func MadeUp(ty cty.Type, at Spot) cty.Value {
+	return maker{typeName: at.Type, config: null(), provider: null()}.value(ty, place{at.Parent, at.Name, at.Position, fmt.Sprint(at)})
+}
+
 // value makes up a value of type ty.
 func (m maker) value(ty cty.Type, at place) cty.Value {
 	hash := fsx.Hash(at.seed, at.name)

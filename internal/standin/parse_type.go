@@ -29,7 +29,7 @@ func (k Kind) grammar() grammar {
 			operations:     []string{"validate", "plan", "create", "update", "delete", "read", "import", "upgrade"},
 			privateMoments: []string{atPlan, atApply, atRead, atImport},
 		},
-		DataSource: {settings: []string{settingSchemaVersion}, operations: []string{"validate", "read"}},
+		DataSource: {blocks: []string{"remote"}, settings: []string{settingSchemaVersion}, operations: []string{"validate", "read"}},
 		Ephemeral: {
 			blocks: []string{"private"}, settings: []string{settingSchemaVersion, settingRenewAfter},
 			operations: []string{"validate", "read", "renew", "close"}, privateMoments: []string{atRead, atRenew},
@@ -55,7 +55,7 @@ func (p *parser) resource(kind Kind, r *resource, b *hclsyntax.Block) {
 		case inner.Type == "private":
 			r.private = p.expressions(inner, "a moment for private data", g.privateMoments...)
 		case inner.Type == "remote":
-			p.remote(r, inner)
+			p.remote(kind, r, inner)
 		case inner.Type == "effect":
 			p.effect(r, inner)
 		}
@@ -134,13 +134,13 @@ func (p *parser) values(b *hclsyntax.Block) (label string, values map[string]hcl
 	return b.Labels[0], expressionsOf(b), true
 }
 
-func (p *parser) remote(r *resource, b *hclsyntax.Block) {
+func (p *parser) remote(kind Kind, r *resource, b *hclsyntax.Block) {
 	id, values, ok := p.values(b)
 	switch {
 	case !ok:
 	case id == "" || r.existing[id] != nil:
 		p.errorf(b.DefRange(), "the label of a remote block is the object's id, and %q is empty or taken", id)
-	case values["id"] != nil:
+	case values["id"] != nil && kind == Resource:
 		p.errorf(values["id"].Range(), "the label of a remote block is the object's id, so leave this out")
 	case r.existing == nil:
 		r.existing = map[string]map[string]hcl.Expression{id: values}

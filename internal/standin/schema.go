@@ -74,7 +74,8 @@ type resource struct {
 
 	// identity is nil for a resource type that has none.
 	identity *resource
-	// existing holds the objects of a resource type that exist before the run, by id.
+	// existing holds the objects of a resource type that exist before the run, by id, or the
+	// results of a data source, by label.
 	existing map[string]map[string]hcl.Expression
 	// effects are what an action does to remote objects.
 	effects []effect

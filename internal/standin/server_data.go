@@ -12,7 +12,13 @@ import (
 // lookUp returns the result of a data source or an ephemeral resource.
 func (o *operation) lookUp() cty.Value {
 	planned := o.plan(o.block, o.config, o.config, cty.NilVal)
-	return o.misbehave(o.block, atRead, o.complete(o.block, planned, "", o.name+o.config.GoString()))
+	values := fields(planned)
+	for name, v := range o.declaredResult() {
+		if !values[name].IsWhollyKnown() {
+			values[name] = v
+		}
+	}
+	return o.misbehave(o.block, atRead, o.complete(o.block, o.normal(cty.ObjectVal(values)), "", o.name+o.config.GoString()))
 }
 
 func (s *server) ValidateDataResourceConfig(ctx context.Context, req *tfprotov6.ValidateDataResourceConfigRequest) (*tfprotov6.ValidateDataResourceConfigResponse, error) {

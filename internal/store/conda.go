@@ -84,6 +84,7 @@ func complaint(out proc.Outcome) string {
 type condaRecord struct {
 	Name, Version, URL, SHA256, MD5 string
 	BuildNumber                     int `json:"build_number"`
+	Size                            int64
 }
 
 func (c *conda) list(ctx context.Context, p product) ([]offer, error) {
@@ -111,7 +112,7 @@ func (c *conda) list(ctx context.Context, p product) ([]offer, error) {
 	var offers []offer
 	for _, r := range slices.CompactFunc(records, func(a, b condaRecord) bool { return a.Version == b.Version }) {
 		version := condaPreRE.ReplaceAllString(r.Version, "$1-$2")
-		offers = append(offers, offer{Version: version, Where: []string{r.URL + "#" + cmp.Or(r.SHA256, r.MD5)}})
+		offers = append(offers, offer{Version: version, Size: r.Size, Where: []string{r.URL + "#" + cmp.Or(r.SHA256, r.MD5)}})
 	}
 	return offers, nil
 }

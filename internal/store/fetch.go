@@ -17,7 +17,12 @@ import (
 )
 
 func (s *Store) binary(ctx context.Context, p product, version string) (Binary, error) {
-	return s.entry(ctx, s.entryDir(p, version), p.label(version), p.program()+fsx.Exe, func(staging string) (string, string, error) {
+	return s.entry(ctx, s.entryDir(p, version), p.label(version), p.program()+fsx.Exe, s.fromSources(ctx, p, version))
+}
+
+// fromSources returns the filler that tries each source in turn.
+func (s *Store) fromSources(ctx context.Context, p product, version string) filler {
+	return func(staging string) (string, string, error) {
 		var tried []string
 		known := s.cachedVersions(p)
 		for _, name := range s.config.Sources {
@@ -35,7 +40,7 @@ func (s *Store) binary(ctx context.Context, p product, version string) (Binary, 
 		}
 		return "", "", fmt.Errorf("%s is %w: tried %s%s",
 			p.label(version), ErrUnavailable, strings.Join(tried, ", "), nearest(p, version, known))
-	})
+	}
 }
 
 // fetchFrom also returns the versions that the source offers.

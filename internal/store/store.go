@@ -67,6 +67,8 @@ func (p product) label(version string) string {
 type offer struct {
 	Version string   `json:"version"`
 	Where   []string `json:"where,omitempty"`
+	// Size is that of the download in bytes, or 0 if the source's list does not say.
+	Size int64 `json:"size,omitempty"`
 }
 
 // A source is somewhere that binaries come from. Any error of its methods sends the store on to

@@ -44,7 +44,59 @@ type Need struct {
 	Constraints []string
 }
 
-var stateProviderRE = regexp.MustCompile(`"provider":\s*"(?:[^"]*\.)?provider(?:\[\\"([^"\\]+)\\"\]|\.([a-z0-9-]+))`)
+var (
+	stateProviderRE = regexp.MustCompile(`"provider":\s*"((?:[^"\\]|\\.)*)"`)
+	stateAddressRE  = regexp.MustCompile(`(?:^|\.)provider(?:\[\\?"([^"\\]+)\\?"\]|\.([a-z0-9-]+))`)
+)
+
+// SourceInState returns the provider in the address that state has for a resource's provider.
+func SourceInState(address string) (Source, bool) {
+	m := stateAddressRE.FindStringSubmatch(address)
+	if m == nil {
+		return Source{}, false
+	}
+	s, err := ParseSource(m[1] + m[2])
+	return s, err == nil
+}
+
+// A Constraint is the expression that limits the versions of a provider, which is called by its local name.
+type Constraint struct {
+	Provider string
+	Expr     hcl.Expression
+}
+
+// Constraints returns the version constraints on providers in a file, in either syntax.
+func Constraints(body hcl.Body) (found []Constraint) {
+	for _, b := range Blocks(body, "provider", 1) {
+		if a := Attribute(b.Body, "version"); a != nil {
+			found = append(found, Constraint{b.Labels[0], a.Expr})
+		}
+	}
+	for _, settings := range Blocks(body, "terraform", 0) {
+		for _, b := range Blocks(settings.Body, "required_providers", 0) {
+			attributes, _ := b.Body.JustAttributes()
+			for local, a := range attributes {
+				if expr := requirement(a.Expr)["version"]; expr != nil {
+					found = append(found, Constraint{local, expr})
+				}
+			}
+		}
+	}
+	return found
+}
+
+// requirement returns the settings of one entry of required_providers.
+func requirement(expr hcl.Expression) map[string]hcl.Expression {
+	pairs, diags := hcl.ExprMap(expr)
+	if diags.HasErrors() { // the form of 0.12 is only a constraint
+		return map[string]hcl.Expression{"version": expr}
+	}
+	settings := map[string]hcl.Expression{}
+	for _, pair := range pairs {
+		settings[Word(pair.Key)] = pair.Value
+	}
+	return settings
+}
 
 // Providers returns the providers that these files need, in order of source. files maps slashed
 // names to content; state files count too. What cannot be parsed is passed over, since a broken
@@ -55,7 +107,7 @@ func Providers(files map[string][]byte) []Need {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if strings.Contains(name, ".tfstate") {
 			for _, m := range stateProviderRE.FindAllSubmatch(files[name], -1) {
-				if s, err := ParseSource(string(m[1]) + string(m[2])); err == nil {
+				if s, ok := SourceInState(string(m[1])); ok {
 					needs[s] = append(needs[s], "")
 				}
 			}
@@ -128,10 +180,9 @@ func (uses providerUses) add(c *Decl) {
 	case c.Block.Type == "terraform":
 		for _, b := range Blocks(c.Block.Body, "required_providers", 0) {
 			for local, a := range b.Body.(*hclsyntax.Body).Attributes {
-				settings := map[string]string{"version": String(a.Expr)} // the form of 0.12 is only a constraint
-				pairs, _ := hcl.ExprMap(a.Expr)
-				for _, pair := range pairs {
-					settings[Word(pair.Key)] = String(pair.Value)
+				settings := map[string]string{}
+				for name, expr := range requirement(a.Expr) {
+					settings[name] = String(expr)
 				}
 				use(local, settings["version"], settings["source"])
 			}

@@ -2,12 +2,13 @@
 // unattended, with no account and no access to real state.
 //
 // Packages issue and project fill a Draft in. Build then cuts the ways to real state (state.go),
-// declares stand-ins for the providers that need an account (providers.go), notes what is missing
+// declares stand-ins for the providers that need an account (providers.go, standins.go), notes what is missing
 // (inspect.go), and writes the script (script.go). Whatever it guesses or changes becomes a note.
 package draft
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -22,6 +23,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -44,7 +46,12 @@ type Draft struct {
 	Check Check
 	// Schema is the output of "terraform providers schema -json", or nil.
 	Schema []byte
+	// Store knows which versions of providers can be had. It may be nil, unless RealSchemas is set.
+	Store *store.Store
+	// RealSchemas has each provider that Schema lacks asked for its schema.
+	RealSchemas bool
 
+	usage    *infer.Usage
 	notes    []string
 	unlisted int
 	// requires holds the lower bounds of required_version.
@@ -120,6 +127,8 @@ func oneLine(s string, most int) string {
 // path returns where Terraform reads the file.
 func (f *File) path() string { return cmp.Or(f.target, f.Name) }
 
+func (f *File) isState() bool { return strings.Contains(f.Name, ".tfstate") }
+
 func (f *File) doc() *tfconfig.Doc {
 	if f.parsed == nil {
 		f.parsed = tfconfig.ParseDoc(f.Name, f.path(), f.Data)
@@ -161,7 +170,7 @@ func (d *Draft) paths() map[string]bool {
 }
 
 // Build completes the draft, and returns a scenario that passes script.Check. It may be called once.
-func (d *Draft) Build(name string) (*scenario.Scenario, error) {
+func (d *Draft) Build(ctx context.Context, name string) (*scenario.Scenario, error) {
 	if len(d.Steps) > MaxSteps {
 		return nil, fmt.Errorf("more than %d commands, the limit for an import", MaxSteps)
 	}
@@ -173,9 +182,10 @@ func (d *Draft) Build(name string) (*scenario.Scenario, error) {
 		}
 	}
 	d.takeLockFiles()
-	usage := infer.Read(d.model())
-	d.localise(usage)
-	pins, err := d.providers(usage)
+	d.usage = infer.Read(d.model())
+	d.takeState()
+	d.localise()
+	pins, err := d.providers(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var (
-	runsCodeRE         = regexp.MustCompile(`provisioner\s+"?(local-exec|remote-exec|file)\b|data\s+"?(external)\b|"(local-exec|remote-exec)"\s*:`)
-	providerFunctionRE = regexp.MustCompile(`provider::(\w+)::\w+`)
-)
+var runsCodeRE = regexp.MustCompile(`provisioner\s+"?(local-exec|remote-exec|file)\b|data\s+"?(external)\b|"(local-exec|remote-exec)"\s*:`)
 
 // inspect notes what the configuration needs and lacks, and what it would do to the machine.
 func (d *Draft) inspect() {
@@ -52,10 +49,6 @@ func (d *Draft) inspect() {
 		}
 		if m := runsCodeRE.FindStringSubmatch(string(f.Data)); m != nil {
 			d.Notef("%s uses %s, which runs what its author chose; read it first, or run with --sandbox", name, m[1]+m[2]+m[3])
-		}
-		if m := providerFunctionRE.FindStringSubmatch(string(f.Data)); m != nil &&
-			m[1] != "terraform" && m[1] != "time" && m[1] != "local" {
-			d.Notef("%s calls %s, and a stand-in has no functions", name, m[0])
 		}
 	}
 }

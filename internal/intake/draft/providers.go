@@ -1,30 +1,21 @@
 package draft
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
-	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/standin"
-	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-const schemaFile = "standin-schema.json"
+var pinRE = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?$`)
 
-var (
-	pinRE  = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?$`)
-	nameRE = regexp.MustCompile(`[\w-]+`)
-)
-
-// needsNoAccount reports whether the real provider works with no account and no network.
+// needsNoAccount reports whether the real provider works with no account.
 func needsNoAccount(s tfconfig.Source) bool {
 	return s.Host == "" && s.Namespace == "hashicorp" &&
 		slices.Contains([]string{"null", "local", "random", "time", "tls", "archive", "cloudinit", "template", "external"}, s.Name)
@@ -57,108 +48,100 @@ func (d *Draft) SetVersion(provider, version string) {
 }
 
 // providers declares the stand-ins, and returns the pins for the header.
-func (d *Draft) providers(usage *infer.Usage) (pins []string, err error) {
+func (d *Draft) providers(ctx context.Context) (pins []string, err error) {
 	sources := map[string][]byte{}
 	for _, f := range d.Files {
-		if tfconfig.IsConfig(f.path()) || strings.Contains(f.Name, ".tfstate") {
+		if tfconfig.IsConfig(f.path()) || f.isState() {
 			sources[f.Name] = f.Data
 		}
 	}
-	var remote []tfconfig.Source
-	for _, need := range tfconfig.Providers(sources) {
-		if version := d.Versions[need.Source]; version != "" {
-			if _, unmet := tfconfig.ChooseVersions([]string{version}, need.Constraints); unmet == "" {
-				pins = append(pins, strings.TrimPrefix(need.Source.String(), "hashicorp/")+" "+version)
-			}
+	needs := tfconfig.Providers(sources)
+	const most = 200
+	if len(needs) > most {
+		return nil, fmt.Errorf("more than %d providers, the limit for an import", most)
+	}
+	var remote []tfconfig.Need
+	for _, need := range needs {
+		version := d.version(need)
+		switch {
+		case !needsNoAccount(need.Source):
+			remote = append(remote, need)
+		// Of the types of those providers, only this one reaches a network.
+		case d.usage.Sets(need.Source, standin.DataSource, "tls_certificate", "url"):
+			d.Notef("data.tls_certificate would reach the network, so all of %s is a stand-in, and its keys are made up", need.Source.Name)
+			remote = append(remote, need)
+		default:
+			version = d.available(ctx, need, version)
 		}
-		if !needsNoAccount(need.Source) &&
-			!slices.ContainsFunc(remote, func(s tfconfig.Source) bool { return s.Name == need.Source.Name }) {
-			remote = append(remote, need.Source)
+		if version != "" {
+			pins = append(pins, strings.TrimPrefix(need.Source.String(), "hashicorp/")+" "+version)
 		}
 	}
-	const most = 200
 	switch {
-	case len(remote) > most:
-		return nil, fmt.Errorf("more than %d providers, the limit for an import", most)
 	case len(remote) == 0 && d.Schema != nil:
 		d.Notef("the schema is not used, since no provider here needs an account")
 	case len(remote) > 0 && !d.paths()[standin.FileName]:
-		err = d.declare(remote, usage, sources)
+		err = d.declare(ctx, remote)
 	}
-	return pins, err
+	return pins, cmp.Or(ctx.Err(), err)
 }
 
-func (d *Draft) declare(remote []tfconfig.Source, usage *infer.Usage, sources map[string][]byte) error {
-	cut, schemas, err := d.cutSchema(sources)
-	if err != nil {
-		return err
+// version returns the reporter's version of a provider, or "" if none is known that meets its constraints.
+func (d *Draft) version(need tfconfig.Need) string {
+	version := d.Versions[need.Source]
+	if _, unmet := tfconfig.ChooseVersions([]string{version}, need.Constraints); unmet != "" {
+		return ""
 	}
-	symptoms := strings.Join(d.Check.Symptoms, " ")
-	var declarations []string
-	usesSchema := false
-	for _, source := range remote {
-		options := infer.Options{Sets: strings.Contains(symptoms, "block set") || strings.Contains(symptoms, "set element")}
-		if schema := schemaOf(schemas, source); schema != nil {
-			options.Schema, usesSchema = schemaFile, true
-			options.Has = func(mode, name string) bool {
-				return mode == "arguments" || map[string]map[string]*tfjson.Schema{
-					"resource": schema.ResourceSchemas, "data": schema.DataSourceSchemas, "ephemeral": schema.EphemeralResourceSchemas,
-				}[mode][name] != nil
+	return version
+}
+
+// available returns the version to pin a real provider to, or "". If the sources lack the pinned one,
+// or any that meets the constraints, the nearest takes its place, in the constraints too.
+func (d *Draft) available(ctx context.Context, need tfconfig.Need, pinned string) string {
+	const future = "9999.0.0"
+	_, upperEnd := tfconfig.ChooseVersions([]string{future}, need.Constraints)
+	if d.Store == nil || (pinned == "" && upperEnd == "") || d.isAbout("provider packages", "version constraint") {
+		return pinned
+	}
+	nearest, err := d.Store.NearestProvider(ctx, need, pinned)
+	if err != nil {
+		d.Notef("it is not known whether the sources have the version of %s that is asked for: %v", need.Source, err)
+		return pinned
+	}
+	_, unmet := tfconfig.ChooseVersions([]string{nearest}, need.Constraints)
+	// Constraints that conflict are those of a scenario that upgrades the provider, or are its point.
+	if nearest == pinned || (pinned == "" && (unmet == "" || conflict(need.Constraints))) {
+		return pinned
+	}
+	d.Notef("no source has %s %s, so the nearest is used, %s; a bug of that provider may not show", need.Source, cmp.Or(pinned, unmet), nearest)
+	d.relax(need.Source, nearest)
+	return nearest
+}
+
+// conflict reports whether no version could meet all constraints.
+func conflict(constraints []string) bool {
+	return len((&standin.Provider{}).Versions(constraints)) > 1
+}
+
+// relax replaces each constraint on a provider that a version does not meet by that version.
+func (d *Draft) relax(source tfconfig.Source, version string) {
+	model := d.model()
+	for _, f := range d.configs() {
+		var edits []tfconfig.Edit
+		for _, c := range tfconfig.Constraints(f.body()) {
+			_, unmet := tfconfig.ChooseVersions([]string{version}, []string{tfconfig.String(c.Expr)})
+			if unmet != "" && model.SourceOf(f.doc().Home, c.Provider) == source {
+				edits = append(edits, tfconfig.EditAt(c.Expr.Range(), fmt.Sprintf("%q", version)))
 			}
 		}
-		declaration, inferred := usage.Declare(source.Name, options)
-		declarations = append(declarations, declaration)
-		switch {
-		case len(inferred) == 0 && options.Schema != "":
-			d.Notef("%s is a stand-in, with the types of the given schema", source.Name)
-		case len(inferred) == 0:
-			d.Notef("%s is a stand-in", source.Name)
-		case d.Schema != nil:
-			d.Notef("%s is a stand-in; the given schema lacks %s, guessed from the configuration", source.Name, text.List(inferred, "and"))
-		default:
-			d.Notef("%s is a stand-in, with %s guessed from the configuration; --schema gives it the real ones",
-				source.Name, text.Count(len(inferred), "type"))
+		if len(edits) > 0 {
+			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil
 		}
 	}
-	if strings.Contains(symptoms, "Provider produced") || strings.Contains(symptoms, "Provider returned") {
-		d.Notef("the error involves what a provider returns; the stand-in behaves well until %s says otherwise", standin.FileName)
-	}
-	d.Files = append(d.Files, &File{Name: standin.FileName, Data: []byte(strings.Join(declarations, "\n"))})
-	if usesSchema {
-		d.Files = append(d.Files, &File{Name: schemaFile, Data: cut})
-	}
-	return nil
 }
 
-// cutSchema returns the user's schema with only the types that the files name, as text and decoded.
-func (d *Draft) cutSchema(sources map[string][]byte) ([]byte, map[string]*tfjson.ProviderSchema, error) {
-	if d.Schema == nil {
-		return nil, nil, nil
-	}
-	words := map[string]bool{}
-	for _, data := range sources {
-		for _, word := range nameRE.FindAll(data, -1) {
-			words[string(word)] = true
-		}
-	}
-	cut, err := standin.CutSchema(d.Schema, func(name string) bool { return words[name] })
-	if err != nil {
-		return nil, nil, fmt.Errorf("the schema is %w", err)
-	}
-	var schemas tfjson.ProviderSchemas
-	if err := json.Unmarshal(cut, &schemas); err != nil {
-		return nil, nil, err
-	}
-	var indented bytes.Buffer
-	err = json.Indent(&indented, cut, "", " ")
-	return indented.Bytes(), schemas.Schemas, err
-}
-
-func schemaOf(schemas map[string]*tfjson.ProviderSchema, source tfconfig.Source) *tfjson.ProviderSchema {
-	for address, schema := range schemas {
-		if s, err := tfconfig.ParseSource(address); err == nil && s.Name == source.Name {
-			return schema
-		}
-	}
-	return nil
+// isAbout reports whether a symptom has one of these phrases.
+func (d *Draft) isAbout(phrases ...string) bool {
+	symptoms := strings.Join(d.Check.Symptoms, " ")
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(symptoms, phrase) })
 }

@@ -14,18 +14,36 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/tfrepro/tfrepro/internal/intake/infer"
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// remoteStateFile is read by each terraform_remote_state that is replaced in a folder.
-const remoteStateFile = "made-up-remote-state.json"
-
 var stateWordRE = regexp.MustCompile(`\b(backend|cloud|state_store)("?\s*(?:"[^"\n]*"|\w+)?\s*[{:])|\b(terraform_remote_state)\b`)
 
+// oldestRelease is the release that state says it is from. Before 0.14 a release refuses the state of a later one.
+const oldestRelease = "0.12.0"
+
+var stateReleaseRE = regexp.MustCompile(`\A(\s*{\s*"version"\s*:\s*4\s*,\s*"terraform_version"\s*:\s*")([^"]+)"`)
+
+// takeState learns from the state files, and lets every release read them.
+func (d *Draft) takeState() {
+	for _, f := range d.Files {
+		if !f.isState() {
+			continue
+		}
+		if !strings.HasSuffix(f.Name, ".backup") {
+			d.usage.ReadState(f.Data)
+		}
+		if m := stateReleaseRE.FindSubmatch(f.Data); m != nil && string(m[2]) != oldestRelease && !d.isAbout("state snapshot", "newer") {
+			d.Notef("%s was written by %s; it now says %s, so that older releases read it", f.Name, m[2], oldestRelease)
+			f.Data = slices.Concat(m[1], []byte(oldestRelease+`"`), f.Data[len(m[0]):])
+		}
+	}
+}
+
 // localise cuts every way from the configuration to state outside the work folder.
-func (d *Draft) localise(usage *infer.Usage) {
+func (d *Draft) localise() {
 	paths := d.paths()
 	for _, f := range d.configs() {
 		if f.doc().Err != nil {
@@ -37,9 +55,9 @@ func (d *Draft) localise(usage *infer.Usage) {
 			continue
 		}
 		remote := d.remoteStates(f)
-		if name := path.Join(path.Dir(f.path()), remoteStateFile); len(remote) > 0 && !paths[name] {
+		if name := path.Join(path.Dir(f.path()), guess.RemoteStateFile); len(remote) > 0 && !paths[name] {
 			paths[name] = true
-			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(usage.RemoteOutputs())})
+			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(d.usage.RemoteOutputs(example))})
 		}
 		if edits := slices.Concat(remote, d.backends(f), d.versionLimits(f)); len(edits) > 0 {
 			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil
@@ -105,14 +123,14 @@ func (d *Draft) remoteStates(f *File) (edits []tfconfig.Edit) {
 			continue
 		}
 		// An override file may give any one of these alone, so each is replaced by itself.
-		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, remoteStateFile)
+		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, guess.RemoteStateFile)
 		for name, value := range map[string]string{"backend": `"local"`, "config": config, "workspace": `"default"`} {
 			if a := tfconfig.Attribute(b.Body, name); a != nil {
 				edits = append(edits, tfconfig.EditAt(a.Expr.Range(), value))
 			}
 		}
 		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up",
-			f.path(), b.Labels[1], remoteStateFile)
+			f.path(), b.Labels[1], guess.RemoteStateFile)
 	}
 	return edits
 }
@@ -131,7 +149,7 @@ func (d *Draft) readsLocalState(f *File, body hcl.Body) bool {
 	})
 }
 
-func madeUpState(outputs map[string]cty.Type) []byte {
+func madeUpState(outputs map[string]cty.Value) []byte {
 	type output struct {
 		Value ctyjson.SimpleJSONValue `json:"value"`
 		Type  cty.Type                `json:"type"`
@@ -141,9 +159,8 @@ func madeUpState(outputs map[string]cty.Type) []byte {
 		Release   string            `json:"terraform_version"`
 		Outputs   map[string]output `json:"outputs"`
 		Resources []string          `json:"resources"`
-	}{4, "0.12.0", map[string]output{}, []string{}}
-	for name, ty := range outputs {
-		v := example(ty, name)
+	}{4, oldestRelease, map[string]output{}, []string{}}
+	for name, v := range outputs {
 		state.Outputs[name] = output{ctyjson.SimpleJSONValue{Value: v}, v.Type()}
 	}
 	data, _ := json.MarshalIndent(state, "", "  ") // known values of concrete types always marshal
@@ -153,7 +170,7 @@ func madeUpState(outputs map[string]cty.Type) []byte {
 // versionLimits removes a required_version that has an upper end, which would leave bisect nothing
 // to try. One that has only a lower end stays.
 func (d *Draft) versionLimits(f *File) (edits []tfconfig.Edit) {
-	if strings.Contains(strings.Join(d.Check.Symptoms, " "), "Core version") {
+	if d.isAbout("Core version") {
 		return nil
 	}
 	for _, b := range tfconfig.Blocks(f.body(), "terraform", 0) {

@@ -11,13 +11,12 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
-
-const madeUpVariables = "made-up.auto.tfvars"
 
 var (
 	assignedRE = regexp.MustCompile(`(?m)(?:^|[{,])\s*"?([\w-]+)"?\s*[=:]`)
@@ -81,8 +80,8 @@ func (d *Draft) given() map[string]bool {
 
 // supplyVariables makes up what Terraform would ask for at a prompt in the root module dir.
 func (w *writer) supplyVariables(dir string) {
-	name := path.Join(dir, madeUpVariables)
-	if w.paths[name] || strings.Contains(strings.Join(w.Check.Symptoms, " "), "No value for required variable") {
+	name := path.Join(dir, guess.VariablesFile)
+	if w.paths[name] || w.isAbout("No value for required variable") {
 		return
 	}
 	given, values := w.given(), map[string]cty.Value{}
@@ -94,11 +93,11 @@ func (w *writer) supplyVariables(dir string) {
 			if given[b.Labels[0]] || tfconfig.Attribute(b.Body, "default") != nil {
 				continue
 			}
-			ty := cty.String
+			ty := cty.DynamicPseudoType
 			if a := tfconfig.Attribute(b.Body, "type"); a != nil {
 				ty, _, _ = typeexpr.TypeConstraintWithDefaults(a.Expr)
 			}
-			values[b.Labels[0]] = example(ty, b.Labels[0])
+			values[b.Labels[0]] = w.usage.Input(dir, b.Labels[0], ty, example)
 		}
 	}
 	if len(values) == 0 {

@@ -1,13 +1,14 @@
 package infer
 
 import (
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -42,7 +43,7 @@ func (s *scope) eval(expr hcl.Expression) value {
 		if e.Val.IsNull() {
 			return nil
 		}
-		return ofType(e.Val.Type())
+		return fixed(kindOf(e.Val.Type()))
 	case *hclsyntax.ParenthesesExpr:
 		return s.eval(e.Expression)
 	case *hclsyntax.TemplateWrapExpr:
@@ -52,18 +53,15 @@ func (s *scope) eval(expr hcl.Expression) value {
 		return fixed(text)
 	case *hclsyntax.TemplateExpr:
 		for _, part := range e.Parts {
-			s.eval(part)
+			s.present(s.eval(part))
 		}
 		return fixed(text)
 	case *hclsyntax.ScopeTraversalExpr:
 		return s.reference(e.Traversal)
 	case *hclsyntax.RelativeTraversalExpr:
-		return traverse(s.eval(e.Source), e.Traversal)
+		return s.traverse(s.eval(e.Source), e.Traversal)
 	case *hclsyntax.IndexExpr:
-		if key := s.eval(e.Key); len(key) == 1 && key[0].kind == text {
-			return s.eval(e.Collection).element(mapping)
-		}
-		return s.eval(e.Collection).element(iterable)
+		return s.index(s.eval(e.Collection), e.Key)
 	case *hclsyntax.SplatExpr:
 		s.items[e.Item] = s.eval(e.Source).element(list)
 		return collection(list, s.eval(e.Each))
@@ -76,18 +74,20 @@ func (s *scope) eval(expr hcl.Expression) value {
 	case *hclsyntax.ForExpr:
 		return s.loop(e)
 	case *hclsyntax.ConditionalExpr:
-		s.eval(e.Condition).use(boolean)
+		s.present(s.eval(e.Condition).use(boolean))
 		return s.eval(e.TrueResult).or(s.eval(e.FalseResult))
 	case *hclsyntax.UnaryOpExpr:
-		s.eval(e.Val).conform(e.Op.Type)
-		return ofType(e.Op.Type)
+		s.present(s.eval(e.Val).as(e.Op.Type))
+		return fixed(kindOf(e.Op.Type))
 	case *hclsyntax.BinaryOpExpr:
 		left, right := s.eval(e.LHS), s.eval(e.RHS)
-		left.or(right).conform(e.Op.Impl.Params()[0].Type)
+		if ty := e.Op.Impl.Params()[0].Type; ty != cty.DynamicPseudoType {
+			s.present(left.or(right).as(ty))
+		}
 		if len(right) == 1 && (right[0].kind == number || right[0].kind == boolean) {
 			left.use(right[0].kind)
 		}
-		return ofType(e.Op.Type)
+		return fixed(kindOf(e.Op.Type))
 	case *hclsyntax.FunctionCallExpr:
 		return s.call(e)
 	}
@@ -130,15 +130,17 @@ func (s *scope) loop(e *hclsyntax.ForExpr) value {
 	return collection(mapping, elem)
 }
 
-func traverse(v value, steps hcl.Traversal) value {
+func (s *scope) traverse(v value, steps hcl.Traversal) value {
 	for _, step := range steps[:min(len(steps), 32)] {
 		switch step := step.(type) {
 		case hcl.TraverseAttr:
-			v = v.attribute(step.Name)
+			v = s.member(v, step.Name)
 		case hcl.TraverseIndex:
 			if step.Key.Type() == cty.String && !step.Key.IsNull() {
-				v = v.attribute(step.Key.AsString())
+				v = s.member(v, step.Key.AsString())
 			} else {
+				position, _ := wholeNumber(step.Key)
+				s.atLeast(v, position+1)
 				v = v.element(list)
 			}
 		}
@@ -146,75 +148,82 @@ func traverse(v value, steps hcl.Traversal) value {
 	return v
 }
 
-func among(name, names string) bool { return slices.Contains(strings.Fields(names), name) }
-
-// call knows which functions take or give a collection, and which pass their elements on.
-func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
-	args := make([]value, max(len(e.Args), 3))
-	var all value
-	for i, arg := range e.Args {
-		args[i] = s.eval(arg)
-		if e.ExpandFinal && i == len(e.Args)-1 {
-			args[i] = args[i].element(list)
+// member returns an attribute or a key that the value must have.
+func (s *scope) member(v value, name string) value {
+	s.insist(v, func(from *shape) {
+		if from.keys = append(from.keys, name); len(from.keys) > maxLength {
+			slices.Sort(from.keys)
+			from.keys = slices.Compact(from.keys)
 		}
-		all = all.or(args[i])
-	}
-	switch name := strings.TrimPrefix(e.Name, "core::"); {
-	case among(name, "try coalesce sensitive nonsensitive ephemeralasnull"):
-		return all
-	case among(name, "tolist sort distinct compact reverse slice"):
-		return collection(list, args[0].element(list))
-	case among(name, "concat coalescelist"):
-		return collection(list, all.element(list))
-	case among(name, "toset setunion setintersection setsubtract"):
-		return collection(set, all.element(list))
-	case name == "flatten":
-		return collection(list, args[0].element(list).each(flattened).each(flattened))
-	case among(name, "element one"):
-		return args[0].element(list)
-	case name == "values":
-		return collection(list, args[0].element(mapping))
-	case name == "keys":
-		args[0].use(mapping)
-		return collection(list, fixed(text))
-	case among(name, "merge tomap"):
-		return collection(mapping, all.element(mapping))
-	case name == "zipmap":
-		return collection(mapping, args[1].element(list))
-	case name == "lookup" && len(e.Args) > 1 && tfconfig.String(e.Args[1]) != "":
-		return args[0].attribute(tfconfig.String(e.Args[1])).or(args[2])
-	case name == "lookup":
-		return args[0].element(mapping).or(args[2])
-	case name == "join":
-		args[1].use(list)
-		return fixed(text)
-	case among(name, "length index sum"):
-		args[0].use(iterable)
-		return fixed(number)
-	case among(name, "contains alltrue anytrue"):
-		args[0].use(list)
-		return fixed(boolean)
-	case among(name, "min max abs ceil floor pow tonumber"):
-		all.use(number)
-		return fixed(number)
-	case among(name, "can tobool startswith endswith strcontains fileexists issensitive"):
-		return fixed(boolean)
-	case among(name, "split formatlist cidrsubnets"):
-		return collection(list, fixed(text))
-	case among(name, "format formatdate lower upper title replace substr chomp tostring file templatefile templatestring "+
-		"timestamp plantimestamp uuid md5 sha1 sha256 cidrsubnet cidrhost basename dirname"),
-		strings.HasSuffix(name, "encode"), strings.HasPrefix(name, "trim"):
-		return fixed(text)
-	}
-	return fixed(open)
+	})
+	return v.attribute(name)
 }
 
-func flattened(s *shape) value {
-	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") ||
-		(s.kind == open && !s.indexed && listNameRE.MatchString(s.name)) {
-		return value{s}.element(list)
+// index returns the element of v under a key that is not written as a constant.
+func (s *scope) index(v value, keyExpr hclsyntax.Expression) value {
+	key := s.eval(keyExpr)
+	if len(v) == 1 && !v[0].learns && v[0].kind == object && len(v[0].fields) > 0 && v[0].fields[""] == nil {
+		s.demand(key, oneOf(slices.Sorted(maps.Keys(v[0].fields))))
 	}
-	return value{s}
+	if position, ok := s.number(keyExpr); ok {
+		s.atLeast(v, position+1)
+	} else if name := s.text(keyExpr); name != "" {
+		s.insist(v, func(from *shape) { from.keys = append(from.keys, name) })
+	} else if len(key) == 1 && key[0].kind == number {
+		s.atLeast(v, max(key[0].length, 1))
+	}
+	if len(key) > 0 && !slices.ContainsFunc(key, func(k *shape) bool { return k.kind != text }) {
+		return v.element(mapping)
+	}
+	return v.element(iterable)
+}
+
+// constant follows a variable or a local value to the expression that gives it its value, if there is only one.
+func (s *scope) constant(expr hclsyntax.Expression) hclsyntax.Expression {
+	m := s.module
+	for range 16 {
+		e, ok := expr.(*hclsyntax.ScopeTraversalExpr)
+		if !ok || len(e.Traversal) != 2 {
+			break
+		}
+		declared, callers := m.declared(tfconfig.AddressOf(e.Traversal)), m.model.Callers(m.dir)
+		if len(declared) != 1 {
+			break
+		}
+		switch c := declared[0]; {
+		case c.Local != nil:
+			expr = c.Local.Expr
+		case c.Block.Type != "variable", len(callers) > 1:
+			return expr
+		case len(callers) == 1 && callers[0].Arg(c.Name()) != nil:
+			expr, m = callers[0].Arg(c.Name()).Expr, m.modules[callers[0].Dir]
+		case c.Arg("default") != nil:
+			expr = c.Arg("default").Expr
+		}
+	}
+	return expr
+}
+
+// text returns the constant string that an expression stands for, or "".
+func (s *scope) text(expr hclsyntax.Expression) string {
+	if template, ok := s.constant(expr).(*hclsyntax.TemplateExpr); ok {
+		return tfconfig.String(template)
+	}
+	return ""
+}
+
+// number returns the constant whole number that an expression stands for.
+func (s *scope) number(expr hclsyntax.Expression) (int, bool) {
+	if literal, ok := s.constant(expr).(*hclsyntax.LiteralValueExpr); ok {
+		return wholeNumber(literal.Val)
+	}
+	return 0, false
+}
+
+func wholeNumber(v cty.Value) (int, bool) {
+	var n int32
+	ok := v.Type() == cty.Number && !v.IsNull() && v.IsKnown() && gocty.FromCtyValue(v, &n) == nil
+	return int(n), ok
 }
 
 // A module is one folder of the configuration.
@@ -237,7 +246,10 @@ func (m *module) once(key string, work func() value) value {
 	v, ok := m.known[key]
 	if !ok {
 		m.known[key] = fixed(open)
+		guarded := m.guarded
+		m.guarded = false // a try around a reference does not cover what it refers to
 		v = work()
+		m.guarded = guarded
 		m.known[key] = v
 	}
 	return v
@@ -256,7 +268,7 @@ func (s *scope) reference(t hcl.Traversal) value {
 	root, name := t.RootName(), attributeName(t, 1)
 	for at := s; at != nil; at = at.outer {
 		if at.name == root {
-			return traverse(at.bound, t[1:])
+			return s.traverse(at.bound, t[1:])
 		}
 	}
 	switch {
@@ -267,15 +279,15 @@ func (s *scope) reference(t hcl.Traversal) value {
 	case root == "count":
 		return fixed(number)
 	case root == "var":
-		return traverse(s.variable(name), t[2:])
+		return s.traverse(s.variable(name), t[2:])
 	case root == "local":
-		return traverse(s.local(name), t[2:])
+		return s.traverse(s.local(name), t[2:])
 	case root == "module":
-		return traverse(s.instances("module."+name), t[2:])
+		return s.traverse(s.instances("module."+name), t[2:])
 	case (root == "data" || root == "ephemeral") && len(t) > 2:
-		return traverse(s.instances(root+"."+name+"."+attributeName(t, 2)), t[3:])
+		return s.traverse(s.instances(root+"."+name+"."+attributeName(t, 2)), t[3:])
 	}
-	return traverse(s.instances(root+"."+name), t[2:])
+	return s.traverse(s.instances(root+"."+name), t[2:])
 }
 
 func (m *module) local(name string) value {
@@ -296,22 +308,23 @@ func (m *module) variable(name string) value {
 				v = v.or(m.modules[c.Dir].inside(c).eval(a.Expr))
 			}
 		}
-		for _, c := range m.declared("var." + name) {
+		declared, ty := m.declared("var."+name), cty.DynamicPseudoType
+		isGiven := v != nil
+		for _, c := range declared {
 			if a := c.Arg("type"); a != nil {
-				ty, _, diags := typeexpr.TypeConstraintWithDefaults(a.Expr)
-				v.conform(ty)
-				if !diags.HasErrors() && !ty.HasDynamicTypes() {
-					return ofType(ty)
+				if written, _, diags := typeexpr.TypeConstraintWithDefaults(a.Expr); !diags.HasErrors() {
+					ty = written
 				}
 			}
 			if a := c.Arg("default"); a != nil {
-				v = v.or(m.scope().eval(a.Expr))
+				v, isGiven = v.or(m.scope().eval(a.Expr)), true
 			}
 		}
-		if v == nil {
-			return fixed(open)
+		if !isGiven {
+			input := &shape{learns: true, name: name}
+			m.inputs[tfconfig.ID{Dir: m.dir, Addr: name}], v = input, value{input}.or(fixed(open))
 		}
-		return v
+		return v.as(ty)
 	})
 }
 
@@ -351,10 +364,15 @@ func (m *module) results() value {
 	})
 }
 
-// inside returns the scope of a block's body, where each may be bound.
+// inside returns the scope of a block's body, where each or count may be bound.
 func (m *module) inside(c *tfconfig.Decl) *scope {
 	if a := c.Arg("for_each"); a != nil && c.Local == nil {
 		return m.scope().with("each", iterator(m.scope().eval(a.Expr).element(set)))
+	}
+	if a := c.Arg("count"); a != nil && c.Local == nil {
+		index := &shape{kind: number}
+		index.length, _ = m.scope().number(a.Expr)
+		return m.scope().with("count", value{{kind: object, fields: map[string]value{"index": {index}}}})
 	}
 	return m.scope()
 }

@@ -1,9 +1,11 @@
 // Package infer works out a provider's schema from how a configuration uses it, and writes it as the
 // declaration of a stand-in.
 //
-// It is abstract interpretation. Each expression is evaluated to the shapes that its value may have
-// and through locals, variables and modules (expr.go). The shape of a provider's attribute
-// starts out open, and each use narrows it (shape.go). At the end shapes become types (write.go).
+// It is abstract interpretation. Each expression is evaluated to the shapes that its value may have,
+// through locals, variables and modules (expr.go, call.go). The shape of a provider's attribute
+// starts out open, and each use narrows it (shape.go) and may ask something of its value (want.go).
+// State adds the values that it holds (state.go). At the end shapes become types (types.go), unless
+// a real schema gives those (schema.go), and made-up values are mended to fit their use (fit.go).
 package infer
 
 import (
@@ -15,6 +17,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -24,15 +27,35 @@ type Usage struct {
 	modules map[string]*module
 	types   map[typeKey]*shape
 	items   map[*hclsyntax.AnonSymbolExpr]value
-	depth   int
+	// versions holds the highest schema version that state has of a type.
+	versions map[typeKey]uint64
+	// inputs holds the variables that nothing in the configuration gives a value, by folder and name.
+	inputs map[tfconfig.ID]*shape
+	depth  int
+	// guarded says that try or can is around the expression being evaluated, so that it may fail.
+	guarded bool
 }
 
-// A typeKey names a type. The provider's own arguments have the mode "arguments" and no name.
-type typeKey struct{ provider, mode, name string }
+// A typeKey names a type or a function.
+type typeKey struct {
+	provider tfconfig.Source
+	kind     standin.Kind
+	name     string
+}
+
+// These stand in the place of a kind. The first two have no name.
+const (
+	ownArguments standin.Kind = "arguments"
+	moduleMeta   standin.Kind = "provider_meta"
+	identity     standin.Kind = "identity"
+)
 
 // Read collects the usage in a configuration and its tests.
 func Read(model *tfconfig.Model) *Usage {
-	u := &Usage{model: model, modules: map[string]*module{}, types: map[typeKey]*shape{}, items: map[*hclsyntax.AnonSymbolExpr]value{}}
+	u := &Usage{
+		model: model, modules: map[string]*module{}, types: map[typeKey]*shape{},
+		items: map[*hclsyntax.AnonSymbolExpr]value{}, versions: map[typeKey]uint64{}, inputs: map[tfconfig.ID]*shape{},
+	}
 	decls := slices.Clone(model.All)
 	slices.SortStableFunc(decls, func(a, b *tfconfig.Decl) int { return cmp.Compare(a.Dir, b.Dir) })
 	for _, c := range decls {
@@ -49,34 +72,88 @@ func Read(model *tfconfig.Model) *Usage {
 	return u
 }
 
-// RemoteOutputs returns the type of each output that is read from a terraform_remote_state.
-func (u *Usage) RemoteOutputs() map[string]cty.Type {
-	types := map[string]cty.Type{}
-	if s := u.types[typeKey{"terraform", "data", "terraform_remote_state"}]; s != nil {
-		for name, v := range s.child("outputs").fields {
-			types[name] = typer{}.settled(v)
+// An Example returns a value of a type, for the variable or the output called name.
+type Example func(ty cty.Type, name string) cty.Value
+
+// RemoteOutputs returns a value for each output that is read from a terraform_remote_state.
+func (u *Usage) RemoteOutputs(example Example) map[string]cty.Value {
+	values := map[string]cty.Value{}
+	for key, s := range u.types {
+		if key.kind == standin.DataSource && key.name == "terraform_remote_state" {
+			for name, v := range s.child("outputs").fields {
+				values[name] = fit(v[0], example(newTyper(true).settled(v), name), standin.Spot{Name: name})
+			}
 		}
 	}
-	return types
+	return values
 }
 
-func (m *module) lookUp(local, mode, name string) *shape {
-	key := typeKey{m.model.SourceOf(m.dir, local).Name, mode, name}
-	if m.types[key] == nil {
-		m.types[key] = &shape{kind: object, learns: true}
+// Input returns a value for a variable of a root module that has no default, which fits its uses.
+func (u *Usage) Input(dir, name string, ty cty.Type, example Example) cty.Value {
+	s := cmp.Or(u.inputs[tfconfig.ID{Dir: dir, Addr: name}], &shape{learns: true})
+	if ty == cty.DynamicPseudoType {
+		ty = newTyper(true).used(s)
 	}
-	return m.types[key]
+	return fit(s, example(ty, name), standin.Spot{Name: name})
+}
+
+// Uses reports whether the configuration or its state has a type or a function of a provider.
+func (u *Usage) Uses(provider tfconfig.Source, kind standin.Kind, name string) bool {
+	return u.types[typeKey{provider, kind, name}] != nil
+}
+
+// Sets reports whether some block of a type sets an argument.
+func (u *Usage) Sets(provider tfconfig.Source, kind standin.Kind, name, argument string) bool {
+	s := u.types[typeKey{provider, kind, name}]
+	return s != nil && s.fields[argument] != nil && s.child(argument).sets > 0
+}
+
+func (u *Usage) shapeOf(key typeKey) *shape {
+	if u.types[key] == nil {
+		u.types[key] = &shape{kind: object, learns: true}
+	}
+	return u.types[key]
+}
+
+func (m *module) lookUp(local string, kind standin.Kind, name string) *shape {
+	return m.shapeOf(typeKey{m.model.SourceOf(m.dir, local), kind, name})
 }
 
 // typeOf returns the type that a declaration configures, or nil.
 func (m *module) typeOf(c *tfconfig.Decl) *shape {
 	switch {
 	case c.Block.Type == "provider" && len(c.Block.Labels) == 1:
-		return m.lookUp(c.Name(), "arguments", "")
-	case c.IsResource():
-		return m.lookUp(c.Provider(), c.Block.Type, c.Block.Labels[0])
+		return m.lookUp(c.Name(), ownArguments, "")
+	case c.Provider() != "":
+		return m.lookUp(c.Provider(), standin.Kind(c.Block.Type), c.Block.Labels[0])
 	}
 	return nil
+}
+
+// A part is a body that a provider's schema describes, and the test for what in it is Terraform's own.
+type part struct {
+	target *shape
+	body   *hclsyntax.Body
+	isMeta func(name string) bool
+}
+
+func everything(string) bool { return true }
+func nothing(string) bool    { return false }
+
+// parts returns the bodies of a declaration that go to a provider.
+func (m *module) parts(c *tfconfig.Decl) (parts []part) {
+	b, target := c.Block, m.typeOf(c)
+	if target != nil && b.Type != "action" && b.Type != "list" {
+		return []part{{target, b.Body, func(name string) bool { return tfconfig.IsMeta(b.Type, name) }}}
+	}
+	for _, inner := range b.Body.Blocks {
+		if target != nil && inner.Type == "config" {
+			parts = append(parts, part{target, inner.Body, nothing})
+		} else if b.Type == "terraform" && inner.Type == "provider_meta" && len(inner.Labels) == 1 {
+			parts = append(parts, part{m.lookUp(inner.Labels[0], moduleMeta, ""), inner.Body, nothing})
+		}
+	}
+	return parts
 }
 
 // content returns the name and the body of a nested block, looking through dynamic.
@@ -93,57 +170,122 @@ func content(b *hclsyntax.Block) (string, *hclsyntax.Body) {
 }
 
 func (m *module) declare(c *tfconfig.Decl) {
-	b := c.Block
-	if s := m.typeOf(c); s != nil {
-		s.declare(b.Body, func(name string) bool { return tfconfig.IsMeta(b.Type, name) })
+	for _, p := range m.parts(c) {
+		p.target.declare(p.body, p.isMeta)
 	}
-	if !among(b.Type, "import moved removed") {
-		return
+	if c.Block.Type == "list" && c.Provider() != "" {
+		m.lookUp(c.Provider(), standin.Resource, c.Block.Labels[0])
 	}
-	// These may name a type that no resource block has.
-	for _, a := range tfconfig.Attributes(b.Body) {
-		for _, t := range a.Expr.Variables() {
-			names := []string{t.RootName()}
-			for i := range t {
-				if name := attributeName(t, i); name != "" {
-					names = append(names, name)
-				}
-			}
-			if n := len(names); n%2 == 0 && strings.Contains(names[n-2], "_") && among(a.Name, "from to") {
-				m.lookUp(c.ProviderOf(names[n-2]), "resource", names[n-2])
+	if among(c.Block.Type, "import moved removed") { // these may name a type that no resource block has
+		for _, argument := range []string{"from", "to"} {
+			if name := addressedType(c.Arg(argument)); name != "" {
+				m.lookUp(m.providerOf(c, name), standin.Resource, name)
 			}
 		}
 	}
+}
+
+// providerOf returns the provider of a type that an import, moved or removed block names. If the
+// resource is declared, that decides.
+func (m *module) providerOf(c *tfconfig.Decl, typeName string) string {
+	for _, r := range c.Refs {
+		for _, target := range m.model.Declared(r.Target) {
+			if target.IsResource() && target.Block.Labels[0] == typeName {
+				return target.Provider()
+			}
+		}
+	}
+	return c.ProviderOf(typeName)
+}
+
+// addressedType returns the resource type in the address that an argument holds, or "".
+func addressedType(a *hclsyntax.Attribute) string {
+	if a == nil {
+		return ""
+	}
+	names := addressNames(a.Expr)
+	if n := len(names); n > 0 && n%2 == 0 && strings.Contains(names[n-2], "_") {
+		return names[n-2]
+	}
+	return ""
+}
+
+// addressNames returns the names in an address, without its keys.
+func addressNames(expr hclsyntax.Expression) (names []string) {
+	var steps hcl.Traversal
+	switch e := expr.(type) {
+	case *hclsyntax.IndexExpr:
+		return addressNames(e.Collection)
+	case *hclsyntax.RelativeTraversalExpr:
+		names, steps = addressNames(e.Source), e.Traversal
+	case *hclsyntax.ScopeTraversalExpr:
+		names, steps = []string{e.Traversal.RootName()}, e.Traversal
+	}
+	for i := range steps {
+		if name := attributeName(steps, i); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (s *shape) declare(body *hclsyntax.Body, skip func(string) bool) {
 	s.blocks++
 	s.kind = object
-	for name := range body.Attributes {
+	for name, a := range body.Attributes {
 		if !skip(name) {
-			s.child(name).sets++
+			child := s.child(name)
+			child.sets++
+			child.nullable = child.nullable || mayBeNull(a.Expr)
 		}
 	}
+	written := map[*shape]bool{}
 	for _, b := range body.Blocks {
 		if name, inner := content(b); !skip(name) {
 			child := s.child(name)
-			child.dynamic = child.dynamic || b.Type == "dynamic"
-			child.declare(inner, func(string) bool { return false })
+			if b.Type == "dynamic" {
+				child.dynamic, child.labelled = true, child.labelled || b.Body.Attributes["labels"] != nil
+			} else if child.labelled = child.labelled || len(b.Labels) == 1; !written[child] {
+				child.static, written[child] = child.static+1, true
+			}
+			child.declare(inner, nothing)
 		}
 	}
 }
 
+// mayBeNull is false only where the form of an expression shows that it has a value.
+func mayBeNull(expr hclsyntax.Expression) bool {
+	switch e := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return e.Val.IsNull()
+	case *hclsyntax.FunctionCallExpr:
+		return among(e.Name, "try lookup one element tostring tonumber tobool tolist toset tomap sensitive nonsensitive")
+	case *hclsyntax.ConditionalExpr:
+		return mayBeNull(e.TrueResult) || mayBeNull(e.FalseResult)
+	case *hclsyntax.TemplateExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ObjectConsExpr, *hclsyntax.ForExpr, *hclsyntax.BinaryOpExpr:
+		return false
+	}
+	return true
+}
+
 func (m *module) read(c *tfconfig.Decl) {
 	b, s := c.Block, m.inside(c)
-	switch target := m.typeOf(c); {
+	for _, p := range m.parts(c) {
+		s.with("self", value{p.target}).fill(p.target, p.body, p.isMeta)
+	}
+	switch {
 	case c.Local != nil:
-		s.eval(c.Local.Expr)
-	case target != nil:
-		s.with("self", value{target}).fill(target, b.Body, func(name string) bool { return tfconfig.IsMeta(b.Type, name) })
+		m.local(c.Local.Name)
 	case b.Type == "variable" && len(b.Labels) == 1:
 		m.variable(b.Labels[0])
-	case !among(b.Type, "terraform moved"):
-		s.fill(nil, b.Body, func(string) bool { return true })
+		for _, validation := range b.Body.Blocks {
+			s.fill(nil, validation.Body, everything)
+		}
+	case b.Type == "import" && c.Arg("identity") != nil && addressedType(c.Arg("to")) != "":
+		name := addressedType(c.Arg("to"))
+		m.lookUp(m.providerOf(c, name), identity, name).spread(s.eval(c.Arg("identity").Expr))
+	case !c.IsResource() && !among(b.Type, "terraform moved provider"):
+		s.fill(nil, b.Body, everything)
 	}
 }
 
@@ -158,12 +300,15 @@ func (s *scope) fill(target *shape, body *hclsyntax.Body, meta func(string) bool
 			v.use(number)
 		case a.Name == "condition":
 			v.use(boolean)
+			s.require(a.Expr)
 		case a.Name == "ignore_changes" && target != nil:
+			s.guarded = true
 			for _, t := range a.Expr.Variables() {
 				if t.RootName() != "all" {
-					traverse(value{target.child(t.RootName())}, t[1:])
+					s.traverse(value{target.child(t.RootName())}, t[1:])
 				}
 			}
+			s.guarded = false
 		}
 	}
 	for _, b := range body.Blocks {
@@ -177,9 +322,21 @@ func (s *scope) fill(target *shape, body *hclsyntax.Body, meta func(string) bool
 			within = s.with(bound, iterator(s.eval(a.Expr).element(iterable)))
 		}
 		if meta(name) {
-			within.fill(target, inner, func(string) bool { return true })
+			within.fill(target, inner, everything)
 		} else {
-			within.fill(target.child(name), inner, func(string) bool { return false })
+			within.fill(target.child(name), inner, nothing)
+		}
+	}
+}
+
+// spread treats objects that are given as a whole as if each set its attributes in a block.
+func (s *shape) spread(objects value) {
+	for _, one := range objects {
+		for name, v := range one.fields {
+			if name != "" {
+				child := s.child(name)
+				child.sets, child.nullable, child.given = 1, true, child.given.or(v)
+			}
 		}
 	}
 }

@@ -29,15 +29,26 @@ type shape struct {
 	learns bool
 	name   string
 	elem   value
+	// fields holds under "" what an object has under keys that are computed.
 	fields map[string]value
+	// origin holds, for a fixed shape, the shapes that learn from which its value may come.
+	origin value
 
-	// For an argument: what it is set to, and in how many blocks.
-	given value
-	sets  int
-	read  bool
-	// For a resource type or a nested block: how often it is written, and how it is used.
-	blocks                   int
-	dynamic, indexed, direct bool
+	// For an argument: what it is set to, in how many blocks, and whether one may set it to null.
+	given    value
+	sets     int
+	nullable bool
+	read     bool
+	// For a resource type or a nested block: how often it is written, and how often without dynamic.
+	blocks, static int
+	// How it is written, and whether it is read by element or by attribute.
+	dynamic, labelled, indexed, direct bool
+	// positional says that an element is read by its number, which a set does not allow.
+	positional bool
+
+	wants
+	// stored holds the values that it has in state.
+	stored []cty.Value
 }
 
 // A value is the shapes that an expression may have. It is empty for null.
@@ -50,9 +61,12 @@ func collection(k kind, elem value) value { return value{{kind: k, elem: elem}} 
 
 // or joins alternatives. Their number is bounded, so that the work stays in proportion to the text.
 func (v value) or(other value) value {
-	const most = 32
+	const most = 64
 	v = slices.Clip(v)
 	for _, s := range other {
+		if len(v) > most/2 && !s.learns && s.kind <= boolean && s.origin != nil {
+			s = &shape{kind: s.kind} // the room that is left is for other kinds
+		}
 		if len(v) < most && !slices.ContainsFunc(v, s.same) {
 			v = append(v, s)
 		}
@@ -61,7 +75,8 @@ func (v value) or(other value) value {
 }
 
 func (s *shape) same(other *shape) bool {
-	return s == other || (!s.learns && !other.learns && s.kind == other.kind && s.kind <= boolean)
+	return s == other || (!s.learns && !other.learns && s.kind == other.kind && s.kind <= boolean &&
+		slices.Equal(s.origin, other.origin))
 }
 
 func (v value) each(f func(*shape) value) (out value) {
@@ -102,12 +117,22 @@ func (v value) attribute(name string) value {
 			child := s.child(name)
 			child.read, s.direct = true, true
 			return value{child}
-		case s.fields[name] != nil:
-			return s.fields[name]
+		case s.kind == object:
+			return s.fields[name].or(s.fields[""])
 		case s.kind == mapping:
 			return s.elem
 		}
 		return fixed(open)
+	})
+}
+
+// learners returns the shapes that learn and from which the value may come.
+func (v value) learners() value {
+	return v.each(func(s *shape) value {
+		if s.learns {
+			return value{s}
+		}
+		return s.origin
 	})
 }
 
@@ -136,20 +161,27 @@ func (s *shape) members() (all value) {
 	return all
 }
 
-// conform records that the value is given to something of type ty.
-func (v value) conform(ty cty.Type) {
-	switch k := kindOf(ty); {
-	case k == object:
+// as returns the value converted to ty, and records that it is given to something of that type.
+func (v value) as(ty cty.Type) value {
+	converted := &shape{kind: kindOf(ty), origin: v.learners()}
+	switch {
+	case ty == cty.DynamicPseudoType:
+		return v
+	case ty.IsObjectType():
+		converted.fields = map[string]value{}
 		for name, inner := range ty.AttributeTypes() {
-			if !ty.AttributeOptional(name) {
-				v.attribute(name).conform(inner)
+			from := v
+			if ty.AttributeOptional(name) { // that does not show that a provider's object has it
+				from = slices.DeleteFunc(slices.Clone(v), func(s *shape) bool { return s.learns && s.fields[name] == nil })
 			}
+			converted.fields[name] = from.attribute(name).as(inner)
 		}
 	case ty.IsCollectionType():
-		v.element(k).conform(ty.ElementType())
-	case k != open:
-		v.use(k)
+		converted.elem = v.element(converted.kind).as(ty.ElementType())
+	case converted.kind != open:
+		v.use(converted.kind)
 	}
+	return value{converted}
 }
 
 func kindOf(ty cty.Type) kind {
@@ -170,16 +202,4 @@ func kindOf(ty cty.Type) kind {
 		return object
 	}
 	return open
-}
-
-func ofType(ty cty.Type) value {
-	s := &shape{kind: kindOf(ty), fields: map[string]value{}}
-	if ty.IsCollectionType() {
-		s.elem = ofType(ty.ElementType())
-	} else if ty.IsObjectType() {
-		for name, inner := range ty.AttributeTypes() {
-			s.fields[name] = ofType(inner)
-		}
-	}
-	return value{s}
 }

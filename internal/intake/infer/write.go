@@ -4,210 +4,427 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfrepro/tfrepro/internal/guess"
+	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // Options say how a declaration is written.
 type Options struct {
-	// Schema names a file with the provider's real schema. Has reports the types that it covers,
-	// by mode ("resource", "data", "ephemeral" or "arguments") and name.
-	Schema string
-	Has    func(mode, name string) bool
+	// Schema is the provider's real schema, or nil. What it lacks is inferred.
+	Schema *tfjson.ProviderSchema
+	// File names the file of the scenario that holds Schema. If it is "", the types are written out.
+	File string
+	// OtherVersion says that Schema is not of the version that the configuration was written for.
+	// An attribute that it lacks is then inferred, and is otherwise a mistake for Terraform to report.
+	OtherVersion bool
+	// WithSource writes the provider's source, which it needs if another has its name.
+	WithSource bool
 	// Sets makes dynamic blocks sets. Nothing in a configuration tells a set from a list.
 	Sets bool
 }
 
-// Declare returns the stand-in for the provider called name, and the types in it that are inferred.
-func (u *Usage) Declare(name string, o Options) (declaration string, inferred []string) {
-	w := writer{Options: o, typer: typer{}}
-	var parts []string
-	if o.Schema != "" {
-		parts = append(parts, fmt.Sprintf("schema = %q\n", o.Schema))
-	}
+// Declare returns the stand-in for a provider, and the types and functions in it that are inferred.
+// It may be called once for each provider.
+func (u *Usage) Declare(provider tfconfig.Source, o Options) (declaration string, inferred []string) {
+	w := &writer{Options: o, usage: u, loose: newTyper(false), concrete: newTyper(true)}
 	keys := slices.SortedFunc(maps.Keys(u.types), func(a, b typeKey) int {
-		return cmp.Or(cmp.Compare(a.mode, b.mode), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(rank(a.kind), rank(b.kind)), cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name))
 	})
+	var b body
 	for _, key := range keys {
-		switch s := u.types[key]; {
-		case key.provider != name, o.Schema != "" && o.Has(key.mode, key.name):
-		case key.mode == "arguments":
-			parts = append(parts, block("arguments", w.body(s, false, false)))
-		case hclsyntax.ValidIdentifier(key.name):
+		if key.provider != provider || key.kind == identity || (key.name != "" && !hclsyntax.ValidIdentifier(key.name)) {
+			continue
+		}
+		w.guessed = false
+		header, inner := strings.TrimSuffix(fmt.Sprintf("%s %q", key.kind, key.name), ` ""`), w.declare(key)
+		if w.guessed && key.name != "" {
 			inferred = append(inferred, key.name)
-			parts = append(parts, block(fmt.Sprintf("%s %q", key.mode, key.name), w.body(s, key.mode != "ephemeral", false)))
+		}
+		if w.guessed && o.Schema != nil {
+			header = guess.TypesMark + "\n" + header
+		}
+		if w.guessed || o.File == "" || !inner.isEmpty() {
+			b.nest(header, inner)
 		}
 	}
-	slices.Sort(inferred)
-	return string(hclwrite.Format([]byte(block(fmt.Sprintf("provider %q", name), strings.Join(parts, "\n"))))), slices.Compact(inferred)
-}
-
-func block(header, body string) string {
-	if body == "" {
-		return header + " {}\n"
+	if o.WithSource {
+		b.set("source", fmt.Sprintf("%q", provider))
 	}
-	return header + " {\n" + body + "}\n"
+	if o.File != "" {
+		b.set("schema", fmt.Sprintf("%q", o.File))
+	}
+	if w.legacy {
+		b.set("legacy_type_system", "true")
+	}
+	mark := guess.TypesMark
+	if o.OtherVersion {
+		mark = guess.VersionMark
+	} else if o.Schema != nil {
+		mark = guess.ValuesMark
+	}
+	var file body
+	file.nest(fmt.Sprintf("%s\nprovider %q", mark, provider.Name), b)
+	slices.Sort(inferred)
+	return string(hclwrite.Format([]byte(file.String()))), slices.Compact(inferred)
 }
 
 type writer struct {
 	Options
-	typer typer
+	usage           *Usage
+	loose, concrete typer
+	// legacy says that a resource has a computed block, which only the older provider SDK may have.
+	legacy bool
+	// guessed says that something in the type being written is inferred.
+	guessed bool
 }
 
-// body writes a block's attributes, then its nested blocks. hasID says that the stand-in supplies id.
-func (w writer) body(s *shape, hasID, inSet bool) string {
-	var attributes strings.Builder
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
-		switch field := s.fields[name][0]; {
-		case !hclsyntax.ValidIdentifier(name):
-		case name == "id" && hasID:
-			if field.sets > 0 {
-				attributes.WriteString("id = { optional = true, computed = true }\n")
-			}
-		case field.blocks > 0:
-			nesting := "list"
-			if field.direct && !field.indexed {
-				nesting = "single"
-			} else if w.Sets && field.dynamic {
-				nesting = "set"
-			}
-			parts = append(parts, block(fmt.Sprintf("%s %q", nesting, name), w.body(field, false, inSet || nesting == "set")))
-		default:
-			attributes.WriteString(name + " = " + w.attribute(field, s.blocks, inSet) + "\n")
+// rank puts what is about the provider as a whole before its types.
+func rank(kind standin.Kind) int {
+	if kind == ownArguments || kind == moduleMeta {
+		return 0
+	}
+	return 1
+}
+
+// A site is a type, or a nested block or attribute in one, whose members are being written.
+type site struct {
+	*shape
+	kind standin.Kind
+	// spot names the type, and as its Name the block, which is "" at the top.
+	spot standin.Spot
+	// concrete rules out the type any, and inSet also write-only attributes.
+	concrete, inSet bool
+}
+
+func (at site) isTop() bool { return at.spot.Name == "" }
+
+// computes reports whether the provider can fill in values here.
+func (at site) computes() bool {
+	return at.kind == standin.Resource || at.kind == standin.DataSource || at.kind == standin.Ephemeral
+}
+
+// inside returns the site of a nested block or attribute.
+func (at site) inside(s *shape, nesting string) site {
+	inner := at
+	inner.shape, inner.spot, inner.inSet = s, at.spot.Inside(s.name), at.inSet || nesting == "set"
+	// Terraform allows any in no set, and crashes on it in a list of a data source that it reads late.
+	inner.concrete = at.concrete || inner.inSet || (nesting != "single" && (at.kind == standin.DataSource || at.kind == standin.Ephemeral))
+	if s.blocks == 0 && nesting != "single" { // what is read of it is known of its elements
+		inner.shape = s.each()
+		inner.stored = s.stored
+	}
+	return inner
+}
+
+// mayLack reports whether some block of the site may leave an attribute null.
+func (at site) mayLack(s *shape) bool { return s.sets < at.blocks || s.sets == 0 || s.nullable }
+
+// keeps reports whether an attribute must keep its stored value where the configuration is silent.
+func (at site) keeps(s *shape, ty cty.Type) bool {
+	return s.stores(notNull) || (len(s.stored) > 0 && s.sets > 0 && ty.IsCollectionType() && at.kind == standin.Resource)
+}
+
+// declare writes a type or a function.
+func (w *writer) declare(key typeKey) body {
+	at := site{shape: w.usage.types[key], kind: key.kind, spot: standin.Spot{Type: key.name}}
+	if key.kind == standin.Function {
+		return w.function(key, at.shape)
+	}
+	schema := w.schemaOf(key)
+	var b body
+	var version uint64
+	if schema != nil {
+		b, version = w.realBody(at, schema.Block), schema.Version
+	} else {
+		b = w.inferredBody(at)
+	}
+	if stored := w.usage.versions[key]; stored > version || (version > 0 && w.File == "") {
+		if key.kind == standin.Resource {
+			b.configure(settings{fmt.Sprint("schema_version = ", max(stored, version))})
 		}
 	}
-	if attributes.Len() > 0 {
-		parts = slices.Insert(parts, 0, attributes.String())
+	switch key.kind {
+	case standin.Resource:
+		w.identity(&b, key)
+	case standin.DataSource:
+		for i, result := range at.stored {
+			b.nest(fmt.Sprintf(`remote "state-%d"`, i+1), b.values(result))
+		}
 	}
-	return strings.Join(parts, "\n")
+	return b
 }
 
-// attribute declares an attribute of a block that is written this many times.
-func (w writer) attribute(s *shape, blocks int, inSet bool) string {
-	ty := w.typer.settled(value{s})
-	if inSet && ty.HasDynamicTypes() { // Terraform allows no such type there
-		ty = cty.String
+// values writes what a stored object has of the members of b.
+func (b *body) values(object cty.Value) (values body) {
+	stored := object.AsValueMap()
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		v := stored[name]
+		ty, declared := b.types[name]
+		if ty == cty.DynamicPseudoType && isTyped(v) {
+			v = v.GetAttr("value")
+		}
+		if declared {
+			if v, err := convert.Convert(v, ty); err == nil {
+				values.set(name, literal(v))
+			}
+		}
 	}
-	written := typeString(ty)
-	// Providers name their write-only arguments so, and only those take ephemeral values.
-	if strings.HasSuffix(s.name, "_wo") && !inSet {
-		return "{ type = " + written + ", write_only = true }"
-	}
-	if !s.read || (s.sets > 0 && s.sets >= blocks) {
-		return written
-	}
-	settings := []string{"computed = true"}
-	if s.sets > 0 {
-		settings = slices.Insert(settings, 0, "optional = true")
-	}
-	if ty != cty.String {
-		settings = slices.Insert(settings, 0, "type = "+written)
-	}
-	return "{ " + strings.Join(settings, ", ") + " }"
+	return values
 }
 
-// typeString falls back on a map for an object with a key that a type cannot name, such as "a/b".
-func typeString(ty cty.Type) string {
-	if written := typeexpr.TypeString(ty); !strings.Contains(written, `"`) && !strings.Contains(written, "{for=") {
-		return written
+func (w *writer) inferredBody(at site) body {
+	w.guessed = true
+	b := body{types: map[string]cty.Type{}}
+	at.passDown()
+	if at.isTop() && at.kind == standin.DataSource {
+		b.types["id"] = cty.String
 	}
-	return "map(string)"
+	for _, name := range slices.Sorted(maps.Keys(at.fields)) {
+		w.infer(&b, at, at.child(name))
+	}
+	return b
 }
 
-var (
-	listNameRE = regexp.MustCompile(`(?:^|_)(?:ids|arns|names|zones|blocks|ips|addresses|servers|subnets|groups|prefixes|cidrs)$`)
-	mapNameRE  = regexp.MustCompile(`^(?:tags|tags_all|labels|annotations)$`)
-)
+// infer writes one attribute or nested block from its uses.
+func (w *writer) infer(b *body, at site, s *shape) {
+	switch {
+	case !hclsyntax.ValidIdentifier(s.name):
+	case s.name == "id" && at.isTop() && (at.kind == standin.Resource || at.kind == standin.DataSource):
+		var own settings
+		own.flag("optional", s.sets > 0)
+		if value := madeUp(s, cty.String, at.spot.Inside(s.name)); value != "" || s.sets > 0 {
+			own.flag("computed", true)
+			own.add("value", value)
+			b.set(s.name, own.String())
+		}
+	case s.blocks > 0 && s.sets == 0:
+		w.inferBlock(b, at, s)
+	case s.blocks == 0 && w.isNested(at, s):
+		w.inferNested(b, at, s)
+	default:
+		b.types[s.name] = w.typeOf(at, s)
+		b.set(s.name, w.inferredSettings(at, s, b.types[s.name]).of(b.types[s.name]))
+	}
+}
 
-// A typer turns shapes into types. An argument may be set from itself, through another resource.
-type typer map[*shape]cty.Type
-
-func (t typer) of(s *shape) cty.Type {
-	ty, seen := t[s]
-	if !seen {
-		t[s] = cty.NilType
-		ty = t.work(s)
-		t[s] = ty
+func (w *writer) typeOf(at site, s *shape) cty.Type {
+	ty := w.loose.settled(value{s})
+	switch {
+	case s.blocks > 0: // the older SDK lets a list of objects be written as blocks too
+		ty = cty.List(w.concrete.used(s))
+	case ty.HasDynamicTypes() && (at.concrete || s.stores(notNull)):
+		ty = w.concrete.settled(value{s})
+	}
+	if stored := storedType(s.stored, ty, false); !stored.HasDynamicTypes() || !at.concrete {
+		ty = stored
+	}
+	if ty.IsListType() && s.sets > 0 && s.storesSets() {
+		return cty.Set(ty.ElementType())
 	}
 	return ty
 }
 
-func (t typer) work(s *shape) cty.Type {
-	if s.blocks > 0 {
-		return cty.DynamicPseudoType
+func (w *writer) inferredSettings(at site, s *shape, ty cty.Type) (own settings) {
+	// Providers name their write-only arguments so, and only those take ephemeral values.
+	if strings.HasSuffix(s.name, "_wo") && !at.inSet && at.kind == standin.Resource {
+		return settings{"write_only = true"}
 	}
-	if ty := t.unify(s.given); ty != cty.NilType {
-		return ty
+	if !at.computes() {
+		return nil
 	}
-	switch s.kind {
-	case text:
-		return cty.String
-	case number:
-		return cty.Number
-	case boolean:
-		return cty.Bool
-	case list, iterable:
-		return t.collect(cty.List, s.elem)
-	case set:
-		return t.collect(cty.Set, s.elem)
-	case mapping:
-		return t.collect(cty.Map, s.elem)
-	case object:
-		if !s.learns {
-			return t.collect(cty.Map, s.members())
+	if at.mayLack(s) && (s.read || at.keeps(s, ty)) {
+		own.flag("optional", s.sets > 0)
+		own.flag("computed", true)
+		if s.read || s.sets == 0 {
+			own.add("value", madeUp(s, ty, at.spot.Inside(s.name)))
+		} else {
+			own.add("value", "null")
 		}
-		types := map[string]cty.Type{}
-		for name, v := range s.fields {
-			types[name] = t.settled(v)
-		}
-		return cty.Object(types)
 	}
+	return at.likeState(own, s, ty)
+}
+
+// likeState adds the settings that keep an argument from differing from its stored value only in form.
+func (at site) likeState(own settings, s *shape, ty cty.Type) settings {
+	if at.kind != standin.Resource || s.sets == 0 {
+		return own
+	}
+	if ty == cty.String && at.isTop() && s.stores(isDocument) {
+		own.add("plan", fmt.Sprintf("try(jsondecode(value) == jsondecode(prior.%s), false) ? prior.%[1]s : value", s.name))
+	}
+	// The older SDK stores null for an empty collection, and puts that right on the next read.
+	if ty.IsCollectionType() && s.stores(cty.Value.IsNull) {
+		empty := "[]"
+		if ty.IsMapType() {
+			empty = "{}"
+		}
+		own.add("read", "value == null ? "+empty+" : value")
+	}
+	return own
+}
+
+func (w *writer) inferBlock(b *body, at site, s *shape) {
+	nesting := "list"
 	switch {
-	case !s.learns, s.sets > 0:
-		return cty.DynamicPseudoType
-	case !s.indexed && listNameRE.MatchString(s.name):
-		return cty.List(cty.String)
-	case !s.indexed && mapNameRE.MatchString(s.name):
-		return cty.Map(cty.String)
+	case s.labelled:
+		nesting = "map"
+	case s.stores(isObject), s.direct && !s.indexed && !s.stores(isArray):
+		nesting = "single"
+	case w.Sets && s.dynamic, s.stores(isPlural) && !s.positional:
+		nesting = "set"
 	}
-	return cty.String
+	inner := at.inside(s, nesting)
+	computed := w.isComputedBlock(at, s, nesting)
+	inner.concrete = inner.concrete || computed || len(s.stored) > 0
+	members := w.inferredBody(inner)
+	if computed {
+		members.configure(settings{"computed = true"})
+	}
+	b.types[s.name] = nestedType(nesting, members.types)
+	b.nest(fmt.Sprintf("%s %q", nesting, s.name), members)
 }
 
-// settled is the type of a value, with string where nothing is known.
-func (t typer) settled(v value) cty.Type {
-	if ty := t.unify(v); ty != cty.NilType {
-		return ty
-	}
-	return cty.String
+// isComputedBlock reports whether the provider must fill in a block where none is written, because
+// it is read there or because state has one.
+func (w *writer) isComputedBlock(at site, s *shape, nesting string) bool {
+	isRead := s.length > 0 || (nesting == "single" && len(s.keys) > 0)
+	isStored := nesting != "single" && s.stores(isFilled) && (!s.dynamic || !s.stores(func(v cty.Value) bool { return !isFilled(v) }))
+	computed := at.computes() && (s.static < at.blocks || s.blocks == 0) && (isRead || isStored)
+	w.legacy = w.legacy || (computed && at.kind == standin.Resource)
+	return computed
 }
 
-func (t typer) collect(of func(cty.Type) cty.Type, elem value) cty.Type {
-	if ty := t.settled(elem); !ty.HasDynamicTypes() {
-		return of(ty)
+// isNested reports whether an argument must be a nested attribute: its objects may leave attributes
+// out, and the type any is no way to allow that.
+func (w *writer) isNested(at site, s *shape) bool {
+	switch {
+	case s.sets == 0, mapNameRE.MatchString(s.name), s.stores(isTyped):
+		return false
+	case s.stores(isFilled):
+		return isRecord(s.stored, s.stores(isArray))
 	}
-	return cty.DynamicPseudoType
+	return at.concrete && slices.ContainsFunc(s.givenObjects(), func(object *shape) bool {
+		return !object.learns && object.fields[""] == nil && slices.ContainsFunc(object.members(), func(member *shape) bool {
+			return member.kind > boolean
+		}) && w.loose.of(object).HasDynamicTypes()
+	})
 }
 
-// unify returns a type that takes each alternative, or NilType if there is none to take.
-func (t typer) unify(v value) cty.Type {
-	all := cty.NilType
-	for _, s := range v {
-		switch ty := t.of(s); {
-		case ty == cty.NilType:
-		case all == cty.NilType, all.Equals(ty):
-			all = ty
-		case all.IsPrimitiveType() && ty.IsPrimitiveType():
-			all = cty.String
-		default:
-			return cty.DynamicPseudoType
+// givenObjects returns the objects that an argument is set to, alone or in a list.
+func (s *shape) givenObjects() value {
+	return slices.DeleteFunc(s.given.each(func(given *shape) value {
+		if given.kind == list || given.kind == set {
+			return given.elem
+		}
+		return value{given}
+	}), func(one *shape) bool { return one.kind != object })
+}
+
+func (w *writer) inferNested(b *body, at site, s *shape) {
+	nesting := "single"
+	if s.stores(isArray) || slices.ContainsFunc(s.given, func(given *shape) bool { return given.kind == list || given.kind == set }) {
+		nesting = "list"
+	}
+	inner := at.inside(s, nesting)
+	inner.concrete = true
+	inner.spread(s.givenObjects())
+	members := w.inferredBody(inner)
+	if at.computes() && at.mayLack(s) && (s.read || s.stores(notNull)) {
+		members.configure(settings{"optional = true", "computed = true"})
+	}
+	b.types[s.name] = nestedType(nesting, members.types)
+	b.nest(fmt.Sprintf("%s_attribute %q", nesting, s.name), members)
+}
+
+func nestedType(nesting string, members map[string]cty.Type) cty.Type {
+	switch object := cty.Object(members); nesting {
+	case "list":
+		return cty.List(object)
+	case "set":
+		return cty.Set(object)
+	case "map":
+		return cty.Map(object)
+	default:
+		return object
+	}
+}
+
+// identity adds to a resource type the identity that its schema, import blocks and state show.
+func (w *writer) identity(b *body, key typeKey) {
+	key.kind = identity
+	s, version := cmp.Or(w.usage.types[key], &shape{}), w.usage.versions[key]
+	var known *tfjson.IdentitySchema
+	if w.Schema != nil {
+		known = w.Schema.ResourceIdentitySchemas[key.name]
+	}
+	// The stand-in fits an identity to state by itself, unless one is written out.
+	if (known != nil && w.File != "") || (known == nil && len(s.fields) == 0) {
+		return
+	}
+	declared := map[string]string{}
+	if known == nil {
+		w.guessed = true
+	} else if version = max(version, known.Version); known.Version > w.usage.versions[key] {
+		s = &shape{} // state of an older version is upgraded
+	}
+	s.passDown()
+	for name, v := range s.fields {
+		ty := storedType(v[0].stored, w.concrete.settled(v), false)
+		if !ty.IsPrimitiveType() && (!ty.IsListType() || !ty.ElementType().IsPrimitiveType()) {
+			ty = cty.List(cty.String)
+		}
+		if hclsyntax.ValidIdentifier(name) && (known == nil || len(v[0].stored) > 0 || w.OtherVersion) {
+			declared[name] = typeexpr.TypeString(ty)
 		}
 	}
-	return all
+	if known != nil {
+		for name, a := range known.Attributes {
+			var own settings
+			own.flag("required", a.RequiredForImport)
+			declared[name] = own.of(a.IdentityType)
+		}
+	}
+	var inner body
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		inner.set(name, declared[name])
+	}
+	if version > 0 {
+		inner.configure(settings{fmt.Sprint("schema_version = ", version)})
+	}
+	if len(declared) > 0 {
+		b.nest("identity", inner)
+	}
+}
+
+func (w *writer) function(key typeKey, s *shape) (b body) {
+	result, returns := s.child(functionResult), cty.NilType
+	result.name = key.name
+	if w.Schema != nil && w.Schema.Functions[key.name] != nil {
+		b, returns = w.realFunction(w.Schema.Functions[key.name])
+	} else {
+		w.guessed, returns = true, w.concrete.settled(value{result})
+		b.set("returns", typeexpr.TypeString(returns))
+		for i, variadic := 0, false; s.fields[parameterName(i)] != nil && !variadic; i++ {
+			keyword := "parameter"
+			if variadic = s.child(parameterName(i)).sets < s.blocks; variadic {
+				keyword = "variadic"
+			}
+			b.nest(fmt.Sprintf("%s %q", keyword, parameterName(i)), body{attributes: []string{"type = any\n", "allow_null = true\n"}})
+		}
+	}
+	if value := madeUp(result, returns, standin.Spot{Type: key.provider.Name, Name: key.name}); value != "" {
+		b.set("result", value)
+	}
+	return b
 }

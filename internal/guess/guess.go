@@ -1,0 +1,196 @@
+// Package guess tells whether a failure may come from something that import guessed, and not from
+// Terraform.
+//
+// Import marks its guesses: with a comment above a block of standin.hcl, and with the names of the
+// files whose values it makes up. Behind starts at the place of each error, and follows references
+// through locals, variables and modules until it meets one. A scenario without marks has no guesses.
+package guess
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+// A mark is the line above a provider or a type in standin.hcl. That of a type wins.
+const (
+	markPrefix = "# guessed: "
+	// ValuesMark says that the types are real, and that what the stand-in computes is made up.
+	ValuesMark = markPrefix + "values"
+	// VersionMark says that the types are real too, but may be those of another version.
+	VersionMark = markPrefix + "version and values"
+	// TypesMark says that the types are inferred as well.
+	TypesMark = markPrefix + "types and values"
+)
+
+// The files whose values import makes up.
+const (
+	VariablesFile   = "made-up.auto.tfvars"
+	RemoteStateFile = "made-up-remote-state.json"
+)
+
+// A Guess is a line that import wrote without knowing.
+type Guess struct {
+	// Subject is what the line describes, such as aws_vpc.arn or var.region.
+	Subject string
+	// Line counts from the start of File, and ScenarioLine from the start of the scenario.
+	File               string
+	Line, ScenarioLine int
+}
+
+func (g Guess) String() string {
+	return fmt.Sprintf("%s, on line %d of %s (line %d of the scenario)", g.Subject, g.Line, g.File, g.ScenarioLine)
+}
+
+var (
+	// staticRE matches the errors that no value and no schema can bring about.
+	staticRE = regexp.MustCompile(`^(?:Reference to undeclared|Cycle|Invalid reference|Call to unknown function|Self-referential|` +
+		`Module not installed|Missing resource instance key|Unexpected resource instance key|Output refers to sensitive|` +
+		`Variables not allowed|Duplicate (?:resource|data|output|variable|local|module|provider))`)
+	// schemaRE matches the errors of a block that does not fit its schema.
+	schemaRE = regexp.MustCompile(`^(?:Unsupported (?:argument|block type)|Incorrect attribute value type|Missing required argument|` +
+		`(?:Extraneous|Missing) \w+ for|(?:Duplicate|Too many|Insufficient) .*blocks?$|Invalid use of ephemeral|Invalid (?:resource type|data source)|` +
+		`Invalid [cC]onfiguration for|Value for unconfigurable|Unconsistent|Invalid .*identity)`)
+	// answerRE matches the errors about what a provider answered, or about state that does not fit it.
+	answerRE = regexp.MustCompile(`^(?:Provider (?:produced|returned)|Failed to (?:decode|load plugin schemas|serialize)|` +
+		`Resource instance managed by newer|(?i:.*decod.* (?:state|identity)))`)
+	// unknownRE matches the detail of an error about a value that is not known yet.
+	unknownRE = regexp.MustCompile(`until apply|only after apply`)
+)
+
+// Behind returns a guess that may have caused the failure of a program.
+func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
+	if o.Exit == 0 || !slices.ContainsFunc(s.Files, holdsGuesses) {
+		return Guess{}, false
+	}
+	t := newTracer(s)
+	if o.Crashed {
+		return t.looseType()
+	}
+	for _, d := range o.Diagnostics {
+		if d.Warning || staticRE.MatchString(d.Summary) {
+			continue
+		}
+		if g, ok := t.behind(d); ok {
+			return g, true
+		}
+	}
+	return Guess{}, false
+}
+
+func holdsGuesses(f scenario.File) bool {
+	name := path.Base(f.Name)
+	return name == VariablesFile || name == RemoteStateFile || (f.Name == standin.FileName && bytes.Contains(f.Data, []byte(markPrefix)))
+}
+
+// A marked is a type or a function of a stand-in that import wrote.
+type marked struct {
+	name, mark string
+	// block is the provider's if the type is only in a schema file.
+	block *hclsyntax.Block
+}
+
+// markOf returns the mark above a block of standin.hcl, or "".
+func (t *tracer) markOf(b *hclsyntax.Block) string {
+	before := bytes.TrimSpace(t.standin.Src[:b.TypeRange.Start.Byte])
+	if line := string(bytes.TrimSpace(before[bytes.LastIndexByte(before, '\n')+1:])); strings.HasPrefix(line, markPrefix) {
+		return line
+	}
+	return ""
+}
+
+// lookUp returns a type of a provider, if it has a mark.
+func (t *tracer) lookUp(provider tfconfig.Source, keyword, name string) (marked, bool) {
+	for _, p := range t.standin.Body.Blocks {
+		source, err := tfconfig.ParseSource(tfconfig.Setting(p.Body, "source"))
+		if !slices.Equal(p.Labels, []string{provider.Name}) || (err == nil && source != provider) {
+			continue
+		}
+		m := marked{cmp.Or(name, provider.Name), t.markOf(p), p}
+		for _, b := range p.Body.Blocks {
+			if b.Type == keyword && strings.Join(b.Labels, "") == name {
+				m.block, m.mark = b, cmp.Or(t.markOf(b), m.mark)
+			}
+		}
+		return m, m.mark != ""
+	}
+	return marked{}, false
+}
+
+// member returns the guess for the line that is nearest to declaring a path in a type, and the
+// text of what that line declares, which is "" for the type itself.
+func (t *tracer) member(m marked, names []string) (g Guess, declared string) {
+	b, line := m.block, m.block.TypeRange.Start.Line
+	for _, name := range names {
+		if a := b.Body.Attributes[name]; a != nil && b.Type != "provider" {
+			line, declared = a.NameRange.Start.Line, t.standin.Text(a.Expr.Range())
+			break
+		}
+		i := slices.IndexFunc(b.Body.Blocks, func(inner *hclsyntax.Block) bool { return slices.Equal(inner.Labels, []string{name}) })
+		if i < 0 {
+			break
+		}
+		b = b.Body.Blocks[i]
+		line, declared = b.TypeRange.Start.Line, t.standin.Text(b.Range())
+	}
+	return t.at(strings.Join(append([]string{m.name}, names...), "."), standin.FileName, line), declared
+}
+
+func (t *tracer) at(subject, file string, line int) Guess {
+	f, _ := t.scenario.File(file)
+	return Guess{subject, file, line, f.Line + line}
+}
+
+// eachInferred calls visit for each type whose schema is inferred, until it finds a guess.
+func (t *tracer) eachInferred(visit func(marked) (Guess, bool)) (Guess, bool) {
+	for _, p := range t.standin.Body.Blocks {
+		for _, b := range p.Body.Blocks {
+			if mark := cmp.Or(t.markOf(b), t.markOf(p)); mark == TypesMark && len(b.Labels) == 1 {
+				if g, ok := visit(marked{b.Labels[0], mark, b}); ok {
+					return g, true
+				}
+			}
+		}
+	}
+	return Guess{}, false
+}
+
+// looseType returns the one guess that is known to crash Terraform: the type any inside a list of
+// blocks, which real providers hardly have. A crash has no place to start from.
+func (t *tracer) looseType() (Guess, bool) {
+	return t.eachInferred(func(m marked) (g Guess, found bool) {
+		for _, b := range m.block.Body.Blocks {
+			if b.Type != "list" && b.Type != "map" {
+				continue
+			}
+			tfconfig.EachAttribute(b.Body, func(a *hclsyntax.Attribute) {
+				if !found && looseRE.MatchString(t.standin.Text(a.Expr.Range())) {
+					g, found = t.at("the type of "+a.Name+" in "+m.name, standin.FileName, a.NameRange.Start.Line), true
+				}
+			})
+		}
+		return g, found
+	})
+}
+
+var looseRE = regexp.MustCompile(`^any$|\btype\s*=\s*any\b`)
+
+// named returns the inferred type that an error names.
+func (t *tracer) named(d observe.Diagnostic) (Guess, bool) {
+	return t.eachInferred(func(m marked) (Guess, bool) {
+		g, _ := t.member(m, nil)
+		return g, text.Mentions(d.Address+" "+d.Summary+" "+d.Detail, m.name)
+	})
+}
