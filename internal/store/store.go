@@ -1,5 +1,9 @@
 // Package store keeps verified binaries of Terraform, OpenTofu and providers in a cache that
 // processes can share, and fetches them from the configured sources.
+//
+// A source lists what it has and fetches one program: installed.go, official.go and conda.go are the
+// three. Their lists are kept on disk (listing.go). A fetched program is verified in a staging folder
+// and renamed into the cache (fetch.go, entry.go), so an entry that exists is always whole.
 package store
 
 import (
