@@ -3,10 +3,12 @@
 // Package search decides what to run next and how often. A prober is its test function: it runs the
 // scenario, keeps the results, and holds them to the first failure if the scenario has no symptom. A
 // line searches one product's releases (releases.go), and a history the commits of a repository
-// (commits.go), where git chooses the next one.
+// (commits.go), where git chooses the next one. A provider's versions are a line too. For a change
+// with no assertion (change.go), a comparison with the good end takes the place of the verdict.
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -28,6 +30,9 @@ type Bisector struct {
 	// Repeat replaces the scenario's repeat header. With it or Fresh, no cached result is used.
 	Repeat int
 	Fresh  bool
+
+	// unlike, if set, takes the place of the scenario's verdict: see Changes.
+	unlike *unlikeness
 }
 
 // A prober runs the scenario for a search, and keeps the results.
@@ -36,6 +41,9 @@ type prober[T comparable] struct {
 	sampler *search.Sampler[T]
 	// target returns what to run for an item, or the result that stands for it if there is nothing.
 	target func(ctx context.Context, item T) (runner.Target, *result.Result)
+
+	// reference is the good end, which others are compared with if the bisect is for a change.
+	reference T
 
 	bar *progress.Bar
 
@@ -55,7 +63,7 @@ func newProber[T comparable](b *Bisector, target func(context.Context, T) (runne
 	return p
 }
 
-func (b *Bisector) usesCache() bool { return !b.Fresh && b.Repeat == 0 }
+func (b *Bisector) usesCache() bool { return !b.Fresh && b.Repeat == 0 && b.unlike == nil }
 
 // say tells the user what the search does next.
 func (b *Bisector) say(format string, args ...any) {
@@ -64,7 +72,7 @@ func (b *Bisector) say(format string, args ...any) {
 
 func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	p.mu.Lock()
-	_, again := p.raw[item]
+	earlier, again := p.raw[item]
 	p.mu.Unlock()
 	mode := runner.Mode{Cache: runner.UseCache, Repeat: p.Repeat, UntilBug: true}
 	switch {
@@ -75,6 +83,12 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	}
 	var res result.Result
 	target, instead := p.target(ctx, item)
+	if instead == nil && p.unlike != nil {
+		var reference runner.Target
+		if reference, instead = p.target(ctx, p.reference); instead == nil {
+			instead = p.unlike.test(ctx, reference, target, earlier.Runs+1)
+		}
+	}
 	if instead != nil {
 		res = *instead
 	} else {
@@ -99,9 +113,9 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	p.sums[item] = sum
 	// Of further runs, only the first and a change of verdict are news.
 	if !again {
-		p.Runner.Progress.Printf("  %s: %s", sum.Build, p.Runner.Progress.Verdict(sum))
+		p.Runner.Progress.Printf("  %s: %s", sum.Build, p.verdict(sum))
 	} else if sum.Runs == 2 || before != sum.Verdict {
-		p.Runner.Progress.Printf("  %s again: %s", sum.Build, p.Runner.Progress.Verdict(sum))
+		p.Runner.Progress.Printf("  %s again: %s", sum.Build, p.verdict(sum))
 	}
 	p.bar.Set(0, 0, fmt.Sprintf("%s: %s in %s", sum.Build, sum.Label(), text.Count(sum.Runs, "run")))
 	tally := search.Tally{Runs: res.Runs, Bugs: res.Bugs}
@@ -109,6 +123,16 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 		tally.Inconclusive = 1
 	}
 	return tally, nil
+}
+
+func (p *prober[T]) verdict(r result.Result) string {
+	switch {
+	case p.unlike == nil || !r.Decided():
+		return p.Runner.Progress.Verdict(r)
+	case r.Verdict == result.Bug:
+		return "changed"
+	}
+	return "unchanged"
 }
 
 // rejudge makes an error of a failure that is not the adopted one.
@@ -123,7 +147,7 @@ func (p *prober[T]) rejudge(res result.Result) result.Result {
 // adopt takes the failure on a bad item as the symptom, if the scenario declares none.
 // No test may be running.
 func (p *prober[T]) adopt(item T) {
-	if p.Program.HasSymptom() || p.adopted != nil {
+	if p.Program.HasSymptom() || p.adopted != nil || p.unlike != nil {
 		return
 	}
 	failure := p.sums[item]
@@ -164,6 +188,10 @@ func (p *prober[T]) retry(ctx context.Context, item T) error {
 
 // checkBad makes sure of an end that is said to be bad, and adopts its failure.
 func (p *prober[T]) checkBad(ctx context.Context, item T, name string) error {
+	// A study has made its own runs to confirm.
+	if err := p.sampler.Probe(ctx, item); err != nil || (p.unlike != nil && p.sums[item].Verdict == result.OK) {
+		return cmp.Or(err, result.Refuse(nil, "the two ends behave alike, so there is no change to find"))
+	}
 	if err := p.retry(ctx, item); err != nil {
 		return err
 	}

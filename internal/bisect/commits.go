@@ -63,6 +63,7 @@ func (b *Bisector) Commits(ctx context.Context, req CommitRequest) (*result.Answ
 	}
 	h := &history{req: req, repo: repo, targets: map[string]runner.Target{}}
 	h.prober = newProber(b, h.build)
+	h.reference = good
 	a := &result.Answer{Subjects: map[release.Build]string{}}
 	edge, err := h.search(ctx, good, bad, bases)
 	if err != nil {

@@ -28,10 +28,17 @@ type Request struct {
 	Pre      bool
 	// All runs every release, and finds every bad range.
 	All bool
+	// Axis, if set, has the versions of a provider to search in place of releases, all with the core
+	// Core. The ends are then that core with a version of the provider.
+	Axis *runner.Axis
+	Core runner.Target
 }
 
 // Releases bisects releases. With a *result.Refusal it still returns the probes.
 func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, error) {
+	if req.Axis != nil {
+		return b.providerVersions(ctx, req)
+	}
 	if req.Good != nil && req.Bad != nil {
 		if req.Good.Release.IsTofu() != req.Bad.Release.IsTofu() {
 			return nil, errors.New("one end is Terraform and the other OpenTofu, and their releases are not in one order")
@@ -56,10 +63,14 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 			continue
 		}
 		searched = true
-		a, err := b.newLine(ctx, req, targets).search(ctx)
+		l := b.newLine(ctx, req, targets)
+		a, err := l.search(ctx)
 		join(total, a)
 		if err != nil {
 			return total, err
+		}
+		if total.Blames == nil {
+			total.Blames = l.blame(ctx, a)
 		}
 		if len(a.Ranges) > 0 && (!req.All || req.Versions.IsZero()) {
 			break
@@ -69,9 +80,9 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 	case !searched:
 		return total, result.Refuse(nil, "no release of the sources is in the set and meets the scenario's requires header")
 	case len(total.Ranges) == 0:
-		return total, notFound(total, unlisted)
+		return total, notFound(total, "release", unlisted)
 	}
-	return total, nil
+	return total, ctx.Err()
 }
 
 // join adds to an answer the one for another product.
@@ -90,7 +101,7 @@ func join(a, other *result.Answer) {
 	a.Contradictions, a.Notes = append(a.Contradictions, other.Contradictions...), append(a.Notes, other.Notes...)
 }
 
-func notFound(a *result.Answer, unlisted error) error {
+func notFound(a *result.Answer, what string, unlisted error) error {
 	var evidence *result.Result
 	var unjudged []string
 	for i, r := range a.Probes {
@@ -98,7 +109,7 @@ func notFound(a *result.Answer, unlisted error) error {
 			unjudged, evidence = append(unjudged, r.Build.String()), cmp.Or(evidence, &a.Probes[i])
 		}
 	}
-	reason := fmt.Sprintf("no release showed the bug: %d were ok", len(a.Probes)-len(unjudged))
+	reason := fmt.Sprintf("no %s showed the bug: %d were ok", what, len(a.Probes)-len(unjudged))
 	if len(unjudged) > 0 {
 		reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
 	}
@@ -180,6 +191,9 @@ type line struct {
 func (b *Bisector) newLine(ctx context.Context, req Request, targets []runner.Target) *line {
 	l := &line{req: req, targets: targets}
 	l.prober = newProber(b, func(_ context.Context, i int) (runner.Target, *result.Result) { return targets[i], nil })
+	if req.Good != nil {
+		l.reference = l.index(l.number(*req.Good))
+	}
 	l.ahead = &prefetcher{fetch: func(ctx context.Context, i int) { b.Runner.Fetch(ctx, b.Program, targets[i]) }}
 	l.items = &search.Line{
 		Sampler: l.sampler, Len: len(targets),
@@ -192,9 +206,20 @@ func (b *Bisector) newLine(ctx context.Context, req Request, targets []runner.Ta
 	return l
 }
 
+// number returns a target's place in the line: its release, or its provider's version.
+func (l *line) number(t runner.Target) release.Release {
+	if l.req.Axis != nil {
+		return t.VersionOf(l.req.Axis.Source.String())
+	}
+	return t.Release
+}
+
 func (l *line) build(i int) release.Build {
-	if i == search.None {
+	switch {
+	case i == search.None:
 		return release.Build{}
+	case l.req.Axis != nil:
+		return release.Build{Release: l.number(l.targets[i])}
 	}
 	return l.targets[i].Build
 }
@@ -209,7 +234,7 @@ func (l *line) builds(items []int) (builds []release.Build) {
 }
 
 func (l *line) index(r release.Release) int {
-	return slices.IndexFunc(l.targets, func(t runner.Target) bool { return t.Release == r })
+	return slices.IndexFunc(l.targets, func(t runner.Target) bool { return l.number(t) == r })
 }
 
 func (l *line) describe(r search.Round) string {
@@ -243,7 +268,7 @@ func (l *line) search(ctx context.Context) (*result.Answer, error) {
 		if e.Good != search.None {
 			good = append(good, e.Good)
 			for i := min(e.Good, e.Bad); i < max(e.Good, e.Bad); i++ {
-				edge.Missing = append(edge.Missing, missingBetween(l.targets[i].Release, l.targets[i+1].Release)...)
+				edge.Missing = append(edge.Missing, missingBetween(l.number(l.targets[i]), l.number(l.targets[i+1]))...)
 			}
 		}
 		return edge
@@ -331,10 +356,10 @@ func (l *line) bothEdges(ctx context.Context, bad, last int) (r search.Range, er
 func (l *line) ends(ctx context.Context, knownBad []int) (good, bad int, err error) {
 	good, bad = search.None, search.None
 	if l.req.Good != nil {
-		good = l.index(l.req.Good.Release)
+		good = l.index(l.number(*l.req.Good))
 	}
 	if l.req.Bad != nil {
-		bad = l.index(l.req.Bad.Release)
+		bad = l.index(l.number(*l.req.Bad))
 	}
 	switch {
 	case good != search.None && bad != search.None:
@@ -380,8 +405,14 @@ func (l *line) bothEnds(ctx context.Context, good, bad int) error {
 }
 
 func (l *line) findBad(ctx context.Context, knownBad []int) (int, error) {
-	reported := l.index(l.Program.Reported)
-	order := searchOrder(l.targets, reported)
+	reported, numbers := search.None, make([]release.Release, len(l.targets))
+	if l.req.Axis == nil {
+		reported = l.index(l.Program.Reported)
+	}
+	for i, t := range l.targets {
+		numbers[i] = l.number(t)
+	}
+	order := searchOrder(numbers, reported)
 	if i := slices.IndexFunc(order, func(item int) bool { return slices.Contains(knownBad, item) }); i >= 0 {
 		order = order[i : i+1]
 	}
@@ -440,7 +471,7 @@ func (l *line) remark(a *result.Answer, r search.Range, anchor int) {
 // searchOrder returns the order in which to look for a bad release: the neighbours of the reported
 // one; the newest; the first of each series, where most regressions come in; the last of each;
 // and then the rest, spread out. Newer goes before older, where a scenario often cannot run.
-func searchOrder(targets []runner.Target, reported int) []int {
+func searchOrder(targets []release.Release, reported int) []int {
 	var order []int
 	taken := make([]bool, len(targets))
 	take := func(i int) {
@@ -452,8 +483,8 @@ func searchOrder(targets []runner.Target, reported int) []int {
 		if j < 0 || j >= len(targets) {
 			return false
 		}
-		major, minor, _ := targets[i].Release.Numbers()
-		otherMajor, otherMinor, _ := targets[j].Release.Numbers()
+		major, minor, _ := targets[i].Numbers()
+		otherMajor, otherMinor, _ := targets[j].Numbers()
 		return major == otherMajor && minor == otherMinor
 	}
 	if reported >= 0 {

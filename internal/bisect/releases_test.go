@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/release"
-	"github.com/tfrepro/tfrepro/internal/runner"
 )
 
 func TestMissingBetween(t *testing.T) {
@@ -29,9 +28,9 @@ func TestMissingBetween(t *testing.T) {
 }
 
 func TestHuntOrder(t *testing.T) {
-	var targets []runner.Target
+	var targets []release.Release
 	for i := range 15 {
-		targets = append(targets, runner.TargetOf(release.MustParse(fmt.Sprintf("1.%d.%d", i/5, i%5))))
+		targets = append(targets, release.MustParse(fmt.Sprintf("1.%d.%d", i/5, i%5)))
 	}
 	order := searchOrder(targets, 7)
 	if want := []int{6, 8, 14, 10, 5, 0, 9, 4}; !slices.Equal(order[:len(want)], want) {

@@ -1,25 +1,31 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tfrepro/tfrepro/internal/bisect"
+	"github.com/tfrepro/tfrepro/internal/diff"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 type bisectOptions struct {
 	runFlags
-	good, bad, versions, repo, build string
-	pre, all, fresh, json            bool
+	good, bad, versions, repo, build, provider string
+	pre, all, fresh, json, change              bool
+	ignore                                     patterns
 }
 
 func bisectCommand() *cobra.Command {
@@ -33,9 +39,17 @@ a bad release itself and then both edges. It steps round releases that cannot be
 judged, runs both sides of an edge again, and allows for a flaky bug.
 
 With --repo and --build it bisects commits. The build command runs in a shell, in a
-private copy of each commit, and must write the binary to $TFREPRO_OUT.`,
+private copy of each commit, and must write the binary to $TFREPRO_OUT.
+
+With --change it needs no assertion. It compares what the steps do, as diff does, and
+names each release or commit between --good and --bad at which that changes.
+
+With --provider it bisects the versions of a real provider, on the one release that
+--versions names. --good and --bad are then versions of the provider.`,
 		Example: `  tfrepro bisect bug.txtar
   tfrepro bisect bug.txtar --good 1.3.9 --bad 1.5.7
+  tfrepro bisect steps.txtar --change --good 1.5.7 --bad 1.9.8
+  tfrepro bisect bug.txtar --provider random --versions 1.15.5
   tfrepro bisect bug.txtar --all --versions minors
   tfrepro bisect bug.txtar --repo ../terraform --build "$BUILD" --good v1.3.9 --bad v1.4.0`,
 		Args: arguments(1, 1, "one scenario file"),
@@ -50,6 +64,9 @@ private copy of each commit, and must write the binary to $TFREPRO_OUT.`,
 	flags.BoolVar(&o.all, "all", false, "run every release in the set, and report every bad range")
 	flags.BoolVar(&o.fresh, "fresh", false, "use no cached result")
 	flags.BoolVar(&o.json, "json", false, "write the answer as JSON")
+	flags.BoolVar(&o.change, "change", false, "ignore the assertions, and find where behaviour changes between --good and --bad")
+	flags.Var(&o.ignore, "ignore", "with --change, drop the differences that match `REGEXP`; may be repeated")
+	flags.StringVar(&o.provider, "provider", "", "bisect the versions of the real provider `NAME[=SET]`")
 	flags.StringVar(&o.repo, "repo", "", "bisect the commits of the git checkout in `DIR`, which is only read")
 	flags.StringVar(&o.build, "build", "", "the shell `CMD` that builds a commit into $TFREPRO_OUT")
 	return cmd
@@ -57,12 +74,16 @@ private copy of each commit, and must write the binary to $TFREPRO_OUT.`,
 
 func (o *bisectOptions) check() error {
 	switch {
+	case o.change && (o.good == "" || o.bad == "" || o.all):
+		return errors.New("--change needs both --good and --bad, and does not go with --all; tfrepro diff compares every release")
+	case len(o.ignore) > 0 && !o.change:
+		return errors.New("--ignore is for --change")
 	case o.repo == "" && o.build == "":
 		return nil
 	case o.repo == "" || o.build == "" || o.good == "" || o.bad == "":
 		return errors.New("a bisect of commits needs all of --repo, --build, --good and --bad")
-	case o.versions != "" || o.pre || o.all:
-		return errors.New("--versions, --pre and --all are for releases, and do not go with --repo")
+	case o.versions != "" || o.pre || o.all || o.provider != "":
+		return errors.New("--versions, --pre, --all and --provider are for releases, and do not go with --repo")
 	}
 	return nil
 }
@@ -80,16 +101,7 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	b := &bisect.Bisector{Runner: s.Runner, Program: program, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh}
-	var answer *result.Answer
-	if o.repo != "" {
-		answer, err = b.Commits(cmd.Context(), bisect.CommitRequest{Repo: o.repo, Build: o.build, Good: o.good, Bad: o.bad})
-	} else {
-		var req bisect.Request
-		if req, err = o.request(cmd, s); err == nil {
-			answer, err = b.Releases(cmd.Context(), req)
-		}
-	}
+	answer, err := o.search(cmd, s, program)
 	s.Progress.Stop()
 	refusal, refused := errors.AsType[*result.Refusal](err)
 	if cmd.Context().Err() != nil || (err != nil && !refused) {
@@ -99,7 +111,7 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 		for _, note := range answer.Notes {
 			s.Progress.Printf("%s", text.Plain(note))
 		}
-		answer.Ranges, answer.Confidence, answer.Notes = nil, 0, append(answer.Notes, refusal.Error())
+		answer.Ranges, answer.Changes, answer.Confidence, answer.Notes = nil, nil, 0, append(answer.Notes, refusal.Error())
 	}
 	if o.json {
 		return errors.Join(err, answer.WriteJSON(cmd.OutOrStdout()))
@@ -112,7 +124,59 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (o *bisectOptions) request(cmd *cobra.Command, s *session) (req bisect.Request, err error) {
+func (o *bisectOptions) search(cmd *cobra.Command, s *session, p *script.Program) (*result.Answer, error) {
+	b := &bisect.Bisector{Runner: s.Runner, Program: p, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh}
+	study := func() *diff.Study {
+		return diff.New(s.Runner, p, diff.Options{Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Ignore: o.ignore, Quiet: true})
+	}
+	commits := bisect.CommitRequest{Repo: o.repo, Build: o.build, Good: o.good, Bad: o.bad}
+	if o.repo != "" && o.change {
+		return b.ChangeInCommits(cmd.Context(), study(), commits)
+	} else if o.repo != "" {
+		return b.Commits(cmd.Context(), commits)
+	}
+	req, err := o.request(cmd, s, p)
+	if err != nil {
+		return nil, err
+	} else if o.change {
+		return b.ChangeInReleases(cmd.Context(), study(), req)
+	}
+	return b.Releases(cmd.Context(), req)
+}
+
+// providerRequest is request with --provider. The core is the reported release, or else the newest,
+// unless --versions names one.
+func (o *bisectOptions) providerRequest(cmd *cobra.Command, s *session, p *script.Program) (bisect.Request, error) {
+	req := bisect.Request{All: o.all}
+	core, err := s.target(cmd, "--versions", cmp.Or(o.versions, p.Reported.String(), "latest"))
+	if err != nil {
+		return req, fmt.Errorf("with --provider, %w", err)
+	}
+	axis, err := s.Axis(cmd.Context(), o.provider, []*script.Program{p}, o.pre)
+	if err != nil {
+		return req, fmt.Errorf("--provider: %w", err)
+	}
+	req.Core, req.Axis = *core, &axis
+	end := func(flag, version string) (*runner.Target, error) {
+		if version == "" {
+			return nil, nil
+		}
+		number, err := release.ParseNumber(version)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		return new(axis.At(*core, number)), nil
+	}
+	if req.Good, err = end("--good", o.good); err == nil {
+		req.Bad, err = end("--bad", o.bad)
+	}
+	return req, err
+}
+
+func (o *bisectOptions) request(cmd *cobra.Command, s *session, p *script.Program) (req bisect.Request, err error) {
+	if o.provider != "" {
+		return o.providerRequest(cmd, s, p)
+	}
 	req.Pre, req.All = o.pre, o.all
 	if o.versions != "" {
 		if req.Versions, err = release.ParseSet(o.versions); err != nil {
@@ -133,13 +197,18 @@ func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *result
 	again, kept := base, ""
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		flag := " --" + f.Name
-		if f.Value.Type() != "bool" {
+		if f.Name == "ignore" {
+			flag = ""
+			for _, re := range o.ignore {
+				flag += " --ignore " + text.ShellQuote(re.String())
+			}
+		} else if f.Value.Type() != "bool" {
 			flag += " " + text.ShellQuote(f.Value.String())
 		} else if f.Value.String() == "false" {
 			return
 		}
 		again += flag
-		if f.Name == "sandbox" || f.Name == "faithful" || f.Name == "repeat" {
+		if slices.Contains([]string{"sandbox", "faithful", "repeat", "change", "ignore"}, f.Name) {
 			kept += flag
 		}
 	})
@@ -147,7 +216,11 @@ func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *result
 		again += " --bad " + text.ShellQuote(a.Anchor.String())
 	}
 	fmt.Fprintf(w, "\nTo repeat this:\n  %s\n", again)
-	if o.repo == "" {
+	if i := slices.IndexFunc(a.Blames, result.Blame.Decides); i >= 0 {
+		fmt.Fprintf(w, "To find the provider's version:\n  %s --provider %s --versions %s\n",
+			base+kept, a.Blames[i].Bad.Source, text.ShellQuote(a.Blames[i].Core.String()))
+	}
+	if o.repo == "" && o.provider == "" {
 		printCommitBisects(w, base+kept, a)
 	}
 }

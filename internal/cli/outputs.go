@@ -124,3 +124,8 @@ func checkPage(path string, inputs ...string) error {
 	}
 	return fmt.Errorf("%s looks like a scenario or results, and would be replaced; name another file", path)
 }
+
+// writeKeeping writes a file that people edit by hand, so one that it replaces is kept beside it.
+func writeKeeping(stderr io.Writer, path string, data []byte) error {
+	return (&importOptions{output: path}).save(stderr, data)
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -60,14 +61,20 @@ type listedRelease struct {
 
 func listCommand(name string) *cobra.Command {
 	var pre, refresh, asJSON bool
+	var provider string
 	cmd := &cobra.Command{
 		Use:     name + " [SET]",
 		Short:   "List the releases that the cache and the sources have",
-		Example: "  tfrepro releases list minors\n  tfrepro releases list 1.10 --pre --json",
+		Example: "  tfrepro releases list minors\n  tfrepro releases list 1.10 --pre --json\n  tfrepro releases list --provider random",
 		Args:    cobra.ArbitraryArgs,
 	}
-	cmd.RunE = withSet("all,tofu", func(cmd *cobra.Command, s *session, set release.Set) error {
-		listed, err := list(cmd, s, set, pre, refresh)
+	cmd.RunE = withSet("", func(cmd *cobra.Command, s *session, set release.Set) (err error) {
+		var listed []listedRelease
+		if provider != "" {
+			listed, err = listProvider(cmd, s, provider, set, pre, refresh)
+		} else {
+			listed, err = list(cmd, s, set, pre, refresh)
+		}
 		if err != nil {
 			return err
 		}
@@ -90,13 +97,16 @@ func listCommand(name string) *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&pre, "pre", false, "let ranges and words include prereleases")
 	cmd.Flags().BoolVar(&refresh, "refresh", false, "ask the sources even if their lists are recent")
+	cmd.Flags().StringVar(&provider, "provider", "", "list the versions of the provider `NAME[=SET]` instead")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
 	return cmd
 }
 
 func list(cmd *cobra.Command, s *session, set release.Set, pre, refresh bool) ([]listedRelease, error) {
-	offers := map[release.Release]store.Offer{}
-	var available []release.Release
+	if set.IsZero() {
+		set, _ = release.ParseSet("all,tofu")
+	}
+	var offers []store.Offer
 	var errs []error
 	terraform, tofu := set.Needs()
 	for i, needed := range []bool{terraform, tofu} {
@@ -104,19 +114,41 @@ func list(cmd *cobra.Command, s *session, set release.Set, pre, refresh bool) ([
 			continue
 		}
 		found, err := s.Store.Offers(cmd.Context(), i == 1, refresh)
-		errs = append(errs, err)
-		for _, o := range found {
-			offers[o.Release], available = o, append(available, o.Release)
-		}
+		offers, errs = append(offers, found...), append(errs, err)
 	}
-	if err := errors.Join(errs...); err != nil && len(available) == 0 {
+	if err := errors.Join(errs...); err != nil && len(offers) == 0 {
 		return nil, err
+	}
+	return selectOffers(offers, set, pre), nil
+}
+
+// listProvider is list for a provider. A set among the arguments comes before one in the flag.
+func listProvider(cmd *cobra.Command, s *session, flag string, set release.Set, pre, refresh bool) ([]listedRelease, error) {
+	source, inFlag, err := runner.ParseAxis(flag)
+	if err != nil {
+		return nil, fmt.Errorf("--provider: %w", err)
+	}
+	if set.IsZero() {
+		set = inFlag
+	}
+	offers, err := s.Store.ProviderOffers(cmd.Context(), source, refresh)
+	if err == nil && len(offers) == 0 {
+		err = fmt.Errorf("the provider %s is %w from the sources", source, store.ErrUnavailable)
+	}
+	return selectOffers(offers, set, pre), err
+}
+
+func selectOffers(all []store.Offer, set release.Set, pre bool) []listedRelease {
+	offers := map[release.Release]store.Offer{}
+	var available []release.Release
+	for _, o := range all {
+		offers[o.Release], available = o, append(available, o.Release)
 	}
 	listed := []listedRelease{}
 	for _, r := range set.Select(available, pre) {
 		listed = append(listed, listedRelease{r.String(), offers[r].Cached, append([]string{}, offers[r].Sources...)})
 	}
-	return listed, nil
+	return listed
 }
 
 func installCommand() *cobra.Command {

@@ -53,6 +53,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 	}
 	root.AddCommand(
 		bisectCommand(),
+		diffCommand(),
 		exportCommand(),
 		importCommand(),
 		mergeCommand(),

@@ -16,8 +16,9 @@ import (
 type runOptions struct {
 	runFlags
 	outputFlags
-	versions, shard  string
-	pre, fresh, keep bool
+	matrixFlags
+	shard       string
+	fresh, keep bool
 }
 
 func runCommand() *cobra.Command {
@@ -32,15 +33,15 @@ and each scenario's reported one. Results are cached; --fresh, --repeat, --keep
 and -v always run.`,
 		Example: `  tfrepro run bug.txtar --versions 1.9.8,1.10.0
   tfrepro run scenarios --versions minors,tofu --html results.html
+  tfrepro run bug.txtar --versions 1.15.5 --provider random=minors
   tfrepro run bug.txtar --versions ./bin/terraform -v --keep`,
 		Args: arguments(1, -1, "scenario files or folders"),
 		RunE: o.run,
 	}
 	o.runFlags.register(cmd)
 	o.outputFlags.register(cmd)
+	o.matrixFlags.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&o.versions, "versions", "", "the release `SET`, such as 1.5.7,1.9 or '>= 1.4, < 1.6' or minors,tofu")
-	flags.BoolVar(&o.pre, "pre", false, "let ranges and words include prereleases")
 	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
 	flags.BoolVar(&o.keep, "keep", false, "keep each run's folder, and print how to get a shell in it")
 	flags.StringVar(&o.shard, "shard", "", "run only part `I/N` of the releases; merge joins the parts")
@@ -74,6 +75,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	defer s.close()
 	targets, err := s.Targets(cmd.Context(), set, o.pre)
+	if err == nil {
+		targets, err = o.vary(cmd, s, targets, programs...)
+	}
 	if err != nil {
 		return err
 	}

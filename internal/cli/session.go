@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 
@@ -92,4 +94,47 @@ func load(cmd *cobra.Command, path string) (*script.Program, error) {
 		progress.New(cmd.ErrOrStderr()).Warn(p.Warnings...)
 	}
 	return p, err
+}
+
+// matrixFlags say which releases and which versions of providers run and diff use.
+type matrixFlags struct {
+	versions  string
+	providers []string
+	pre       bool
+}
+
+func (f *matrixFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.versions, "versions", "", "the release `SET`, such as 1.5.7,1.9 or '>= 1.4, < 1.6' or minors,tofu")
+	flags.StringArrayVar(&f.providers, "provider", nil, "also vary a real provider, as in `NAME=SET` or random=3.5.1,3.6.0; may be repeated")
+	flags.BoolVar(&f.pre, "pre", false, "let ranges and words include prereleases")
+}
+
+// vary returns each target with each choice of the providers' versions.
+func (f *matrixFlags) vary(cmd *cobra.Command, s *session, targets []runner.Target, programs ...*script.Program) ([]runner.Target, error) {
+	var axes []runner.Axis
+	for _, flag := range f.providers {
+		axis, err := s.Axis(cmd.Context(), flag, programs, f.pre)
+		if err != nil {
+			return nil, fmt.Errorf("--provider: %w", err)
+		}
+		axes = append(axes, axis)
+	}
+	return runner.Vary(targets, axes)
+}
+
+// patterns is a flag that takes a regular expression each time it is given.
+type patterns []*regexp.Regexp
+
+func (p *patterns) String() string { return "" }
+
+func (p *patterns) Type() string { return "regexp" }
+
+func (p *patterns) Set(value string) error {
+	re, err := regexp.Compile(value)
+	if value == "" {
+		err = errors.New("an empty pattern would match everything")
+	}
+	*p = append(*p, re)
+	return err
 }

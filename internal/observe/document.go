@@ -46,6 +46,8 @@ type Object struct {
 	// MovedFrom is the address that the object had before, and Importing says that the plan imports it.
 	MovedFrom string `json:"moved_from,omitempty"`
 	Importing bool   `json:"importing,omitempty"`
+	// Traits are what only a state file tells: "tainted" and "create_before_destroy".
+	Traits []string `json:"traits,omitempty"`
 	// Type is a resource's type. It is set only if Value is from a state, or from a plan's prior state.
 	Type string `json:"-"`
 }
@@ -55,6 +57,7 @@ type Fact string
 
 // The facts, as Terraform's packages jsonplan and jsonstate have them. OpenTofu's documents tell all.
 const (
+	StoredLifecycle   Fact = "0.13.1" // before, a state file does not keep create_before_destroy
 	OutputChanges     Fact = "0.14.0" // before, each output of a plan is listed as created
 	NestedModules     Fact = "0.14.7" // before, a state lacks the modules inside one that has no resource
 	PlanSchemaMarks   Fact = "0.15.2" // before, what only a provider's schema makes sensitive is not marked

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -102,10 +101,3 @@ func (o Observation) patterns() (summaries, reasons []string) {
 func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
 }
-
-var noiseRE = regexp.MustCompile(`\S*tfrepro-(?:s\d+[/\\]\w+|kept\d+)|\[id=[^\]]*\]|\b(?:after \w+s|\w+s elapsed)\b|goroutine \d+|` +
-	`0x[0-9a-f]+\??|\d\d:\d\d:\d\d[\d.]*|[0-9a-f]{8}[0-9a-f-]*|\d{5,}`)
-
-// Mask replaces what differs between two runs that do the same: the run's folder, ids, times and
-// the addresses in a stack trace.
-func Mask(s string) string { return noiseRE.ReplaceAllString(s, "_") }

@@ -7,6 +7,9 @@
 // A Failure is an observation together with the way in which a script's line failed. Its Likeness
 // to another says whether both are the same bug. A Symptom is a scenario's own description of its
 // bug, and Observation.Symptoms derives one for a scenario that has none.
+//
+// A Comparer needs no failure. It lists each Difference between two runs of the same steps, less the
+// Noise that it has learnt from runs on one release.
 package observe
 
 import (
@@ -48,8 +51,40 @@ type Observation struct {
 	Signs []Sighting `json:"-"`
 	// NotFetched says that init failed because it could not get a provider or a module.
 	NotFetched bool `json:"-"`
-	// Document is the plan or the state that the step printed as JSON for an assertion.
+	// Document is the plan or the state that the step printed as JSON for an assertion. In a run for
+	// a comparison it is the plan that the step made, and Unread says why that could not be read.
 	Document *Document `json:"document,omitempty"`
+	Unread   string    `json:"unread,omitempty"`
+	// Files holds what the step wrote or removed, by name. Only a run for a comparison looks.
+	Files map[string]Write `json:"files,omitempty"`
+}
+
+// A Step is one program that a script ran.
+type Step struct {
+	Line    int    `json:"line"`
+	Command string `json:"command"`
+	// Subcommand is Terraform's, such as "plan". It is "" for another program.
+	Subcommand string `json:"subcommand,omitempty"`
+	// Observation is taken from the whole output. Stdout and Stderr may hold only the ends of a long one.
+	Observation
+	Stdout  string  `json:"stdout"`
+	Stderr  string  `json:"stderr"`
+	Seconds float64 `json:"seconds"`
+	// Implied marks a program that an assertion ran to read a plan or the state.
+	Implied bool `json:"implied,omitempty"`
+}
+
+// Output returns stdout followed by stderr.
+func (s Step) Output() string {
+	if s.Stdout != "" && s.Stderr != "" && s.Stdout[len(s.Stdout)-1] != '\n' {
+		return s.Stdout + "\n" + s.Stderr
+	}
+	return s.Stdout + s.Stderr
+}
+
+// Failed reports whether the step did not do its work. The status 2 of a plan only says that it has changes.
+func (s Step) Failed() bool {
+	return s.Crashed || s.Hung || (s.Exit != 0 && (s.Exit != 2 || s.Subcommand != "plan"))
 }
 
 // NotFetchedPattern matches the output of an init that could not get a provider or a module.

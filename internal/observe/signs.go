@@ -33,7 +33,7 @@ func Signs() []Sign {
 			"is not recognized as an internal or external command", "error while loading shared libraries",
 		}},
 		{Problem: "a provider could not be started", Topics: []string{"plugin", "terraform-provider"}, Patterns: []string{
-			"unrecognized remote plugin message", "timeout while waiting for plugin to start",
+			"unrecognized remote plugin message", "timeout while waiting for plugin to start", "incompatible api version with plugin",
 		}},
 	}
 }

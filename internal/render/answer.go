@@ -1,8 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,9 +22,29 @@ func (t *Terminal) Answer(a *result.Answer) {
 		if i > 0 {
 			fmt.Fprintln(t.w)
 		}
-		fmt.Fprintln(t.w, t.Bold(sentence(r)))
+		headline := sentence(r)
+		if a.Axis != "" {
+			headline = text.Plain(a.Axis) + ": " + headline
+		}
+		if len(a.Changes) > 1 && i != a.Main {
+			e := cmp.Or(r.Start, r.End)
+			headline = text.Plain(fmt.Sprintf("another change, between %s and %s", e.Good, e.Bad))
+		}
+		fmt.Fprintln(t.w, t.Bold(headline))
+		if a.Changes != nil {
+			change := a.Changes[i]
+			fmt.Fprintf(t.w, "  from %s to %s:\n%s", text.Plain(change.Before.String()), text.Plain(change.After.String()),
+				indent(listing(change.Differences, mostListed), "    "))
+		}
 		t.edge(a, r.Start, true)
 		t.edge(a, r.End, false)
+	}
+	for _, b := range a.Blames {
+		if b.Decides() {
+			fmt.Fprintf(t.w, "\n%s\n", t.Bold(text.Plain(b.String())))
+		} else {
+			fmt.Fprintf(t.w, "\n%s\n", text.Plain(b.String()))
+		}
 	}
 	if a.Assumed > 0 {
 		fmt.Fprintf(t.w, "  not run, and taken to be bad: %s between bad ones; --all runs them\n", text.Count(a.Assumed, "release"))
@@ -82,6 +104,9 @@ func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 	if !start {
 		older, newer, label, beyond = e.Bad, e.Good, "fixed", "newer"
 	}
+	if a.Changes != nil {
+		label = "changed"
+	}
 	var lines []string
 	if len(e.Undecided) > 0 {
 		lines = append(lines, "could not be judged: "+whyUndecided(a, e.Undecided))
@@ -90,6 +115,8 @@ func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 		lines = append(lines, "the sources or the set lack "+text.List(e.Missing, "and")+", so the change may be there")
 	}
 	switch {
+	case e.Good.IsZero() && len(e.Undecided) == 0 && a.Axis != "":
+		lines = append(lines, "not known: the set leaves no "+beyond+" version to try")
 	case e.Good.IsZero() && len(e.Undecided) == 0:
 		lines = append(lines, "not known: the set and the scenario's requires header leave no "+beyond+" release to try")
 	case e.Good.IsZero():
@@ -102,6 +129,8 @@ func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 		upstream := "https://github.com/hashicorp/terraform"
 		if newer.IsTofu() {
 			upstream = "https://github.com/opentofu/opentofu"
+		} else if a.Axis != "" { // a provider in the public registry is published from a repository of this name
+			upstream = "https://github.com/" + path.Base(path.Dir(a.Axis)) + "/terraform-provider-" + path.Base(a.Axis)
 		}
 		lines = append(lines,
 			fmt.Sprintf("%s/compare/v%s...v%s", upstream, older.Version(), newer.Version()),
@@ -115,6 +144,9 @@ func whyUndecided(a *result.Answer, names []release.Build) string {
 	labels := map[release.Build]string{}
 	for _, r := range a.Probes {
 		labels[r.Build] = r.Label()
+		if a.Axis != "" {
+			labels[release.Build{Release: r.Build.VersionOf(a.Axis)}] = r.Label()
+		}
 	}
 	var groups []string
 	for start := 0; start < len(names); {

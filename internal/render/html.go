@@ -4,7 +4,9 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"slices"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -33,4 +35,54 @@ func HTML(w io.Writer, results []result.Result) error {
 		Releases []release.Build
 		Rows     []row
 	}{Tally(results), m.Releases, m.Rows})
+}
+
+//go:embed comparison.html
+var comparisonTemplate string
+
+// A stepView is one step of a change: its differences, and its output on both sides.
+type stepView struct {
+	Heading     string
+	Differences []observe.Difference
+	Output      []diffRow
+}
+
+func stepViews(change result.Change) (views []stepView) {
+	const mostOutput = 64 << 10
+	for i, d := range change.Differences {
+		if i == 0 || change.Differences[i-1].Line != d.Line {
+			var outputs [2]string
+			for side, steps := range change.Steps {
+				if at := slices.IndexFunc(steps, func(s result.Step) bool { return s.Line == d.Line }); at >= 0 {
+					outputs[side] = text.Plain(text.Clip(observe.Mask(steps[at].Output()), mostOutput))
+				}
+			}
+			views = append(views, stepView{Heading: stepLine(d), Output: sideBySide(outputs[0], outputs[1], mostOutput)})
+		}
+		views[len(views)-1].Differences = append(views[len(views)-1].Differences, d)
+	}
+	return views
+}
+
+// ComparisonHTML writes one self-contained page, on which each change opens side by side.
+func ComparisonHTML(w io.Writer, c *result.Comparison) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"conclusion": Conclusion,
+		"groupName":  groupName,
+		"heading":    func(change result.Change) string { return changeHeading(c, change) },
+		"leftOut":    whyLeftOut,
+		"steps":      stepViews,
+		"count":      text.Count,
+		"sides": func(d observe.Difference) []diffRow {
+			before, after := text.Plain(d.Side(d.Before)), text.Plain(d.Side(d.After))
+			if d.IsText() && !d.Sensitive {
+				return sideBySide(before, after, 2)
+			}
+			return []diffRow{{Before: &before, After: &after}}
+		},
+	}).Parse(comparisonTemplate)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, c)
 }

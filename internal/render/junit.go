@@ -60,7 +60,7 @@ func JUnit(w io.Writer, results []result.Result) error {
 			if r == nil {
 				continue
 			}
-			c := junitCase{Name: r.Build.String(), Class: row.Name, Seconds: float32(int(r.Seconds*1000)) / 1000}
+			c := junitCase{Name: r.Build.Core().String(), Class: row.Name, Seconds: float32(int(r.Seconds*1000)) / 1000}
 			switch {
 			case r.Verdict == result.Skip:
 				c.Skipped = &junitNote{Message: r.Message}

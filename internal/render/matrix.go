@@ -14,7 +14,8 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// A matrix is results laid out as scenarios by releases.
+// A matrix is results laid out as scenarios by releases. A scenario has a row for each choice of
+// the providers that are varied.
 type matrix struct {
 	Releases []release.Build
 	Rows     []row
@@ -27,44 +28,30 @@ type row struct {
 }
 
 func newMatrix(results []result.Result) matrix {
-	columns, rows := map[release.Build]int{}, map[string]int{}
+	rowOf := func(r result.Result) result.Cell {
+		return result.Cell{Scenario: r.Scenario, Build: release.Build{Varied: r.Build.Varied}}
+	}
+	columns, rows := map[release.Build]int{}, map[result.Cell]int{}
 	for _, r := range results {
-		columns[r.Build], rows[r.Scenario] = 0, 0
+		columns[r.Build.Core()], rows[rowOf(r)] = 0, 0
 	}
 	m := matrix{Releases: slices.SortedFunc(maps.Keys(columns), release.CompareBuilds)}
 	for i, name := range m.Releases {
 		columns[name] = i
 	}
-	for i, name := range slices.Sorted(maps.Keys(rows)) {
-		rows[name] = i
+	for i, key := range slices.SortedFunc(maps.Keys(rows), result.CompareCells) {
+		name := key.Scenario
+		for _, p := range key.Build.Providers() {
+			name += " + " + p.String()
+		}
+		rows[key] = i
 		m.Rows = append(m.Rows, row{Name: name, Cells: make([]*result.Result, len(m.Releases))})
 	}
 	for i, r := range results {
-		row := &m.Rows[rows[r.Scenario]]
-		row.Title, row.Issue, row.Cells[columns[r.Build]] = r.Title, r.Issue, &results[i]
+		row := &m.Rows[rows[rowOf(r)]]
+		row.Title, row.Issue, row.Cells[columns[r.Build.Core()]] = r.Title, r.Issue, &results[i]
 	}
 	return m
-}
-
-// Ranges collapses the releases on which one scenario's results, which are in order, have a
-// verdict, as in "0.12.31..0.13.7, 1.10.0". Any other verdict between them ends a range.
-func Ranges(results []result.Result, verdict result.Verdict) string {
-	var ranges []string
-	for i := 0; i < len(results); i++ {
-		if results[i].Verdict != verdict {
-			continue
-		}
-		first := results[i].Build
-		for i+1 < len(results) && results[i+1].Verdict == verdict && results[i+1].Build.IsTofu() == first.IsTofu() {
-			i++
-		}
-		span := first.String()
-		if last := results[i].Build; last != first {
-			span += ".." + strings.TrimPrefix(last.String(), "tofu@")
-		}
-		ranges = append(ranges, span)
-	}
-	return strings.Join(ranges, ", ")
 }
 
 // BugRanges returns the releases on which the row's scenario showed the bug.
@@ -76,7 +63,7 @@ func (r row) BugRanges() string {
 			results = append(results, *cell)
 		}
 	}
-	return Ranges(results, result.Bug)
+	return result.Ranges(results, func(r result.Result) bool { return r.Verdict == result.Bug })
 }
 
 // Surprises counts the results that are not as expected.

@@ -42,7 +42,7 @@ func TestRanges(t *testing.T) {
 		name, verdict, _ := strings.Cut(cell, "=")
 		results = append(results, result.Result{Build: build(name), Verdict: result.Verdict(verdict)})
 	}
-	if got, want := Ranges(results, result.Bug), "1.1.0..1.2.0, 1.4.0, 1.6.0, tofu@1.7.0..1.8.0"; got != want {
+	if got, want := newMatrix(results).Rows[0].BugRanges(), "1.1.0..1.2.0, 1.4.0, 1.6.0, tofu@1.7.0..1.8.0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

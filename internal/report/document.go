@@ -119,6 +119,11 @@ func (w *writer) warnings() []string {
 			warnings = append(warnings, "with TF_LOG=trace the verdict was "+w.Trace.Result.Label()+", so the log may not show the bug")
 		}
 	}
+	for _, b := range w.Blames {
+		if b.Decides() {
+			warnings = append(warnings, b.String()+" Consider reporting it to the provider's project.")
+		}
+	}
 	if w.Rewritten {
 		warnings = append(warnings, "the scenario holds a local path or your user name; the report has, and was run on, a copy with those replaced")
 	}

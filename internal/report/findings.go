@@ -52,6 +52,8 @@ type Findings struct {
 	// NewestUnknown says why.
 	Newest        release.Build
 	NewestUnknown string
+	// Blames are there if every release that could be judged has the bug.
+	Blames []result.Blame
 	// Trace is nil if none was asked for.
 	Trace *Trace
 }
@@ -90,13 +92,16 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 	if err := q.runNewest(ctx); err != nil {
 		return Findings{}, err
 	}
+	if !slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Verdict == result.OK }) {
+		q.Blames = r.Blame(ctx, q.Program, q.subjectTarget(), q.Subject, q.mode(nil))
+	}
 	if o.WithTrace {
 		if err := q.trace(ctx); err != nil {
 			return Findings{}, err
 		}
 	}
 	q.scrub()
-	return q.Findings, nil
+	return q.Findings, ctx.Err()
 }
 
 // adopt takes local names out of the scenario before it runs, so that the report shows what was run.
@@ -169,6 +174,13 @@ func (q *inquiry) chooseSubject() error {
 	return result.Refuse(nil, "%s", reason)
 }
 
+func (q *inquiry) subjectTarget() runner.Target {
+	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Build == q.Subject.Build }); i >= 0 {
+		return q.Targets[i]
+	}
+	return runner.TargetOf(q.Subject.Build.Release)
+}
+
 func (q *inquiry) runNewest(ctx context.Context) error {
 	word := map[Form]string{Terraform: "latest", OpenTofu: "tofu@latest"}[formOf(q.Subject)]
 	target, err := q.runner.Target(ctx, word)
@@ -215,10 +227,6 @@ type Trace struct {
 
 func (q *inquiry) trace(ctx context.Context) error {
 	const name, mostMiB = "tmp/trace.log", 24 // GitHub takes 25 MB
-	target := runner.TargetOf(q.Subject.Build.Release)
-	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Build == q.Subject.Build }); i >= 0 {
-		target = q.Targets[i]
-	}
 	q.Trace = &Trace{Missing: "the run did not start"}
 	trace := q.Trace
 	mode := q.mode(func(work string) {
@@ -230,7 +238,7 @@ func (q *inquiry) trace(ctx context.Context) error {
 	})
 	// The log lies outside the work folder, where the scenario would see it.
 	mode.UntilBug, mode.Vars = true, []string{"TF_LOG=trace", "TF_LOG_PATH=$WORK/../" + name}
-	results, err := q.runner.RunAll(ctx, []runner.Job{{Program: q.Program, Target: target}}, 1, mode)
+	results, err := q.runner.RunAll(ctx, []runner.Job{{Program: q.Program, Target: q.subjectTarget()}}, 1, mode)
 	if err == nil {
 		trace.Result = results[0]
 	}

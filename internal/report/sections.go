@@ -41,6 +41,11 @@ func fence(language, content string) string { return text.Fence(language, text.P
 func (w *writer) markdown() string {
 	form := string(formOf(w.Subject))
 	var b strings.Builder
+	for _, blame := range w.Blames {
+		if blame.Decides() {
+			fmt.Fprintf(&b, "**%s**\n\n", prose(blame.String()))
+		}
+	}
 	for _, section := range [][2]string{
 		{form + " Version", w.version()},
 		{form + " Configuration Files", w.files()},
@@ -215,6 +220,11 @@ func (w *writer) steps() string {
 
 func (w *writer) context() string {
 	s := w.newest() + "\n\n"
+	for _, b := range w.Blames {
+		if !b.Decides() {
+			s += prose(b.String()) + "\n\n"
+		}
+	}
 	if w.omitTable {
 		return s + fmt.Sprintf("The verdicts of %s are attached in %s.", text.Count(len(w.Results), "release"), code(w.names.Output))
 	}

@@ -2,9 +2,12 @@ package result
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // An Edge is where a bad range of releases or commits begins or ends.
@@ -38,6 +41,13 @@ type Answer struct {
 	Assumed int
 	// Contradictions are the probes that do not fit a single bad range.
 	Contradictions []release.Build
+	// Axis is the source of the provider whose versions were searched, or "" for the core's. The builds
+	// of the edges then have one of those versions as their Release.
+	Axis string
+	// Blames are there if every release of the core has the bug.
+	Blames []Blame
+	// Changes are what a bisect with no assertion found, one for each of Ranges.
+	Changes []Change
 	// Notes are what a reader must know to use the answer.
 	Notes []string
 }
@@ -73,6 +83,9 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 	out := struct {
 		Schema int `json:"schema"`
 		rangeJSON
+		Axis           string          `json:"axis,omitempty"`
+		DecidedBy      string          `json:"decided_by,omitempty"`
+		Changes        []Change        `json:"changes,omitempty"`
 		Ranges         []rangeJSON     `json:"ranges"`
 		Flaky          bool            `json:"flaky"`
 		Rate           float64         `json:"rate"`
@@ -82,8 +95,12 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		Probes         []Result        `json:"probes"`
 	}{
 		Schema: Schema, rangeJSON: Range{}.toJSON(), Ranges: []rangeJSON{}, Flaky: a.Bugs < a.Runs, Confidence: a.Confidence,
+		Axis: a.Axis, Changes: a.Changes,
 		Contradictions: append([]release.Build{}, a.Contradictions...),
 		Notes:          append([]string{}, a.Notes...), Probes: append([]Result{}, a.Probes...),
+	}
+	if i := slices.IndexFunc(a.Blames, Blame.Decides); i >= 0 {
+		out.DecidedBy = a.Blames[i].Bad.Source
 	}
 	for _, r := range a.Ranges {
 		out.Ranges = append(out.Ranges, r.toJSON())
@@ -95,4 +112,39 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		out.Rate = float64(a.Bugs) / float64(a.Runs)
 	}
 	return json.NewEncoder(w).Encode(out)
+}
+
+// A Blame is what other versions of a real provider showed, on a release that has the bug.
+type Blame struct {
+	Core release.Build
+	// Bad is the version that showed the bug, and Good one that did not, or zero.
+	Bad  release.Provider
+	Good release.Release
+	// Constraint is the one in the configuration that rules Good out, or "".
+	Constraint string
+	// Tried holds the other versions that could be judged.
+	Tried []release.Release
+}
+
+// Decides reports whether the provider's version decides if the bug shows.
+func (b Blame) Decides() bool { return !b.Good.IsZero() }
+
+// String says what was found.
+func (b Blame) String() string {
+	var tried []string
+	for _, number := range b.Tried {
+		tried = append(tried, number.Version())
+	}
+	switch {
+	case b.Decides():
+		s := fmt.Sprintf("The version of the provider %s decides it, so the bug may be the provider's and not the core's: "+
+			"on %s it shows with %s, and not with %s.", b.Bad.Source, b.Core, b.Bad.Number.Version(), b.Good.Version())
+		if b.Constraint != "" {
+			s += fmt.Sprintf(" To use that version, loosen the constraint %q in the configuration.", b.Constraint)
+		}
+		return s
+	case len(tried) == 0:
+		return fmt.Sprintf("No other version of the provider %s could be judged, so it may be the cause.", b.Bad.Source)
+	}
+	return fmt.Sprintf("The bug also shows with version %s of the provider %s.", text.List(tried, "and"), b.Bad.Source)
 }

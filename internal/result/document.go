@@ -140,8 +140,8 @@ func Merge(documents []Document) (merged []Result, missing, doubled []Cell) {
 		}
 	}
 	Sort(merged)
-	slices.SortFunc(missing, compareCells)
-	slices.SortFunc(doubled, compareCells)
+	slices.SortFunc(missing, CompareCells)
+	slices.SortFunc(doubled, CompareCells)
 	return merged, missing, slices.Compact(doubled)
 }
 
@@ -155,13 +155,14 @@ func (r *Result) upgrade() {
 	}
 }
 
-func compareCells(a, b Cell) int {
+// CompareCells orders cells by scenario, then by release.
+func CompareCells(a, b Cell) int {
 	return cmp.Or(strings.Compare(a.Scenario, b.Scenario), release.CompareBuilds(a.Build, b.Build))
 }
 
 // Sort puts results in order of scenario, then of release.
 func Sort(results []Result) {
-	slices.SortStableFunc(results, func(a, b Result) int { return compareCells(a.Cell(), b.Cell()) })
+	slices.SortStableFunc(results, func(a, b Result) int { return CompareCells(a.Cell(), b.Cell()) })
 }
 
 // NotReproduced returns the unconfirmed drafts that no release shows the bug of.
@@ -173,4 +174,25 @@ func NotReproduced(results []Result) []string {
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(shown)), func(name string) bool { return shown[name] })
+}
+
+// Ranges collapses the releases of those of one scenario's results that are wanted, as in
+// "0.12.31..0.13.7, 1.10.0". The results are in order, and any other between them ends a range.
+func Ranges(results []Result, wanted func(Result) bool) string {
+	var ranges []string
+	for i := 0; i < len(results); i++ {
+		if !wanted(results[i]) {
+			continue
+		}
+		first := results[i].Build.Core()
+		for i+1 < len(results) && wanted(results[i+1]) && results[i+1].Build.IsTofu() == first.IsTofu() {
+			i++
+		}
+		span := first.String()
+		if last := results[i].Build.Core(); last != first {
+			span += ".." + strings.TrimPrefix(last.String(), "tofu@")
+		}
+		ranges = append(ranges, span)
+	}
+	return strings.Join(ranges, ", ")
 }

@@ -1,10 +1,12 @@
 // Package result holds what running scenarios finds out, and its JSON form: the Result of one
-// scenario on one release, the Document of a whole matrix, the Answer of a bisect, and the Refusal
-// that takes the place of an answer.
+// scenario on one release, the Document of a whole matrix, the Answer of a bisect, the Comparison
+// of a diff, and the Refusal that takes the place of an answer.
 package result
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
@@ -34,32 +36,17 @@ const (
 )
 
 // A Step is one program that a script ran.
-type Step struct {
-	Line    int    `json:"line"`
-	Command string `json:"command"`
-	// Observation is taken from the whole output. Stdout and Stderr hold only the ends of a long one.
-	observe.Observation
-	Stdout  string  `json:"stdout"`
-	Stderr  string  `json:"stderr"`
-	Seconds float64 `json:"seconds"`
-	// Implied marks a program that an assertion ran to read a plan or the state.
-	Implied bool `json:"implied,omitempty"`
-}
-
-// Output returns stdout followed by stderr.
-func (s Step) Output() string {
-	if s.Stdout != "" && s.Stderr != "" && s.Stdout[len(s.Stdout)-1] != '\n' {
-		return s.Stdout + "\n" + s.Stderr
-	}
-	return s.Stdout + s.Stderr
-}
+type Step = observe.Step
 
 // A Result is the verdict on one scenario and one release, with its evidence.
 type Result struct {
 	Scenario string        `json:"scenario"`
 	Build    release.Build `json:"release"`
-	Verdict  Verdict       `json:"verdict"`
-	Cause    Cause         `json:"cause"`
+	// Providers maps the source of each real provider of the run to its version. A scenario that
+	// upgrades a provider has several, joined by commas.
+	Providers map[string]string `json:"providers,omitempty"`
+	Verdict   Verdict           `json:"verdict"`
+	Cause     Cause             `json:"cause"`
 	// Line is the script line that failed, or 0.
 	Line   int  `json:"line"`
 	Cached bool `json:"cached"`
@@ -90,6 +77,44 @@ type Result struct {
 	Steps     []Step   `json:"steps,omitempty"`
 	// Kept is the run's folder, if it was kept.
 	Kept string `json:"kept,omitempty"`
+}
+
+// resultJSON keeps a result's release free of providers. The key "varied" says which of the
+// providers are part of its Build.
+type resultJSON struct {
+	plainResult
+	Varied []string `json:"varied,omitempty"`
+}
+
+// A plainResult is a Result without its methods for JSON.
+type plainResult Result
+
+// MarshalJSON writes a resultJSON.
+func (r Result) MarshalJSON() ([]byte, error) {
+	j := resultJSON{plainResult: plainResult(r)}
+	j.Build, j.Providers = r.Build.Core(), map[string]string{}
+	maps.Copy(j.Providers, r.Providers)
+	for _, p := range r.Build.Providers() {
+		j.Providers[p.Source], j.Varied = p.Number.Version(), append(j.Varied, p.Source)
+	}
+	return json.Marshal(j)
+}
+
+// UnmarshalJSON reads a resultJSON.
+func (r *Result) UnmarshalJSON(data []byte) error {
+	var j resultJSON
+	if err := observe.NewDecoder(string(data)).Decode(&j); err != nil {
+		return err
+	}
+	*r = Result(j.plainResult)
+	for _, source := range j.Varied {
+		number, err := release.ParseNumber(r.Providers[source])
+		if err != nil {
+			return fmt.Errorf("the version of %s: %w", source, err)
+		}
+		r.Build = r.Build.With(release.Provider{Source: source, Number: number})
+	}
+	return nil
 }
 
 // Decided reports whether the verdict is ok or bug.

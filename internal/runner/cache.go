@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
-	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -31,12 +30,12 @@ func (r *Runner) key(c *cell) string {
 	}
 	m := c.mode
 	parts := []string{r.version(), store.Platform, c.program.Digest, installedPrograms(c.program),
-		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Vars, r.jail != nil, c.available)}
+		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Survey, m.Vars, r.jail != nil, c.available)}
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)
 	}
 	for _, p := range c.providers {
-		parts = append(parts, p.source.String(), p.version, p.binary.SHA256)
+		parts = append(parts, p.source.String(), p.offeredAs, p.binary.SHA256)
 	}
 	return fsx.Hash(parts...)
 }
@@ -90,7 +89,7 @@ func (r *Runner) lookUp(c *cell) (res result.Result, found bool) {
 	}
 	data, _ := os.ReadFile(r.resultPath(c.key))
 	sum, body, _ := bytes.Cut(data, []byte("\n"))
-	if string(sum) != fsx.Hash(c.key, string(body)) || observe.NewDecoder(string(body)).Decode(&res) != nil {
+	if string(sum) != fsx.Hash(c.key, string(body)) || res.UnmarshalJSON(body) != nil {
 		return result.Result{}, false
 	}
 	// An ok from fewer runs than the scenario asks for may have missed the bug.

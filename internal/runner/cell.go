@@ -4,16 +4,13 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/store"
-	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // A cell is a scenario and a target, with all the binaries that they need.
@@ -34,14 +31,6 @@ type core struct {
 	binary  store.Binary
 }
 
-// A provider is one version of a real provider, or of a stand-in.
-type provider struct {
-	source  tfconfig.Source
-	version string
-	binary  store.Binary
-	standin *standin.Provider
-}
-
 // Fetch gets what a run of the scenario on the target will need, so that the run need not wait.
 // Whatever fails is the run's to report.
 func (r *Runner) Fetch(ctx context.Context, p *script.Program, t Target) {
@@ -52,6 +41,9 @@ func (r *Runner) Fetch(ctx context.Context, p *script.Program, t Target) {
 
 func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode Mode) (*cell, error) {
 	mode.Faithful = mode.Faithful || r.options.Faithful || p.Faithful
+	if mode.Survey != "" {
+		mode.Repeat = 1
+	}
 	c := &cell{program: p, mode: mode, cores: []core{{release: t.Release}}}
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
@@ -77,7 +69,7 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		})
 	}
 	fetches.Go(func() (err error) {
-		if c.providers, err = r.providers(ctx, p); err != nil {
+		if c.providers, err = r.providers(ctx, p, t.Build); err != nil {
 			return err
 		}
 		for _, provider := range c.providers {
@@ -97,75 +89,6 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		c.key = r.key(c)
 	}
 	return c, nil
-}
-
-// providers decides what goes into the mirror. A stand-in comes before a real provider, and a pin
-// before the configuration's constraints.
-func (r *Runner) providers(ctx context.Context, p *script.Program) ([]*provider, error) {
-	needs := slices.Clone(p.Needs)
-	need := func(source tfconfig.Source) {
-		if !slices.ContainsFunc(needs, func(n tfconfig.Need) bool { return n.Source == source }) {
-			needs = append(needs, tfconfig.Need{Source: source})
-		}
-	}
-	standins := map[tfconfig.Source]*standin.Provider{}
-	for _, s := range p.Standins.Providers {
-		sources := []tfconfig.Source{s.Source}
-		if s.AnySource {
-			sources = sourcesNamed(p.Needs, s.Source)
-		}
-		for _, source := range sources {
-			standins[source] = s
-			need(source)
-		}
-	}
-	pinned := map[tfconfig.Source][]string{}
-	for _, pin := range p.Providers {
-		source, err := tfconfig.ParseSource(pin.Source)
-		if err != nil {
-			return nil, err
-		}
-		sources := []tfconfig.Source{source}
-		if !strings.Contains(pin.Source, "/") {
-			sources = sourcesNamed(p.Needs, source)
-		}
-		for _, source := range sources {
-			need(source)
-			if pin.Version != "" && !slices.Contains(pinned[source], pin.Version) {
-				pinned[source] = append(pinned[source], pin.Version)
-			}
-		}
-	}
-	var providers []*provider
-	for _, n := range needs {
-		versions, s := pinned[n.Source], standins[n.Source]
-		if len(versions) == 0 && s != nil {
-			versions = s.Versions(n.Constraints)
-		} else if len(versions) == 0 {
-			var err error
-			if versions, err = r.Store.ProviderVersions(ctx, n); err != nil {
-				return nil, err
-			}
-		}
-		for _, version := range versions {
-			providers = append(providers, &provider{source: n.Source, version: version, standin: s})
-		}
-	}
-	return providers, nil
-}
-
-// sourcesNamed returns the configuration's sources that have the same name as fallback, or else fallback.
-func sourcesNamed(needs []tfconfig.Need, fallback tfconfig.Source) []tfconfig.Source {
-	var sources []tfconfig.Source
-	for _, n := range needs {
-		if n.Source.Name == fallback.Name {
-			sources = append(sources, n.Source)
-		}
-	}
-	if len(sources) == 0 {
-		return []tfconfig.Source{fallback}
-	}
-	return sources
 }
 
 var providerFilesRE = regexp.MustCompile(`(?i)\.terraform[./]|lockfile|providers (lock|mirror)|plugin.(dir|cache)|checksum`)

@@ -29,7 +29,7 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	in := func(name string) string { return filepath.Join(dir, name) }
 	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc")}
 	env := script.Env{
-		Work: f.work, Scratch: dir, Vars: c.environment(f), Available: c.available,
+		Work: f.work, Scratch: dir, Temp: f.tmp, Survey: c.mode.Survey != "", Vars: c.environment(f), Available: c.available,
 		Writable: []string{f.work, f.home, f.tmp, f.mirror},
 	}
 	for _, path := range env.Writable {
@@ -149,7 +149,7 @@ func (c *cell) fillMirror(f folder) (programs []string, err error) {
 		}
 		programs = append(programs, program)
 		for _, dir := range c.providerDirs(f, p) {
-			path := filepath.Join(dir, fmt.Sprintf("terraform-provider-%s_v%s%s", p.source.Name, p.version, fsx.Exe))
+			path := filepath.Join(dir, fmt.Sprintf("terraform-provider-%s_v%s%s", p.source.Name, p.offeredAs, fsx.Exe))
 			if err = os.MkdirAll(dir, 0o755); err != nil {
 				return nil, err
 			}
@@ -181,7 +181,7 @@ func (c *cell) self(f folder) (string, error) {
 func (c *cell) providerDirs(f folder, p *provider) []string {
 	var dirs []string
 	unpacked := func(host, namespace string) {
-		dirs = append(dirs, filepath.Join(f.mirror, cmp.Or(p.source.Host, host), namespace, p.source.Name, p.version, store.Platform))
+		dirs = append(dirs, filepath.Join(f.mirror, cmp.Or(p.source.Host, host), namespace, p.source.Name, p.offeredAs, store.Platform))
 	}
 	// State and configuration may name Terraform's registry outright, also for OpenTofu.
 	for _, core := range c.cores {

@@ -35,7 +35,7 @@ func (r *Runner) attempt(ctx context.Context, c *cell) (result.Result, error) {
 	alone = alone && r.crowd.started.Load() == number
 	r.crowd.running.Add(-1)
 	r.crowd.turn.RUnlock()
-	if err != nil || res.Verdict != result.Bug || res.Kind != observe.KindHang || c.mode.Fast {
+	if err != nil || !claimsHang(res) || c.mode.Fast {
 		return res, err
 	}
 
@@ -50,8 +50,9 @@ func (r *Runner) attempt(ctx context.Context, c *cell) (result.Result, error) {
 	}
 	// Other programs cannot be stopped, so the limit is stretched by the share of the cores that they take.
 	res, err = r.once(ctx, c, time.Duration(float64(limit)*min(slowdown, maxSlowdown)))
-	onlyWithMoreTime := res.Kind != observe.KindHang && slices.ContainsFunc(res.Steps, func(s result.Step) bool { return s.Seconds > limit.Seconds() })
-	if onlyWithMoreTime || (res.Kind == observe.KindHang && slowdown > maxSlowdown) {
+	hangs := res.Kind == observe.KindHang || claimsHang(res)
+	onlyWithMoreTime := !hangs && slices.ContainsFunc(res.Steps, func(s result.Step) bool { return s.Seconds > limit.Seconds() })
+	if onlyWithMoreTime || (hangs && slowdown > maxSlowdown) {
 		res = result.Result{
 			Verdict: result.Error, Cause: result.Timeout, Steps: res.Steps, Kept: res.Kept,
 			Message: fmt.Sprintf("a step took more than %s, but other programs keep the machine busy, so that may be no hang", limit),

@@ -37,7 +37,11 @@ func Jobs(programs []*script.Program, targets []Target, reported bool) []Job {
 	}
 	for _, p := range programs {
 		if reported && !p.Reported.IsZero() && !asked[p.Reported] {
-			jobs = append(jobs, Job{Program: p, Target: TargetOf(p.Reported), Optional: true})
+			for _, t := range targets { // once for each choice of providers
+				if t.Core() == targets[0].Core() {
+					jobs = append(jobs, Job{Program: p, Target: Target{Build: release.Build{Release: p.Reported, Varied: t.Varied}}, Optional: true})
+				}
+			}
 		}
 	}
 	return jobs
@@ -71,7 +75,11 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 	defer stopFetching()
 
 	bar := r.Progress.Bar("running")
-	defer r.Progress.Stop()
+	if mode.Quiet { // the caller may have a bar of its own
+		defer bar.Remove()
+	} else {
+		defer r.Progress.Stop()
+	}
 	bar.Set(0, int64(len(jobs)), "")
 	var results []result.Result
 	evidence := 0
@@ -89,15 +97,21 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			evidence += trimEvidence(&res, evidence)
+			if mode.Survey == "" { // a comparison needs all of it
+				evidence += trimEvidence(&res, evidence)
+			}
 			results = append(results, res)
 			count := fmt.Sprintf("%d/%d", len(results), len(jobs))
 			bar.Set(int64(len(results)), int64(len(jobs)), count)
 			if mode.NoExpectation {
 				res.Expected = res.Verdict
 			}
-			if !r.Progress.Live || res.Surprise() {
-				r.Progress.Printf("[%s] %s: %s", count, text.Plain(res.Cell().String()), r.Progress.Verdict(res))
+			verdict := r.Progress.Verdict(res)
+			if mode.Survey != "" && res.Verdict == result.OK {
+				verdict = "observed"
+			}
+			if !mode.Quiet && (!r.Progress.Live || res.Surprise()) {
+				r.Progress.Printf("[%s] %s: %s", count, text.Plain(res.Cell().String()), verdict)
 			}
 			return nil
 		})

@@ -2,7 +2,7 @@
 // go test and every command call.
 //
 // A Target is something to run on, and a cell is a scenario and a target with all the binaries that
-// they need. Each run of a cell gets a folder and an environment of its own (folder.go). How the
+// they need (providers.go). Each run of a cell gets a folder and an environment of its own (folder.go). How the
 // script ended becomes a verdict (judge.go), unless the machine was at fault (fault.go, hang.go).
 // Verdicts other than error are cached under a key of all that they depend on (cache.go).
 package runner
@@ -85,11 +85,19 @@ type Mode struct {
 	UntilBug bool
 	// NoExpectation says that the caller has no use for the affected header, so progress shows no surprise.
 	NoExpectation bool
+	// Quiet has RunAll print no line for each result.
+	Quiet bool
 	// Keep leaves the folder of the run whose evidence is returned.
 	Keep bool
 	// Fast adds shortcuts that change memory use and timing, and takes a hang at its word, so a
 	// result needs confirming without it. Faithful does the opposite, and wins.
 	Fast, Faithful bool
+	// Survey, if set, makes it one run for a comparison, which judges nothing: ok means that all steps were
+	// observed. Surveys with different labels are cached apart, so that each is a run of its own.
+	Survey string
+	// Unconstrained runs a varied provider that the configuration's constraints rule out, by offering
+	// it under a version that they allow.
+	Unconstrained bool
 	// Timeout replaces the timeout header.
 	Timeout time.Duration
 	// Vars are added to the environment. $WORK in a value is the work folder.
@@ -137,6 +145,9 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 			return result.Result{Verdict: result.Skip, Message: reason}, nil
 		}
 	}
+	if reason := cannotVary(p, t.Build, mode); reason != "" {
+		return result.Result{Verdict: result.Skip, Message: reason}, nil
+	}
 	available, err := r.available(ctx, p.Affected)
 	if err != nil {
 		return result.Result{}, err
@@ -155,7 +166,7 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 			r.save(c, res)
 		}
 	}
-	res.Expected = result.OK
+	res.Providers, res.Expected = c.realVersions(), result.OK
 	if p.Affected.Bind(available).Contains(t.Release) {
 		res.Expected = result.Bug
 	}
@@ -218,7 +229,11 @@ func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res re
 	if err != nil {
 		return res, err
 	}
-	res = judge(c.program, outcome)
+	if env.Survey {
+		res = surveyed(c.program, outcome)
+	} else {
+		res = judge(c.program, outcome)
+	}
 	if c.mode.Inspect != nil {
 		c.mode.Inspect(env.Work)
 	}

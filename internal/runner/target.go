@@ -50,8 +50,10 @@ type Target struct {
 // IsReady reports whether a target's binary is on disk.
 func (r *Runner) IsReady(t Target) bool { return t.Binary != nil || r.Store.Has(t.Release) }
 
-// Is reports whether two targets are the same binary.
-func (t Target) Is(other Target) bool { return t.Release == other.Release && t.Named == other.Named }
+// Is reports whether two targets are the same binaries.
+func (t Target) Is(other Target) bool {
+	return t.Release == other.Release && t.Named == other.Named && t.Varied == other.Varied
+}
 
 // TargetOf returns the target for a published release.
 func TargetOf(r release.Release) Target { return Target{Build: release.Build{Release: r}} }

@@ -84,19 +84,27 @@ func runProgram(m *machine, c Call) error {
 		return errors.New("a background program needs a name of its own")
 	}
 	tool, args := m.Tools[1+slices.Index(m.program.Others, m.Step.On)], words[len(words)-len(m.Step.Program):]
-	plan := m.noteProgram(tool, args)
-	j, err := m.start(tool, args, m.Environ)
-	if err != nil {
+	run := func(args []string) error {
+		plan := m.noteProgram(tool, args)
+		j, err := m.start(tool, args, m.Environ)
+		if err != nil {
+			return err
+		}
+		j.prefix, j.name, j.plan = c.prefix, name, plan
+		m.Last, m.Observed = observe.Output{}, observe.Observation{}
+		if m.Step.Background {
+			m.background = append(m.background, j)
+			return nil
+		}
+		m.Last, m.Observed, err = m.finish(j)
 		return err
 	}
-	j.prefix, j.name, j.plan = c.prefix, name, plan
-	m.Last, m.Observed = observe.Output{}, observe.Observation{}
-	if m.Step.Background {
-		m.background = append(m.background, j)
-		return nil
+	if m.Survey && !m.Step.Background {
+		return m.surveyProgram(tool, args, run)
+	} else if m.Survey && len(m.background) == 0 {
+		m.lookAtFiles()
 	}
-	m.Last, m.Observed, err = m.finish(j)
-	return err
+	return run(args)
 }
 
 func (m *machine) jobs(name string) []*job {
@@ -129,6 +137,9 @@ func runWait(m *machine, c Call) error {
 		}
 	}
 	m.Last, m.Observed = all, observe.Read(all)
+	if m.Survey && len(jobs) > 0 {
+		m.Steps[len(m.Steps)-1].Files = m.writtenFiles()
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -70,4 +71,30 @@ func (inv Invocation) SavedPlan() string {
 		return files[len(files)-1]
 	}
 	return ""
+}
+
+// Settings returns the options of a terraform step, or the variables that an env step sets.
+func (s Step) Settings() (found []Arg) {
+	for _, arg := range cmp.Or(s.Terraform, &Invocation{}).Args {
+		if arg.Name != "" {
+			found = append(found, arg)
+		}
+	}
+	for at, entry := range s.Operands {
+		if name, value, _ := strings.Cut(entry, "="); s.Command == "env" {
+			found = append(found, Arg{Name: name, Value: value, Start: at, End: at + 1})
+		}
+	}
+	return found
+}
+
+// Variable returns the input variable that one of a step's Settings gives a value, or "".
+func (a Arg) Variable() (name, value string) {
+	if name, ok := strings.CutPrefix(a.Name, "TF_VAR_"); ok {
+		return name, a.Value
+	}
+	if name, value, _ := strings.Cut(a.Value, "="); a.Name == "var" {
+		return name, value
+	}
+	return "", ""
 }

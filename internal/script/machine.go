@@ -29,7 +29,12 @@ type Tool struct {
 type Env struct {
 	// Work holds the scenario's files. Scratch is a folder that the script's programs need not see.
 	Work, Scratch string
-	Vars          []string
+	// Temp is a folder outside Work that programs may write to.
+	Temp string
+	// Survey leaves the assertions out, goes on past a step that fails, and records each step's whole
+	// output, its plan and the files that it wrote.
+	Survey bool
+	Vars   []string
 	// Tools holds the release under test, then the program's Others.
 	Tools []Tool
 	// Available gives meaning to "latest" and "minors" in conditions.
@@ -74,13 +79,18 @@ type machine struct {
 	ttyStdin             bool
 	background           []*job
 	documents
+	survey
 }
 
 // Run runs the script. The error is that of ctx, or says that the run could not be set up.
 func (p *Program) Run(ctx context.Context, env Env) (Outcome, error) {
 	m := &machine{Env: env, ctx: ctx, program: p, documents: documents{planFailed: map[string]bool{}, shown: map[string]shown{}}}
 	m.Environ = slices.Clone(env.Vars)
-	if err := cmp.Or(m.runTestscript(), ctx.Err()); err != nil {
+	run := func() error { return m.runTestscript(0) }
+	if env.Survey {
+		run = m.runSurvey
+	}
+	if err := cmp.Or(run(), ctx.Err()); err != nil {
 		return Outcome{}, err
 	}
 	m.Dir = m.abs(".")

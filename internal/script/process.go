@@ -85,6 +85,9 @@ func (m *machine) start(tool Tool, args, env []string) (*job, error) {
 	}
 	m.OnlyOthers = tool.Release != m.Tools[0].Release && (m.OnlyOthers || len(m.Steps)+len(m.background) == 0)
 	step := result.Step{Line: m.Step.Number, Command: text.ShellJoin(args...)}
+	if isCore(args[0]) {
+		step.Subcommand = ParseInvocation(args[1:]).Subcommand
+	}
 	if tool != m.Tools[0] {
 		step.Command += " # on " + tool.Release.String()
 	}
@@ -109,6 +112,8 @@ func (m *machine) finish(j *job) (out observe.Output, o observe.Observation, err
 	j.step.Stdout, j.step.Stderr = text.Clip(got.Stdout, evidenceSize), text.Clip(got.Stderr, evidenceSize)
 	if j.step.Implied && got.Exit == 0 {
 		j.step.Stdout = text.Clip(got.Stdout, evidenceSize/16)
+	} else if m.Survey && !o.Hung {
+		j.step.Stdout, j.step.Stderr = got.Stdout, got.Stderr
 	}
 	m.Steps = append(m.Steps, j.step)
 	if j.plan != "" {
@@ -126,6 +131,9 @@ func (m *machine) finish(j *job) (out observe.Output, o observe.Observation, err
 		err = failf(observe.KindExit, "the program failed (%s)", ending)
 	case got.Exit == 0 && j.prefix == "!":
 		err = failf(observe.KindSuccess, "the program succeeded, but it should have failed")
+	}
+	if m.Survey && !j.step.Implied {
+		err = tolerate(err, out)
 	}
 	return out, o, err
 }

@@ -6,7 +6,8 @@
 // that would show on every release, before anything is downloaded, and returns a Program.
 //
 // Program.Run carries the steps out on a machine, which starts the programs and observes what they do.
-// It says how the script ended; package runner turns that into a verdict.
+// It says how the script ended; package runner turns that into a verdict. A survey (survey.go) is a run
+// that only records.
 package script
 
 import (

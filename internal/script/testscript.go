@@ -21,12 +21,13 @@ import (
 const dispatchCommand = "tfrepro/line"
 
 // runTestscript has testscript expand the variables of each line, and carry out its own file commands.
+// It begins with the step that has the index from.
 //
 // testscript cannot bound a program's time or output, and its commands cannot be replaced. So it
 // gets a copy of the script in which every line goes to the machine under another name.
-func (m *machine) runTestscript() error {
+func (m *machine) runTestscript(from int) error {
 	path := filepath.Join(m.Scratch, "s.txt")
-	if err := os.WriteFile(path, []byte(translate(m.program.Steps)), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(m.translate(from)), 0o600); err != nil {
 		return err
 	}
 	t := &reporter{}
@@ -35,7 +36,7 @@ func (m *machine) runTestscript() error {
 			Files: []string{path}, WorkdirRoot: m.Scratch, Condition: m.enter,
 			Cmds: map[string]func(*testscript.TestScript, bool, []string){dispatchCommand: m.dispatch},
 			Setup: func(e *testscript.Env) error {
-				e.Cd, e.Vars = m.Work, append(slices.Clone(m.Vars), // these exist for the script's own use
+				e.Cd, e.Vars = m.abs("."), append(slices.Clone(m.Environ), // these exist for the script's own use
 					"devnull="+os.DevNull, "/="+string(os.PathSeparator), ":="+string(os.PathListSeparator), "$=$", "exe="+fsx.Exe)
 				return nil
 			},
@@ -57,9 +58,12 @@ func (m *machine) runTestscript() error {
 
 // translate returns the script for testscript. Each line starts with a condition that tells the
 // machine its index, and goes to dispatch. One of testscript's own commands then follows as written.
-func translate(steps []Step) string {
+func (m *machine) translate(from int) string {
 	var b strings.Builder
-	for i, s := range steps {
+	for i, s := range m.program.Steps {
+		if i < from || (m.Survey && s.Role() >= ChecksOutput) {
+			continue
+		}
 		s.Conditions = []scenario.Condition{{Name: fmt.Sprint("step:", i)}}
 		for _, c := range s.When {
 			if c.Kind == OnPlatform || c.Kind == OnToolchain {

@@ -1,7 +1,6 @@
 package shrink
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -47,15 +46,8 @@ type option struct {
 
 func optionsOf(d *testcase.Case) (found []option) {
 	for i, s := range d.Steps {
-		for _, arg := range cmp.Or(s.Terraform, &script.Invocation{}).Args {
-			if arg.Name != "" {
-				found = append(found, option{arg, i})
-			}
-		}
-		for at, entry := range s.Operands {
-			if name, value, _ := strings.Cut(entry, "="); s.Command == "env" {
-				found = append(found, option{script.Arg{Name: name, Value: value, Start: at, End: at + 1}, i})
-			}
+		for _, arg := range s.Settings() {
+			found = append(found, option{arg, i})
 		}
 	}
 	return found
@@ -63,13 +55,8 @@ func optionsOf(d *testcase.Case) (found []option) {
 
 // variable returns the name of the input variable that the option sets, or "".
 func (o option) variable() string {
-	if name, ok := strings.CutPrefix(o.Name, "TF_VAR_"); ok {
-		return name
-	}
-	if name, _, _ := strings.Cut(o.Value, "="); o.Name == "var" {
-		return name
-	}
-	return ""
+	name, _ := o.Variable()
+	return name
 }
 
 func (v *view) dropOptions(gone []option) []tfconfig.Edit {

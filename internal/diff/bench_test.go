@@ -1,0 +1,86 @@
+package diff
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+)
+
+// withoutAssertions returns a scenario's steps with no assertion, no "!" or "?", and no symptom.
+func withoutAssertions(tb testing.TB, p *script.Program) *script.Program {
+	var lines []scenario.Line
+	for _, s := range p.Steps {
+		if s.Prefix = ""; s.Role() < script.ChecksOutput {
+			lines = append(lines, unmarked(s.Line))
+		}
+	}
+	bare, err := build(p, p.Path, carriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return bare
+}
+
+// BenchmarkCorpusEdges measures how well a comparison finds the corpus's edges without their assertions.
+// A true edge is a pair of neighbouring Terraform releases of which one is bug and one ok. Any other
+// pair that is split counts as a false split, unless testdata/real-differences.txt says what is real
+// about it. With -v it lists the misses and the splits.
+func BenchmarkCorpusEdges(b *testing.B) {
+	r := newRunner(b)
+	programs, err := script.LoadAll("../../scenarios")
+	if err != nil {
+		b.Fatal(err)
+	}
+	labels, err := os.ReadFile("testdata/real-differences.txt")
+	if err != nil {
+		b.Fatal(err)
+	}
+	targets, jobs := targetsOf(b, r, "all"), runtime.GOMAXPROCS(0)
+	var edges, seen, others, split, falselySplit float64
+	for b.Loop() {
+		for _, p := range programs {
+			truth, err := r.RunAll(b.Context(), runner.Jobs([]*script.Program{p}, targets, false), jobs, runner.Mode{Cache: runner.UseCache, UntilBug: true})
+			if err != nil {
+				b.Fatal(err)
+			}
+			c, err := New(r, withoutAssertions(b, p), Options{Jobs: jobs}).Compare(b.Context(), targets, release.Build{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			truth = slices.DeleteFunc(truth, func(r result.Result) bool { return !r.Decided() })
+			for i := 1; i < len(truth); i++ {
+				name := fmt.Sprintf("%s %s %s", p.Name, truth[i-1].Build, truth[i].Build)
+				at := slices.IndexFunc(c.Changes, func(c result.Change) bool { return c.Before == truth[i-1].Build && c.After == truth[i].Build })
+				switch isEdge := truth[i-1].Verdict != truth[i].Verdict; {
+				case isEdge && at >= 0:
+					edges, seen = edges+1, seen+1
+				case isEdge:
+					edges++
+					fmt.Printf("missed: %s\n", name)
+				case at < 0:
+					others++
+				case strings.Contains(string(labels), "\n"+name+":"):
+					others, split = others+1, split+1
+				default:
+					others, split, falselySplit = others+1, split+1, falselySplit+1
+					fmt.Printf("split: %s: %.600s\n", name, fmt.Sprint(c.Changes[at].Differences))
+				}
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(edges, "edges")
+	b.ReportMetric(100*seen/edges, "edges-seen-%")
+	b.ReportMetric(others, "other-pairs")
+	b.ReportMetric(100*split/others, "split-%")
+	b.ReportMetric(100*falselySplit/others, "falsely-split-%")
+}

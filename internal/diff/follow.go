@@ -1,0 +1,220 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+)
+
+// A Lead is one difference, with a release on each side of it. It is turned so that its After is the bug.
+type Lead struct {
+	observe.Difference
+	Good, Bad runner.Target
+}
+
+// Leads returns one lead for each difference in a comparison. A crash, a hang, a diagnostic or a printed
+// secret is the bug on whichever side has it. Otherwise the earlier behaviour is taken to be right.
+func Leads(c *result.Comparison, targets []runner.Target) (leads []Lead) {
+	target := func(b release.Build) runner.Target {
+		return targets[slices.IndexFunc(targets, func(t runner.Target) bool { return t.Build == b })]
+	}
+	index, goodFails := map[string]int{}, map[string]bool{}
+	for _, change := range c.Changes {
+		for _, d := range change.Differences {
+			l, goodSteps := Lead{d, target(change.Before), target(change.After)}, change.Steps[0]
+			isEvident := slices.Contains([]observe.Aspect{observe.Crashes, observe.Hangs, observe.Leaks}, d.Aspect)
+			if (isEvident || d.Diagnostic != nil) && d.After == nil {
+				l, goodSteps = l.Turned(), change.Steps[1]
+			}
+			// A regression and its fix are one difference, and so is an error in whatever words.
+			id := fmt.Sprint(d.Key())
+			if !isEvident && d.Diagnostic == nil {
+				id += fmt.Sprint(slices.Sorted(slices.Values([]string{observe.Show(d.Before), observe.Show(d.After)})))
+			}
+			// A release that fails in another way is a poor good one, so a later change may give a better.
+			fails := slices.ContainsFunc(goodSteps, func(s result.Step) bool { return s.Line <= d.Line && s.Failed() })
+			switch i, seen := index[id]; {
+			case d.Follows > 0 && !isEvident:
+			case !seen:
+				index[id], goodFails[id], leads = len(leads), fails, append(leads, l)
+			case goodFails[id] && !fails:
+				leads[i], goodFails[id] = l, false
+			}
+		}
+	}
+	return leads
+}
+
+// Turned returns the lead with the other side as the bug.
+func (l Lead) Turned() Lead {
+	l.Before, l.After, l.Good, l.Bad = l.After, l.Before, l.Bad, l.Good
+	return l
+}
+
+var slugRE = regexp.MustCompile(`[^a-z0-9_]+`)
+
+// Slug returns a name for the lead that is safe as a file's.
+func (l Lead) Slug() string {
+	return strings.Trim(fmt.Sprintf("%.60s", slugRE.ReplaceAllString(strings.ToLower(string(l.Aspect)+" "+l.Subject), "-")), "-")
+}
+
+// Assert returns a scenario that is bug on a lead's bad release and ok on its good one, or nil if no
+// assertion that was tried is. The scenario is called path, and starts with some comments or headers.
+func (s *Study) Assert(ctx context.Context, l Lead, path string, comments ...string) (*script.Program, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	comments = append(comments, carriedHeaders(s.program, l.Bad.Build)...)
+	if l.Runs > 0 {
+		comments = append(comments, fmt.Sprint("repeat: ", l.Runs))
+	}
+	at := s.program.StepAt(l.Line)
+	for _, c := range checksFor(l, s.program.Steps[at]) {
+		headers := slices.Clone(comments)
+		for _, symptom := range c.symptoms {
+			headers = append(headers, "symptom: "+symptom)
+		}
+		p, err := build(s.program, path, headers, s.linesUpTo(at, l, c))
+		if err != nil {
+			continue
+		}
+		results, err := s.runner.RunAll(ctx, runner.Jobs([]*script.Program{p}, []runner.Target{l.Good, l.Bad}, false), s.options.Jobs, s.checking())
+		if err != nil {
+			return nil, err
+		}
+		isWrong := func(r result.Result) bool {
+			return !r.Decided() || (r.Verdict == result.Bug) != (r.Build == l.Bad.Build)
+		}
+		if !slices.ContainsFunc(results, isWrong) {
+			return p, nil
+		}
+	}
+	return nil, nil //nolint:nilnil // no scenario is an answer
+}
+
+func (s *Study) checking() runner.Mode {
+	return runner.Mode{Cache: runner.UseCache, UntilBug: true, NoExpectation: true, Quiet: true}
+}
+
+// linesUpTo returns the script up to the step with an index, without its assertions, and then a check.
+func (s *Study) linesUpTo(at int, lead Lead, c check) (lines []scenario.Line) {
+	for i, step := range s.program.Steps {
+		l := unmarked(step.Line)
+		if step.Program != nil {
+			l.Prefix = ""
+			if s.everFails(lead, step.Number) && (i != at || !c.mustSucceed) {
+				l.Prefix = "?"
+			}
+		}
+		if i == at && c.step != nil {
+			l.Command, l.Args = c.step.Command, c.step.Args
+		}
+		if step.Role() < script.ChecksOutput {
+			lines = append(lines, l)
+		}
+		if i >= at && (!s.program.Steps[at].Background || step.Command == "wait") {
+			break
+		}
+	}
+	for _, l := range c.assertions {
+		l.Conditions = []scenario.Condition{{Name: "symptom"}}
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+// everFails reports whether a line has ended with a status other than 0 in any run on a lead's releases.
+func (s *Study) everFails(l Lead, line int) bool {
+	return slices.ContainsFunc(slices.Concat(s.runs[l.Good.Build], s.runs[l.Bad.Build]), func(run result.Result) bool {
+		return slices.ContainsFunc(run.Steps, func(step result.Step) bool { return step.Line == line && step.Exit != 0 })
+	})
+}
+
+// Follow returns a scenario for a lead, whose affected header is measured on the targets, or nil as
+// Assert does. Its requires header leaves out the releases that cannot be judged.
+func (s *Study) Follow(ctx context.Context, l Lead, path string, targets []runner.Target) (*script.Program, error) {
+	comments := []string{"title: " + observe.Flatten(l.String())}
+	if !l.Bad.Own {
+		comments = append(comments, "reported: "+l.Bad.Release.String())
+	}
+	p, err := s.Assert(ctx, l, path, comments...)
+	if p == nil {
+		return nil, err
+	}
+	// The scenario pins the bad side's providers, and affected can only speak of the core.
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t runner.Target) bool { return t.Varied != l.Bad.Varied })
+	results, err := s.runner.RunAll(ctx, runner.Jobs([]*script.Program{p}, targets, false), s.options.Jobs, s.checking())
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range results {
+		results[i].Build = release.Build{Release: r.Build.Release}
+		if admitted, _ := s.runner.Admits(ctx, s.program, runner.Target{Build: r.Build}); !admitted {
+			results[i].Verdict = result.Skip
+		}
+	}
+	return Measured(p, results, fmt.Sprintf("What %s does is taken to be right, and what %s does to be the bug.", l.Good, l.Bad))
+}
+
+// Measured returns a scenario with the affected header that some results of it give, and if some of those
+// are not decided, a requires header that leaves them out. The comments go after the headers.
+func Measured(p *script.Program, results []result.Result, comments ...string) (*script.Program, error) {
+	var headers []string
+	if slices.ContainsFunc(results, func(r result.Result) bool { return !r.Decided() }) {
+		headers = append(headers, "requires: "+judgeable(results))
+	}
+	headers = append(headers, "affected: "+result.Ranges(results, func(r result.Result) bool { return r.Verdict == result.Bug }))
+	var kept []string
+	for line := range strings.Lines(p.Script) {
+		comment, isComment := strings.CutPrefix(strings.TrimSpace(line), "# ")
+		if key, _, _ := scenario.HeaderLine(line); isComment && key != "affected" && (key != "requires" || len(headers) == 1) {
+			kept = append(kept, comment)
+		}
+	}
+	return build(p, p.Path, slices.Concat(kept, headers, comments), p.Lines)
+}
+
+// judgeable returns a release set that holds all but the releases of the results that are not decided,
+// and those between two such.
+func judgeable(results []result.Result) string {
+	var alternatives []string
+	for start := 0; start < len(results); start++ {
+		if !results[start].Decided() {
+			continue
+		}
+		first, end := results[start].Build, start
+		sameProduct := func(i int) bool { return i >= 0 && i < len(results) && results[i].Build.IsTofu() == first.IsTofu() }
+		for sameProduct(end+1) && results[end+1].Decided() {
+			end++
+		}
+		var bounds []string
+		if sameProduct(start - 1) {
+			bounds = append(bounds, ">= "+first.Version())
+		}
+		if sameProduct(end + 1) {
+			bounds = append(bounds, "<= "+results[end].Build.Version())
+		}
+		switch set := strings.Join(bounds, ", "); {
+		case first.IsTofu():
+			alternatives = append(alternatives, strings.TrimSpace("tofu "+set))
+		case set == "":
+			alternatives = append(alternatives, "all")
+		default:
+			alternatives = append(alternatives, set)
+		}
+		start = end
+	}
+	// A set that does not name OpenTofu would apply to it by number.
+	if last := results[len(results)-1]; last.Build.IsTofu() && !strings.Contains(strings.Join(alternatives, " "), "tofu") {
+		alternatives = append(alternatives, "tofu > "+last.Build.Version())
+	}
+	return strings.Join(alternatives, " || ")
+}

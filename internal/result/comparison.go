@@ -1,0 +1,91 @@
+package result
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
+)
+
+// A Comparison is what diff found.
+type Comparison struct {
+	Scenario string `json:"scenario"`
+	// From is the release that was upgraded from, or zero. Each change then starts there.
+	From release.Build `json:"from,omitzero"`
+	// Groups hold the releases that were compared, in order of their first.
+	Groups []Group `json:"groups"`
+	// Changes are between neighbours that behave differently, and Wording between any whose text differs.
+	Changes []Change `json:"changes"`
+	Wording []Change `json:"wording"`
+	// LeftOut holds the results of the releases that are skip or error.
+	LeftOut []Result `json:"left_out"`
+	// Notes are what a reader must know to trust the rest.
+	Notes []string `json:"notes"`
+	// Written holds the scenarios that were made from the differences.
+	Written []Written `json:"scenarios,omitempty"`
+}
+
+// A Group is releases that behave alike.
+type Group struct {
+	Releases []release.Build `json:"releases"`
+}
+
+// A Change is how one release behaves unlike another.
+type Change struct {
+	Before      release.Build        `json:"before"`
+	After       release.Build        `json:"after"`
+	Differences []observe.Difference `json:"differences"`
+	// Steps holds a run on each of the two, for showing their output side by side.
+	Steps [2][]Step `json:"-"`
+}
+
+// A Written is a scenario that follows one difference.
+type Written struct {
+	File     string `json:"file"`
+	Title    string `json:"title"`
+	Affected string `json:"affected"`
+	// Good and Bad are a release on each side of the difference.
+	Good release.Build `json:"good"`
+	Bad  release.Build `json:"bad"`
+}
+
+// GroupOf returns the index of the group that holds a release, or -1.
+func (c *Comparison) GroupOf(b release.Build) int {
+	for i, g := range c.Groups {
+		for _, member := range g.Releases {
+			if member == b {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// Compared returns the number of releases in the groups.
+func (c *Comparison) Compared() (n int) {
+	for _, g := range c.Groups {
+		n += len(g.Releases)
+	}
+	return n
+}
+
+// Agrees reports whether all releases behave alike. One that gave error may not, and one alone says nothing.
+func (c *Comparison) Agrees() bool {
+	for _, r := range c.LeftOut {
+		if r.Verdict == Error {
+			return false
+		}
+	}
+	return len(c.Groups) == 1 && len(c.Changes) == 0 && c.Compared() > 1
+}
+
+// WriteJSON writes the comparison in the form of diff --json.
+func (c Comparison) WriteJSON(w io.Writer) error {
+	c.Groups, c.Changes, c.Wording = append([]Group{}, c.Groups...), append([]Change{}, c.Changes...), append([]Change{}, c.Wording...)
+	c.LeftOut, c.Notes = append([]Result{}, c.LeftOut...), append([]string{}, c.Notes...)
+	return json.NewEncoder(w).Encode(struct {
+		Schema int `json:"schema"`
+		Comparison
+	}{Schema, c})
+}
