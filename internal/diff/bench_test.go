@@ -46,7 +46,7 @@ func BenchmarkCorpusEdges(b *testing.B) {
 	}
 	targets, jobs := targetsOf(b, r, "all"), runtime.GOMAXPROCS(0)
 	var edges, seen, others, split, falselySplit float64
-	for b.Loop() {
+	for range b.N {
 		for _, p := range programs {
 			truth, err := r.RunAll(b.Context(), runner.Jobs([]*script.Program{p}, targets, false), jobs, runner.Mode{Cache: runner.UseCache, UntilBug: true})
 			if err != nil {

@@ -33,8 +33,9 @@ func Signs() []Sign {
 			"is not recognized as an internal or external command", "error while loading shared libraries",
 		}},
 		{Problem: "a provider could not be started", Topics: []string{"plugin", "terraform-provider"}, Patterns: []string{
-			"unrecognized remote plugin message", "timeout while waiting for plugin to start", "incompatible api version with plugin",
+			"unrecognized remote plugin message", "timeout while waiting for plugin to start",
 		}},
+		{Problem: "the release cannot load this version of a provider", Patterns: []string{"incompatible api version with plugin"}, Topics: []string{"api version"}},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // DefaultMatrix is where scenarios run when nothing else is said: the oldest and the newest
@@ -47,8 +48,14 @@ type Target struct {
 	isWrapper bool
 }
 
-// IsReady reports whether a target's binary is on disk.
-func (r *Runner) IsReady(t Target) bool { return t.Binary != nil || r.Store.Has(t.Release) }
+// IsReady reports whether a target's binary is on disk, and those of its varied providers.
+func (r *Runner) IsReady(t Target) bool {
+	lacks := func(p release.Provider) bool {
+		source, err := tfconfig.ParseSource(p.Source)
+		return err != nil || !r.Store.HasProvider(source, p.Number.Version())
+	}
+	return (t.Binary != nil || r.Store.Has(t.Release)) && !slices.ContainsFunc(t.Providers(), lacks)
+}
 
 // Is reports whether two targets are the same binaries.
 func (t Target) Is(other Target) bool {

@@ -28,6 +28,12 @@ func (s *Store) Provider(ctx context.Context, source tfconfig.Source, version st
 	return s.binary(ctx, product{provider: source}, version)
 }
 
+// HasProvider reports whether a version of a provider is in the cache.
+func (s *Store) HasProvider(source tfconfig.Source, version string) bool {
+	_, err := readManifest(s.entryDir(product{provider: source}, version))
+	return err == nil
+}
+
 // ProviderVersions chooses the versions of a provider to offer to a configuration: one that meets
 // all its constraints, or if they conflict, as they do in a scenario that upgrades the provider,
 // one for each.

@@ -1,0 +1,12 @@
+module "workers" {
+  source = "./workers"
+  count  = 3
+}
+
+resource "terraform_data" "balancer" {
+  triggers_replace = length(module.workers)
+}
+
+resource "random_password" "admin" {
+  length = 16
+}
