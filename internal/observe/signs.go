@@ -35,6 +35,7 @@ func Signs() []Sign {
 		{Problem: "a provider could not be started", Topics: []string{"plugin", "terraform-provider"}, Patterns: []string{
 			"unrecognized remote plugin message", "timeout while waiting for plugin to start",
 		}},
+		{Problem: "the release cannot load this version of a provider", Patterns: []string{"incompatible api version with plugin"}, Topics: []string{"api version"}},
 	}
 }
 
