@@ -43,13 +43,13 @@ func runExport(cmd *cobra.Command, input, output string) error {
 	if err != nil {
 		return err
 	}
-	if export.IsZip(output) {
-		if err := checkOutput(output, input); err != nil {
-			return err
-		}
-	}
 	bundle := export.New(p)
-	if err := bundle.Write(output); err != nil {
+	if !export.IsZip(output) {
+		err = bundle.Write(output)
+	} else if err = checkOutput(output, input); err == nil {
+		err = writePage(cmd.ErrOrStderr(), output, bundle.WriteZip)
+	}
+	if err != nil {
 		return err
 	}
 	stderr := progress.New(cmd.ErrOrStderr())

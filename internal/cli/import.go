@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/proc"
@@ -81,7 +77,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if o.output == "-" {
 		_, err = cmd.OutOrStdout().Write(imported.Scenario.Format())
 	} else if err = checkOutput(o.output, imported.Read...); err == nil {
-		err = o.save(cmd.ErrOrStderr(), imported.Scenario.Format())
+		err = writeKeeping(cmd.ErrOrStderr(), o.output, imported.Scenario.Format())
 	}
 	if err != nil {
 		return err
@@ -110,34 +106,6 @@ func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, 
 		defer o.Store.Close()
 	}
 	return intake.Import(cmd.Context(), source, cmd.InOrStdin(), o.Options)
-}
-
-// save writes the draft. Drafts are edited by hand, so one that it replaces is kept beside it.
-func (o *importOptions) save(stderr io.Writer, draft []byte) error {
-	if info, err := os.Stat(o.output); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		old, err := os.ReadFile(o.output)
-		if err != nil {
-			return err
-		}
-		if !bytes.Equal(old, draft) {
-			kept := freeName(o.output + ".old")
-			if err := fsx.WriteAtomic(kept, old, info.Mode().Perm()); err != nil {
-				return err
-			}
-			fmt.Fprintf(stderr, "the earlier %s is kept as %s\n", o.output, kept)
-		}
-	}
-	return fsx.WriteAtomic(o.output, draft, 0o644)
-}
-
-// freeName returns path, with a number after it if it is taken.
-func freeName(path string) string {
-	for n, name := 2, path; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = path + strconv.Itoa(n)
-	}
 }
 
 // complete checks the flags, and fills in the options that come from files and the environment.

@@ -7,11 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -49,16 +50,12 @@ func (f *outputFlags) files() []outputFile {
 }
 
 func (f *outputFlags) check(inputs []string) error {
-	for _, file := range f.files() {
-		if err := checkPage(file.path, inputs...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return checkPages([]namedOutput{{"--junit", f.junit}, {"--markdown", f.markdown}, {"--html", f.html}}, inputs...)
 }
 
 // write writes all that was asked for, and returns a refusal if there is a surprise or a draft is not reproduced.
-func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
+func (f *outputFlags) write(cmd *cobra.Command, d result.Document) error {
+	stdout := cmd.OutOrStdout()
 	var errs []error
 	if f.json {
 		buffered := bufio.NewWriter(stdout)
@@ -67,7 +64,7 @@ func (f *outputFlags) write(stdout io.Writer, d result.Document) error {
 		render.NewTerminal(stdout).Report(d.Results, f.verbose)
 	}
 	for _, file := range f.files() {
-		errs = append(errs, fsx.StreamAtomic(file.path, 0o644, func(w io.Writer) error { return file.write(w, d.Results) }))
+		errs = append(errs, writePage(cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return &result.Refusal{Err: err}
@@ -125,7 +122,52 @@ func checkPage(path string, inputs ...string) error {
 	return fmt.Errorf("%s looks like a scenario or results, and would be replaced; name another file", path)
 }
 
-// writeKeeping writes a file that people edit by hand, so one that it replaces is kept beside it.
-func writeKeeping(stderr io.Writer, path string, data []byte) error {
-	return (&importOptions{output: path}).save(stderr, data)
+// A namedOutput is a file that a flag names. Its path is "" if the flag was not given.
+type namedOutput struct{ flag, path string }
+
+// checkPages is checkPage for the files of a command that also prints. No two of them may be one
+// file, nor may one be the file that standard output goes to.
+func checkPages(outputs []namedOutput, inputs ...string) error {
+	outputs = slices.DeleteFunc(slices.Clone(outputs), func(o namedOutput) bool { return o.path == "" })
+	for i, o := range outputs {
+		if err := checkPage(o.path, inputs...); err != nil {
+			return err
+		}
+		if info, err := os.Lstat(o.path); err == nil && info.Mode().IsRegular() && ownStream(o.path) == os.Stdout {
+			return fmt.Errorf("%s and standard output both go to %s; name another file", o.flag, o.path)
+		}
+		for _, other := range outputs[:i] {
+			if sameOutput(o.path, other.path) {
+				return fmt.Errorf("%s and %s both name %s", other.flag, o.flag, o.path)
+			}
+		}
+	}
+	return nil
+}
+
+// sameOutput reports whether writing to one path would replace what was written to the other.
+func sameOutput(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	if errA == nil || errB == nil {
+		return errA == nil && errB == nil && os.SameFile(x, y) && x.Mode().IsRegular() && ownStream(a) == nil
+	}
+	a, b = linkTarget(a), linkTarget(b)
+	x, errA = os.Stat(filepath.Dir(a))
+	y, errB = os.Stat(filepath.Dir(b))
+	a, b = filepath.Base(a), filepath.Base(b)
+	ignoresCase := runtime.GOOS == "darwin" || runtime.GOOS == "windows"
+	return errA == nil && errB == nil && os.SameFile(x, y) && (a == b || (ignoresCase && strings.EqualFold(a, b)))
+}
+
+// linkTarget returns the file that a write to path would make, which differs if path is a dangling link.
+func linkTarget(path string) string {
+	target, err := os.Readlink(path)
+	switch {
+	case err != nil:
+		return path
+	case filepath.IsAbs(target):
+		return target
+	}
+	return filepath.Join(filepath.Dir(path), target)
 }

@@ -4,17 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
-	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -33,7 +31,8 @@ func reduceCommand() *cobra.Command {
 		Long: `Reduce shrinks a scenario while it stays bug on --bad, in the same way, and ok on
 --good. Without --good it looks for a good release itself. A scenario without a
 symptom takes its failure on --bad as one. The best result so far is always in
-FILE, so Ctrl-C and --budget keep it.
+FILE, so Ctrl-C and --budget keep it. After Ctrl-C, the same command goes on from
+there. An earlier FILE is kept as FILE.old.
 
 --anonymize then replaces the user's names, strings and long numbers, drops the
 comments, runs the result again, and lists what had to stay. FILE is written only
@@ -67,10 +66,11 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	files, err := newReduceFiles(o.output, args[0], o.anonymize)
+	files, err := newReduceFiles(o.output, args[0], fsx.Hash("reduce", string(program.Format()), o.bad, o.good), o.anonymize)
 	if err != nil {
 		return err
 	}
+	defer files.settle(cmd.ErrOrStderr())
 	s, err := o.open(cmd)
 	if err != nil {
 		return err
@@ -81,6 +81,12 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	started, before := time.Now(), testcase.New(program).Size()
+	if files.resumes {
+		if program, err = script.Load(files.interim.path); err != nil {
+			return err
+		}
+		s.Progress.Printf("going on from %s, which an interrupted reduce left; remove it to start again", files.interim.path)
+	}
 	if options.Save = files.saveBest; options.Good == nil {
 		options.MaybeGood = trial.MaybeGood(cmd.Context(), s.Runner, program, options.Bad)
 	}
@@ -142,70 +148,4 @@ func (o *reduceOptions) trialOptions(cmd *cobra.Command, s *session) (options tr
 		return options, fmt.Errorf("--good and --bad are both %s", options.Good)
 	}
 	return options, nil
-}
-
-// reduceFiles keeps the best result on disk. When it is to be anonymised, nothing that is not yet
-// ever gets the output's name.
-type reduceFiles struct {
-	output string
-	// interim takes the results before the last. It is the output, or a private file beside it.
-	interim string
-	// isStream marks an output such as /dev/stdout, which can take only one result.
-	isStream bool
-	// perm is that of the input, whose secrets a result may still hold.
-	perm  fs.FileMode
-	saved bool
-}
-
-func newReduceFiles(output, input string, anonymize bool) (*reduceFiles, error) {
-	f := &reduceFiles{output: output, interim: output, perm: 0o644}
-	if info, err := os.Stat(input); err == nil {
-		f.perm = info.Mode().Perm()&0o644 | 0o600
-	}
-	if info, err := os.Stat(output); err == nil {
-		stdout, err := os.Stdout.Stat()
-		f.isStream = !info.Mode().IsRegular() || (err == nil && os.SameFile(info, stdout))
-	}
-	if anonymize {
-		f.interim, f.perm = output+".private", 0o600
-	}
-	if err := checkOutput(output, input); err != nil {
-		return nil, err
-	}
-	// To go on after an interruption, the private file is given as the input.
-	if checkOutput(f.interim, input) != nil {
-		f.interim += ".next"
-	}
-	return f, checkOutput(f.interim, input)
-}
-
-func (f *reduceFiles) saveBest(best *testcase.Case) error {
-	if f.isStream {
-		return nil
-	}
-	err := fsx.WriteAtomic(f.interim, best.Format(), f.perm)
-	f.saved = f.saved || err == nil
-	return err
-}
-
-func (f *reduceFiles) finish(best *testcase.Case) error {
-	if f.interim == f.output {
-		return fsx.WriteAtomic(f.output, best.Format(), f.perm)
-	}
-	if err := fsx.WriteAtomic(f.output, best.Format(), 0o644); err != nil || !f.saved {
-		return err
-	}
-	return os.Remove(f.interim)
-}
-
-// explain says what is on disk after a reduction that did not finish.
-func (f *reduceFiles) explain(p *progress.Display) {
-	switch {
-	case !f.saved:
-	case f.interim == f.output:
-		p.Printf("the best result so far is in %s; it has not been confirmed", f.output)
-	default:
-		p.Printf("%s was not written. The best result so far is in %s, and is NOT anonymised; reduce that file to go on",
-			f.output, f.interim)
-	}
 }

@@ -272,6 +272,9 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 	if set.IsZero() {
 		count, size := s.PruneResults(before, o.dryRun)
 		freed += size
+		if !o.dryRun {
+			pruneReceipts(s.Store.Dir(), before)
+		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s %s\n", verb, text.Count(count, "result"))
 	} else if !matched {
 		fmt.Fprintf(cmd.OutOrStdout(), "the cache holds nothing to remove in %s\n", set)

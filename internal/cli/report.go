@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/report"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -71,6 +70,9 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
+	if trace := o.beside(report.NamesFor(p.Name).Trace); o.trace && o.output != "" && sameOutput(trace, o.output) {
+		return fmt.Errorf("the trace log needs the name %s; give the report another", trace)
+	}
 	s, err := o.open(cmd)
 	if err != nil {
 		return err
@@ -87,36 +89,59 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return o.write(cmd.OutOrStdout(), s.Progress, p.Path, report.Write(findings), report.NamesFor(findings.Program.Name))
+	s.Progress.Stop()
+	return o.write(cmd, p.Path, report.Write(findings), report.NamesFor(findings.Program.Name))
 }
 
-func (o *reportOptions) write(stdout io.Writer, stderr *progress.Display, input string, d report.Document, names report.Names) error {
+// beside returns the path of an attachment.
+func (o *reportOptions) beside(name string) string {
+	return filepath.Join(filepath.Dir(o.output), name)
+}
+
+// toWrite returns the attachments that are not on disk yet. It refuses one that cannot have its name.
+func (o *reportOptions) toWrite(input string, d report.Document, names report.Names) (missing []report.Attachment, err error) {
 	for _, a := range d.Attachments {
-		path := filepath.Join(filepath.Dir(o.output), a.Name)
+		path := o.beside(a.Name)
 		old, err := os.ReadFile(path)
 		switch {
-		case path == filepath.Clean(o.output):
-			return fmt.Errorf("%s needs the name %s; give the report another", a.Holds, path)
+		case o.output != "" && sameOutput(path, o.output):
+			return nil, fmt.Errorf("%s needs the name %s; give the report another", a.Holds, path)
 		case err == nil && bytes.Equal(old, a.Data): // it may be the input
+			continue
 		case err == nil && a.Name == names.Scenario:
-			return fmt.Errorf("%s must be attached as %s, and another file has that name; move it, or use -o in another folder",
+			return nil, fmt.Errorf("%s must be attached as %s, and another file has that name; move it, or use -o in another folder",
 				a.Holds, path)
-		default:
-			if err := checkOutput(path, input); err != nil {
-				return err
-			}
-			if err := fsx.WriteAtomic(path, a.Data, 0o644); err != nil {
-				return err
-			}
+		case o.output == "" && ownStream(path) == os.Stdout:
+			return nil, fmt.Errorf("%s needs the name %s, where standard output goes; give the report another", a.Holds, path)
 		}
-		stderr.Printf("attach %s to the issue: it holds %s", text.Plain(path), a.Holds)
+		if err := checkOutput(path, input); err != nil {
+			return nil, err
+		}
+		missing = append(missing, a)
+	}
+	return missing, nil
+}
+
+func (o *reportOptions) write(cmd *cobra.Command, input string, d report.Document, names report.Names) error {
+	missing, err := o.toWrite(input, d, names)
+	if err != nil {
+		return err
+	}
+	for _, a := range missing {
+		if err := writePage(cmd.ErrOrStderr(), o.beside(a.Name), writeBytes(a.Data)); err != nil {
+			return err
+		}
+	}
+	stderr := progress.New(cmd.ErrOrStderr())
+	for _, a := range d.Attachments {
+		stderr.Printf("attach %s to the issue: it holds %s", text.Plain(o.beside(a.Name)), a.Holds)
 	}
 	stderr.Warn(d.Warnings...)
 	if o.output == "" {
-		_, err := io.WriteString(stdout, d.Markdown)
+		_, err := io.WriteString(cmd.OutOrStdout(), d.Markdown)
 		return err
 	}
-	if err := fsx.WriteAtomic(o.output, []byte(d.Markdown), 0o644); err != nil {
+	if err := writePage(cmd.ErrOrStderr(), o.output, writeBytes([]byte(d.Markdown))); err != nil {
 		return err
 	}
 	stderr.Printf("wrote %s; read it before you post it", o.output)

@@ -76,7 +76,8 @@ func execute(cmd *cobra.Command, version string) int {
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	err := cmd.ExecuteContext(ctx)
+	checkStdout := watchStdout(cmd)
+	err := checkStdout(cmd.ExecuteContext(ctx))
 	return exitStatus(ctx, os.Stderr, cmd.Name(), err)
 }
 

@@ -93,7 +93,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		mode.Cache = runner.RefreshCache
 	}
 	if document.Results, err = s.RunAll(cmd.Context(), jobs, o.jobs, mode); err == nil {
-		err = o.write(cmd.OutOrStdout(), document)
+		err = o.write(cmd, document)
 	}
 	o.remark(s.Progress, programs, document.Results)
 	return err

@@ -90,7 +90,7 @@ func IsZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zi
 // leaves nothing behind.
 func (b Bundle) Write(path string) error {
 	if IsZip(path) {
-		return fsx.StreamAtomic(path, 0o644, b.writeZip)
+		return fsx.StreamAtomic(path, 0o644, b.WriteZip)
 	}
 	entries, err := os.ReadDir(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
@@ -142,7 +142,8 @@ func writeFile(folder string, f scenario.File) error {
 	return errors.Join(err, out.Close())
 }
 
-func (b Bundle) writeZip(w io.Writer) error {
+// WriteZip writes the bundle as a zip.
+func (b Bundle) WriteZip(w io.Writer) error {
 	archive := zip.NewWriter(w)
 	for _, f := range b.Files {
 		// With a fixed time, the same scenario gives the same zip.

@@ -32,18 +32,29 @@ type Config struct {
 
 func sourceNames() []string { return []string{"installed", "official", "conda"} }
 
+// DirFromEnv returns the cache folder.
+func DirFromEnv() (string, error) {
+	dir := os.Getenv("TFREPRO_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("no folder for the cache (%w); set TFREPRO_CACHE", err)
+		}
+		dir = filepath.Join(base, "tfrepro")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("TFREPRO_CACHE: %w", err)
+	}
+	return dir, nil
+}
+
 // ConfigFromEnv reads the TFREPRO_ variables.
 func ConfigFromEnv() (Config, error) {
-	c := Config{Dir: os.Getenv("TFREPRO_CACHE"), CondaChannel: os.Getenv("TFREPRO_CONDA_CHANNEL")}
+	c := Config{CondaChannel: os.Getenv("TFREPRO_CONDA_CHANNEL")}
 	var err error
-	if c.Dir == "" {
-		if c.Dir, err = os.UserCacheDir(); err != nil {
-			return Config{}, fmt.Errorf("no folder for the cache (%w); set TFREPRO_CACHE", err)
-		}
-		c.Dir = filepath.Join(c.Dir, "tfrepro")
-	}
-	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
-		return Config{}, fmt.Errorf("TFREPRO_CACHE: %w", err)
+	if c.Dir, err = DirFromEnv(); err != nil {
+		return Config{}, err
 	}
 	names := cmp.Or(strings.TrimSpace(os.Getenv("TFREPRO_SOURCES")), strings.Join(sourceNames(), ","))
 	for _, name := range strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r == ',' || r == ' ' }) {
