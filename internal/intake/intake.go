@@ -203,6 +203,13 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 		return result, err
 	}
 	d.Title, d.Issue = cmp.Or(d.Title, found.Title), found.URL
+	if found.Unread != nil {
+		d.Notef("%v", found.Unread)
+	}
+	used, unusable := o.fromAttachment(ctx, d, body, found.Attachments)
+	if used {
+		return finish(ctx, d)
+	}
 	fresh := *d
 	err = issue.Read(d, body)
 	if errors.Is(err, issue.ErrNoConfig) && len(found.Comments) > 0 {
@@ -211,7 +218,7 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 		err = issue.Read(d, body+"\n\n### Description\n\n"+strings.Join(found.Comments, "\n\n### Description\n\n"))
 	}
 	if err != nil {
-		return Result{}, err
+		return Result{}, whyNoConfig(err, unusable, found.Unread)
 	}
 	return finish(ctx, d)
 }

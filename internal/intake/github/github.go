@@ -21,6 +21,9 @@ import (
 type Issue struct {
 	Title, URL, Body string
 	Comments         []string
+	// Attachments are set by Fetch. So is Unread, if it could not get all of the comments.
+	Attachments []Attachment
+	Unread      error
 }
 
 // Decode reads the JSON of "gh issue view --json" or of the REST API. It returns false for other text.
@@ -71,8 +74,8 @@ func IsURL(arg string) bool {
 	return strings.HasPrefix(arg, "https://") || strings.HasPrefix(arg, "http://") || strings.HasPrefix(arg, "github.com/")
 }
 
-// Fetch returns the issue at a web address. If that points to a comment, the comment is the body,
-// and the issue's own text follows as the only comment.
+// Fetch returns the issue at a web address, with all its comments. If the address points to a comment,
+// that is the body, and the issue's own text comes first among the comments.
 func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 	api, err := url.Parse(cmp.Or(c.API, "https://api.github.com"))
 	if err != nil || api.Host == "" || (api.Scheme != "https" && api.Scheme != "http") {
@@ -89,22 +92,54 @@ func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 	if m == nil {
 		return Issue{}, errors.New("not the address of an issue; write one like https://github.com/OWNER/REPO/issues/NUMBER")
 	}
-	if host := strings.TrimPrefix(strings.ToLower(page.Host), "www."); host != "github.com" && host != api.Host && "api."+host != api.Host {
+	if host := webHost(page); host != "github.com" && host != api.Host && "api."+host != api.Host {
 		return Issue{}, fmt.Errorf("%s is not GitHub; for GitHub Enterprise, set GITHUB_API_URL to its API", page.Host)
 	}
-	issue, err := c.get(ctx, api.JoinPath("repos", m[1], "issues", m[2]))
-	issue.URL = cmp.Or(issue.URL, address)
-	if id := commentRE.FindStringSubmatch(page.Fragment); id != nil && err == nil {
-		comment, err := c.get(ctx, api.JoinPath("repos", m[1], "issues", "comments", id[1]))
-		return Issue{Title: issue.Title, URL: address, Body: comment.Body, Comments: []string{issue.Body}}, err
-	}
-	return issue, err
-}
-
-func (c Client) get(ctx context.Context, address *url.URL) (Issue, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	thread := api.JoinPath("repos", m[1], "issues", m[2])
+	issue, count, err := c.post(ctx, thread)
 	if err != nil {
 		return Issue{}, err
+	}
+	issue.URL = cmp.Or(issue.URL, address)
+	var pointedTo string
+	if id := commentRE.FindStringSubmatch(page.Fragment); id != nil {
+		comment, _, err := c.post(ctx, api.JoinPath("repos", m[1], "issues", "comments", id[1]))
+		if err != nil {
+			return Issue{}, err
+		}
+		issue, pointedTo = Issue{Title: issue.Title, URL: address, Body: comment.Body, Comments: []string{issue.Body}}, id[1]
+	}
+	if count > 0 {
+		comments, err := c.comments(ctx, thread.JoinPath("comments"), pointedTo)
+		if issue.Comments = append(issue.Comments, comments...); err != nil {
+			issue.Unread = fmt.Errorf("only %d of %s could be read: %w", len(comments), text.Count(count, "comment"), err)
+		}
+	}
+	issue.Attachments = attachments(issue, page)
+	return issue, ctx.Err()
+}
+
+// post returns an issue or a comment, and the number of comments on it.
+func (c Client) post(ctx context.Context, address *url.URL) (issue Issue, comments int, err error) {
+	data, _, err := c.get(ctx, address, c.Limit)
+	if err != nil {
+		return Issue{}, 0, err
+	}
+	issue, ok := Decode(data)
+	if !ok {
+		return Issue{}, 0, fmt.Errorf("%w: the answer of %s is not an issue", ErrUnreachable, address.Host)
+	}
+	var count struct{ Comments int }
+	_ = json.Unmarshal(data, &count) // a comment has no count
+	return issue, count.Comments, nil
+}
+
+const maxRedirects = 5
+
+func (c Client) get(ctx context.Context, address *url.URL, limit int) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, nil, err
 	}
 	request.Header.Set("Accept", "application/vnd.github+json")
 	request.Header.Set("User-Agent", "tfrepro")
@@ -113,31 +148,24 @@ func (c Client) get(ctx context.Context, address *url.URL) (Issue, error) {
 	}
 	// net/http would pass the token on to a subdomain, and to another port of the same host.
 	client := http.Client{Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.URL.Scheme != address.Scheme || next.URL.Host != address.Host {
+		if !sameOrigin(next.URL, address) {
 			return fmt.Errorf("not following a redirect away from %s", address.Host)
 		}
-		if len(via) > 5 {
+		if len(via) > maxRedirects {
 			return errors.New("too many redirects")
 		}
 		return nil
 	}}
 	response, err := client.Do(request)
 	if err != nil {
-		return Issue{}, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return Issue{}, c.refusal(response)
+		return nil, nil, c.refusal(response)
 	}
-	data, err := text.ReadLimited(response.Body, c.Limit, "an issue text")
-	if err != nil {
-		return Issue{}, err
-	}
-	issue, ok := Decode(data)
-	if !ok {
-		return Issue{}, fmt.Errorf("%w: the answer of %s is not an issue", ErrUnreachable, address.Host)
-	}
-	return issue, nil
+	data, err := text.ReadLimited(response.Body, limit, "an issue text")
+	return data, response.Header, err
 }
 
 func (c Client) refusal(response *http.Response) error {

@@ -26,6 +26,15 @@ func TestFetch(t *testing.T) {
 		switch strings.TrimPrefix(r.URL.Path, "/v3/repos/o/r/issues/") {
 		case "1":
 			fmt.Fprint(w, `{"title": "T", "body": "B", "url": "api", "html_url": "https://github.com/o/r/issues/1", "comments": 2}`)
+		case "1/comments":
+			fmt.Fprint(w, `[{"id": 7, "body": "C"}, {"id": 8, "body": "D"}]`)
+		case "2/comments":
+			http.Redirect(w, r, "/v3/repos/o/r/issues/1/comments", http.StatusMovedPermanently)
+		case "8":
+			fmt.Fprint(w, `{"title": "T", "body": "B", "comments": 2}`)
+		case "8/comments":
+			w.Header().Set("Link", "<"+elsewhere.URL+`/page2>; rel="next"`)
+			fmt.Fprint(w, `[{"id": 7, "body": "C"}]`)
 		case "comments/7":
 			fmt.Fprint(w, `{"body": "C"}`)
 		case "2":
@@ -51,12 +60,12 @@ func TestFetch(t *testing.T) {
 	client := github.Client{API: api.URL + "/v3/", Token: "t0ken", Limit: 1 << 20}
 	const issues = "https://github.com/o/r/issues/"
 
-	first := github.Issue{Title: "T", Body: "B", URL: issues + "1"}
+	first := github.Issue{Title: "T", Body: "B", URL: issues + "1", Comments: []string{"C", "D"}}
 	for address, want := range map[string]github.Issue{
 		issues + "1":                first,
 		issues + "2?x=y":            first,
 		"github.com/o/r/issues/1/":  first,
-		issues + "1#issuecomment-7": {Title: "T", Body: "C", URL: issues + "1#issuecomment-7", Comments: []string{"B"}},
+		issues + "1#issuecomment-7": {Title: "T", Body: "C", URL: issues + "1#issuecomment-7", Comments: []string{"B", "D"}},
 	} {
 		if got, err := client.Fetch(t.Context(), address); err != nil || !cmp.Equal(got, want) {
 			t.Errorf("%s: got %+v, %v", address, got, err)
@@ -79,6 +88,9 @@ func TestFetch(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, github.ErrUnreachable) != c.unreachable {
 			t.Errorf("%s: got the error %v, want one with %q", c.address, err, c.want)
 		}
+	}
+	if got, err := client.Fetch(t.Context(), issues+"8"); err != nil || !strings.Contains(fmt.Sprint(got.Unread), "only 1 of 2 comments") {
+		t.Errorf("with the next page on another host: got %+v, %v", got, err)
 	}
 	client.Token = ""
 	if _, err := client.Fetch(t.Context(), issues+"1"); err == nil || !strings.Contains(err.Error(), "401") {

@@ -33,7 +33,16 @@ var (
 )
 
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
-func Read(d *draft.Draft, content string) error {
+func Read(d *draft.Draft, content string) error { return read(&report{draft: d}, content) }
+
+// ReadWithoutConfig is Read for a report whose configuration comes from elsewhere. The only files
+// that it takes from the text are those with values or data.
+func ReadWithoutConfig(d *draft.Draft, content string) error {
+	return read(&report{draft: d, configElsewhere: true}, content)
+}
+
+func read(r *report, content string) error {
+	d := r.draft
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
 		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
 	content = withoutLogs(text.StripColour(content))
@@ -41,11 +50,13 @@ func Read(d *draft.Draft, content string) error {
 	if err != nil {
 		return err
 	}
-	r := &report{draft: d}
 	if err := r.classify(blocks, 0); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() }) {
+	isConfig := func(it item) bool { return it.piece != nil && it.piece.isTerraform() }
+	if r.configElsewhere {
+		r.items = slices.DeleteFunc(r.items, isConfig)
+	} else if !slices.ContainsFunc(r.items, isConfig) {
 		return r.refusal()
 	}
 	if m := titleRE.FindStringSubmatch(content); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(content[len(m[0]):])) {

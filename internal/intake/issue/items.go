@@ -20,6 +20,8 @@ type report struct {
 	shell  shell.Reader
 	// cwd is where the report's own scripts have gone, and lead the last line of prose.
 	cwd, lead string
+	// configElsewhere says that the text need not have the configuration, and that any it has is passed over.
+	configElsewhere bool
 }
 
 // An item is one of: a line of prose, a piece of a file, a command, or code that is neither.

@@ -167,7 +167,7 @@ func (r *report) assemble() error {
 	r.placeByTree(pieces)
 	placeModules(d, pieces)
 	pieces = confineNames(d, pieces)
-	if !slices.ContainsFunc(pieces, (*piece).isTerraform) {
+	if !r.configElsewhere && !slices.ContainsFunc(pieces, (*piece).isTerraform) {
 		return r.refusal()
 	}
 	d.Dir = root(pieces, d.Dir)
@@ -197,7 +197,7 @@ func (r *report) usablePieces() []*piece {
 			spare = append(spare, it.piece)
 		}
 	}
-	if !slices.ContainsFunc(main, (*piece).isTerraform) {
+	if !r.configElsewhere && !slices.ContainsFunc(main, (*piece).isTerraform) {
 		r.draft.Notef("there is no configuration under its usual heading; took it from elsewhere in the report")
 		return append(main, spare...)
 	}

@@ -1,0 +1,111 @@
+package intake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/intake/issue"
+	"github.com/tfrepro/tfrepro/internal/intake/project"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+)
+
+// maxAttachments is how many zips of a thread are tried.
+const maxAttachments = 5
+
+// unpackRE matches a step that gets or unpacks the attachment, which a draft has no need of.
+var unpackRE = regexp.MustCompile(`(?i)^(?:unzip|curl|wget|tar|7z|expand-archive|download|extract|unpack)\b.*\b(?:zip|attach\w+)\b`)
+
+// fromAttachment fills a draft with the files of the first attached zip that holds a project, and with
+// the steps and the symptom of the report's text. With false it leaves only notes, and the error says why.
+//
+// The zip is taken over configuration in the text, which is mostly an excerpt. But a text that changes
+// its configuration between steps tells more than a zip can, and a zip in a comment may be somebody else's.
+func (o Options) fromAttachment(ctx context.Context, d *draft.Draft, body string, zips []github.Attachment) (used bool, err error) {
+	if len(zips) == 0 {
+		return false, nil
+	}
+	alone := fork(d)
+	hasConfig := issue.Read(alone, body) == nil
+	hasEdits := slices.ContainsFunc(alone.Steps, func(c shell.Command) bool { return c.Kind == shell.Write })
+	for _, zip := range zips[:min(len(zips), maxAttachments)] {
+		if hasConfig && (hasEdits || zip.InComment) {
+			d.Notef("%s is attached, and is not used, since the report's text has the configuration", zip.Name())
+			continue
+		}
+		with := fork(d)
+		failure := o.readAttachment(ctx, with, body, zip)
+		if failure == nil {
+			*d = *with
+			d.Notef("the files are those of the attached %s, and the steps and the symptom are from the report's text", zip.Name())
+			return true, nil
+		}
+		d.Notef("the attached %s is not used: %v", zip.Name(), failure)
+		err = cmp.Or(err, fmt.Errorf("the attached %s cannot be used: %w", zip.Name(), failure))
+	}
+	return false, err
+}
+
+func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string, zip github.Attachment) error {
+	data, err := zip.Download(ctx)
+	if err != nil {
+		return err
+	}
+	given := len(d.Steps) > 0
+	if err := issue.ReadWithoutConfig(d, body); err != nil {
+		return err
+	}
+	d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && unpackRE.MatchString(c.Text) })
+	values := d.Files
+	d.Files, d.Dir = nil, ""
+	whole := fork(d)
+	err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
+	// Unpacking makes a folder of the zip's name, which is not in the zip.
+	if len(d.Steps) > 0 && !given && d.Steps[0].Kind == shell.Chdir && !hasFolder(whole, d.Steps[0].Name) {
+		d.Steps = d.Steps[1:]
+		whole = fork(d)
+		err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
+	}
+	*d = *whole
+	for _, f := range values {
+		f.Name = path.Join(d.Dir, path.Base(f.Name))
+		if !slices.ContainsFunc(d.Files, func(other *draft.File) bool { return other.Name == f.Name }) {
+			d.Files = append(d.Files, f)
+		}
+	}
+	return err
+}
+
+func hasFolder(d *draft.Draft, dir string) bool {
+	return slices.ContainsFunc(d.Files, func(f *draft.File) bool { return !draft.Leaves(".", dir) && isBelow(f.Name, path.Clean(dir)) })
+}
+
+func isBelow(name, dir string) bool {
+	for name != "." && name != "/" && name != dir {
+		name = path.Dir(name)
+	}
+	return name == dir
+}
+
+// fork returns a copy of a draft that has no files yet, to try something on.
+func fork(d *draft.Draft) *draft.Draft {
+	copied := *d
+	copied.Steps, copied.Versions = slices.Clone(d.Steps), maps.Clone(d.Versions)
+	return &copied
+}
+
+// whyNoConfig adds to the refusal of a report what kept its configuration from being read.
+func whyNoConfig(refusal error, causes ...error) error {
+	if cause := cmp.Or(causes...); cause != nil && errors.Is(refusal, issue.ErrNoConfig) {
+		return fmt.Errorf("%w in its text, and %w", issue.ErrNoConfig, cause)
+	}
+	return refusal
+}

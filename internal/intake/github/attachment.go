@@ -1,0 +1,82 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// maxAttachment is a little more than the 25 MB that GitHub takes.
+const maxAttachment = 32 << 20
+
+// An Attachment is a zip that was uploaded to an issue.
+type Attachment struct {
+	URL string
+	// InComment says that the issue's Body does not link to it.
+	InComment bool
+}
+
+// Name returns the file's name.
+func (a Attachment) Name() string { return path.Base(a.URL) }
+
+var (
+	linkRE = regexp.MustCompile(`https?://[^\s)>\]"'` + "`]+")
+	// GitHub kept uploads under the repository until 2024.
+	uploadRE = regexp.MustCompile(`(?i)^/(?:user-attachments|\w[\w-]*/[\w.-]*[\w-][\w.-]*)/files/\d+/[^/]+\.zip$`)
+)
+
+// attachments returns the zips that an issue links to among the uploads of its own site, in order.
+// No other address in a stranger's text is ever fetched.
+func attachments(issue Issue, site *url.URL) (found []Attachment) {
+	for i, body := range append([]string{issue.Body}, issue.Comments...) {
+		for _, link := range linkRE.FindAllString(body, -1) {
+			u, err := url.Parse(strings.TrimRight(link, ".,;:"))
+			if err != nil || webHost(u) != webHost(site) || !uploadRE.MatchString(u.Path) {
+				continue
+			}
+			address := (&url.URL{Scheme: site.Scheme, Host: webHost(site), Path: u.Path}).String()
+			if !slices.ContainsFunc(found, func(a Attachment) bool { return a.URL == address }) {
+				found = append(found, Attachment{URL: address, InComment: i > 0})
+			}
+		}
+	}
+	return found
+}
+
+func webHost(u *url.URL) string { return strings.TrimPrefix(strings.ToLower(u.Host), "www.") }
+
+// Download returns the content of an attachment. GitHub redirects to its file store, and the token goes to neither.
+func (a Attachment) Download(ctx context.Context) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "tfrepro")
+	client := http.Client{Timeout: 10 * time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if len(via) > maxRedirects || (request.URL.Scheme == "https" && next.URL.Scheme != "https") {
+			return errors.New("too many redirects, or one that drops TLS")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+		return text.ReadLimited(response.Body, maxAttachment, "an attachment")
+	case http.StatusNotFound:
+		return nil, errors.New("GitHub has no such file (404); if the repository is private, download it in a browser and import the zip")
+	}
+	return nil, fmt.Errorf("%w: it answered %s", ErrUnreachable, response.Status)
+}
