@@ -9,7 +9,7 @@ inputs:
     description: The release set. The default is tfrepro's pinned matrix.
     default: ""
   sandbox:
-    description: Whether to confine the scenarios. It needs bubblewrap on the runner.
+    description: Whether to confine the scenarios. It needs a Linux runner, on which the action installs and enables bubblewrap.
     default: "false"
 
 outputs:
@@ -20,10 +20,15 @@ outputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    # go.mod names the first patch of this series, which lacks the later fixes.
+    - uses: actions/setup-go@v7
       with:
-        go-version-file: ${{ github.action_path }}/go.mod
+        go-version: "1.26"
+        check-latest: true
         cache: false
+    - if: inputs.sandbox == 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.github/enable-sandbox.sh"
     - id: run
       shell: bash
       env:

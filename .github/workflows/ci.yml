@@ -13,19 +13,19 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
-          go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
+          go-version: "1.26"
+          check-latest: true
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/tfrepro/binaries
           key: binaries-${{ runner.os }}-${{ hashFiles('internal/runner/target.go') }}
-      - name: Let bubblewrap make user namespaces
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: bash .github/enable-sandbox.sh
       - run: .ci/run
 
   platforms:
@@ -34,22 +34,38 @@ jobs:
       matrix:
         os: [ubuntu-24.04, macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 20
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
+      - if: runner.os == 'Linux'
+        run: bash .github/enable-sandbox.sh
+      - name: Install Rosetta, for the releases that have no build for Apple silicon
+        if: runner.os == 'macOS'
+        run: arch -x86_64 /usr/bin/true || sudo softwareupdate --install-rosetta --agree-to-license
       - run: go vet ./...
       - run: go install ./cmd/...
       - run: tfrepro --version
+      - uses: actions/cache@v6
+        with:
+          path: ${{ runner.temp }}/tfrepro/binaries
+          key: official-${{ matrix.os }}-${{ hashFiles('internal/runner/target.go') }}
+      - name: Test with the official downloads
+        run: go test -timeout 55m ./...
+        env:
+          TFREPRO_CACHE: ${{ runner.temp }}/tfrepro
+          TFREPRO_SOURCES: official
 
   action:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./
         with:
           scenarios: examples/suite/testdata
           versions: 1.9.8,1.10.0
+          sandbox: true

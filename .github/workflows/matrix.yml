@@ -14,12 +14,13 @@ jobs:
     outputs:
       versions: ${{ steps.releases.outputs.versions }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
+          check-latest: true
       - run: go build -o tfrepro ./cmd/tfrepro
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: tfrepro
           path: tfrepro
@@ -41,8 +42,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: tfrepro
       - name: Run this shard's releases
@@ -54,7 +55,7 @@ jobs:
         run: |
           chmod +x tfrepro
           ./tfrepro run scenarios --shard "$SHARD/$SHARDS" --json > "shard-$SHARD.json" || [ $? -eq 1 ]
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shard-*.json
@@ -64,7 +65,7 @@ jobs:
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Merge
@@ -76,7 +77,7 @@ jobs:
             --markdown results/summary.md > results/results.json || status=$?
           cat results/summary.md >> "$GITHUB_STEP_SUMMARY"
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results

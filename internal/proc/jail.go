@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,9 +50,30 @@ func NewJail(ctx context.Context) (*Jail, error) {
 	}
 	probe := exec.CommandContext(ctx, bwrap, append(slices.Clone(j.args), "/bin/sh", "-c", ":")...)
 	if out, err := probe.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("the sandbox is unavailable: bwrap cannot run here (%w): %s", err, strings.TrimSpace(string(out)))
+		return nil, fmt.Errorf("the sandbox is unavailable: bwrap cannot run here (%w): %s%s",
+			err, strings.TrimSpace(string(out)), remedy(string(out), os.DirFS("/proc/sys")))
 	}
 	return j, nil
+}
+
+// remedy says why bwrap failed and what to do, if its output and the kernel's settings tell.
+func remedy(output string, settings fs.FS) string {
+	setting := func(name string) string {
+		value, _ := fs.ReadFile(settings, strings.ReplaceAll(name, ".", "/"))
+		return strings.TrimSpace(string(value))
+	}
+	const apparmor, clone, most = "kernel.apparmor_restrict_unprivileged_userns", "kernel.unprivileged_userns_clone", "user.max_user_namespaces"
+	switch {
+	case setting(apparmor) == "1", strings.Contains(output, "Failed RTM_NEWADDR"):
+		return "\nAppArmor keeps bubblewrap from using a user namespace, as it does by default from Ubuntu 24.04 on. " +
+			"To allow that until the next boot, run:\n  sudo sysctl -w " + apparmor + "=0\n" +
+			"To allow it for bwrap alone, and for good, add the AppArmor profile that docs/safety.md shows."
+	case setting(clone) == "0":
+		return "\nThe kernel lets only root make a user namespace. To change that, run:\n  sudo sysctl -w " + clone + "=1"
+	case setting(most) == "0":
+		return "\nThe kernel allows no user namespaces. To change that, run:\n  sudo sysctl -w " + most + "=10000"
+	}
+	return ""
 }
 
 // Show returns a jail that also shows these paths, each at its own place.
