@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfrepro/tfrepro/internal/diff"
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -230,5 +231,30 @@ func TestTheCheckoutIsUntouched(t *testing.T) {
 	c.want("a", "e", "b [] c")
 	if after := snapshot(); !slices.Equal(before, after) {
 		t.Errorf("the checkout changed from %v to %v", before, after)
+	}
+}
+
+func TestEachChangeAmongCommitsIsNamed(t *testing.T) {
+	c := newCheckout(t)
+	c.commits("a b c+first d e+second f")
+	p := testenv.Scenario(t, "terraform console\n")
+	r, err := runner.New(t.Context(), runner.Options{Store: store.Config{Dir: c.cache}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	// A build's console prints the files of its commit.
+	build := `printf '#!/bin/sh\ntest $1 = console || exit 0; echo %s\n' "$(echo files: $(ls))" > "$TFREPRO_OUT"`
+	b := &Bisector{Runner: r, Program: p, Jobs: 1}
+	a, err := b.ChangeInCommits(t.Context(), diff.New(r, p, diff.Options{Jobs: 1, Quiet: true}), CommitRequest{Repo: c.dir, Build: build, Good: "a", Bad: "f"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for i, edge := range a.Ranges {
+		got = append(got, fmt.Sprintf("%s %s %q", a.Subjects[edge.Start.Good], a.Subjects[edge.Start.Bad], a.Changes[i].Differences[0].After))
+	}
+	if want := []string{`b c "files: first\n"`, `d e "files: first second\n"`}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

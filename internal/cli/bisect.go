@@ -48,8 +48,8 @@ With --provider it bisects the versions of a real provider, on the one release t
 --versions names. --good and --bad are then versions of the provider.`,
 		Example: `  tfrepro bisect bug.txtar
   tfrepro bisect bug.txtar --good 1.3.9 --bad 1.5.7
-  tfrepro bisect steps.txtar --change --good 1.5.7 --bad 1.9.8
-  tfrepro bisect bug.txtar --provider random --versions 1.15.5
+  tfrepro bisect bug.txtar --change --good 1.9.8 --bad 1.10.0
+  tfrepro bisect random.txtar --provider random=3.5..3.6 --versions 1.15.5
   tfrepro bisect bug.txtar --all --versions minors
   tfrepro bisect bug.txtar --repo ../terraform --build "$BUILD" --good v1.3.9 --bad v1.4.0`,
 		Args: arguments(1, 1, "one scenario file"),

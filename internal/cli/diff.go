@@ -47,8 +47,8 @@ varies by itself are left out, and differences of wording split no group.
 The exit status is 0 if all releases agree, and 1 if not.`,
 		Example: `  tfrepro diff ./infra --step plan --versions 1.5.7,1.15.5
   tfrepro diff ./infra --from 1.5.7 --versions latest,tofu@latest
-  tfrepro diff steps.txtar --versions minors -o differences --html diff.html
-  tfrepro diff steps.txtar --versions 1.15.5 --provider random=minors`,
+  tfrepro diff bug.txtar --versions minors -o differences --html diff.html
+  tfrepro diff random.txtar --versions 1.15.5 --provider random=3.5.1,3.6.0`,
 		Args: arguments(1, 1, "one scenario, project folder or zip"),
 		RunE: o.run,
 	}
@@ -146,6 +146,7 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 }
 
 func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (*script.Program, error) {
+	o.project.NoCheck, o.project.Store = true, s.Store
 	imported, err := intake.Import(cmd.Context(), path, nil, o.project)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ and each scenario's reported one. Results are cached; --fresh, --repeat, --keep
 and -v always run.`,
 		Example: `  tfrepro run bug.txtar --versions 1.9.8,1.10.0
   tfrepro run scenarios --versions minors,tofu --html results.html
-  tfrepro run bug.txtar --versions 1.15.5 --provider random=minors
+  tfrepro run random.txtar --versions 1.15.5 --provider random=3.5.1,3.6.0
   tfrepro run bug.txtar --versions ./bin/terraform -v --keep`,
 		Args: arguments(1, -1, "scenario files or folders"),
 		RunE: o.run,

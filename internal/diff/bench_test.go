@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -33,7 +34,7 @@ func withoutAssertions(tb testing.TB, p *script.Program) *script.Program {
 // BenchmarkCorpusEdges measures how well a comparison finds the corpus's edges without their assertions.
 // A true edge is a pair of neighbouring Terraform releases of which one is bug and one ok. Any other
 // pair that is split counts as a false split, unless testdata/real-differences.txt says what is real
-// about it. With -v it lists the misses and the splits.
+// about it. It lists the misses and the splits.
 func BenchmarkCorpusEdges(b *testing.B) {
 	r := newRunner(b)
 	programs, err := script.LoadAll("../../scenarios")
@@ -83,4 +84,46 @@ func BenchmarkCorpusEdges(b *testing.B) {
 	b.ReportMetric(others, "other-pairs")
 	b.ReportMetric(100*split/others, "split-%")
 	b.ReportMetric(100*falselySplit/others, "falsely-split-%")
+}
+
+// BenchmarkAgainstRun times a comparison against a plain run of the same scenarios on the same
+// releases, both with no cached result, and then the comparison from the cache.
+func BenchmarkAgainstRun(b *testing.B) {
+	r := newRunner(b)
+	programs, err := script.LoadAll("../../scenarios")
+	if err != nil {
+		b.Fatal(err)
+	}
+	set, _, err := runner.Matrix("")
+	if err != nil {
+		b.Fatal(err)
+	}
+	targets, jobs := targetsOf(b, r, set.String()), runtime.GOMAXPROCS(0)
+	var run, fresh, slowestCached time.Duration
+	timed := func(f func() error) time.Duration {
+		start := time.Now()
+		if err := f(); err != nil {
+			b.Fatal(err)
+		}
+		return time.Since(start)
+	}
+	for range b.N {
+		for i := 0; i < len(programs); i += 5 {
+			p := programs[i]
+			compare := func(o Options) func() error {
+				return func() error { _, err := New(r, p, o).Compare(b.Context(), targets, release.Build{}); return err }
+			}
+			run += timed(func() error {
+				_, err := r.RunAll(b.Context(), runner.Jobs([]*script.Program{p}, targets, false), jobs, runner.Mode{Cache: runner.RefreshCache})
+				return err
+			})
+			fresh += timed(compare(Options{Jobs: jobs, Fresh: true}))
+			if !readsClockRE.Match(p.Format()) { // such a scenario is never taken from the cache
+				slowestCached = max(slowestCached, timed(compare(Options{Jobs: jobs})))
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(fresh.Seconds()/run.Seconds(), "times-run")
+	b.ReportMetric(slowestCached.Seconds(), "slowest-cached-s")
 }

@@ -134,7 +134,7 @@ func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) err
 			continue
 		}
 		if round > 0 && !s.options.Quiet {
-			s.runner.Progress.Printf("run %d of %s, to see what varies by itself", round+1, text.Count(len(jobs), "release"))
+			s.runner.Progress.Printf("running %s again (round %d), to see what varies by itself", text.Count(len(jobs), "release"), round+1)
 		}
 		mode.Quiet = mode.Quiet || round > 0
 		mode.Survey = fsx.Hash(fmt.Sprint(round), s.salt)

@@ -38,6 +38,8 @@ type Options struct {
 	// Steps are command lines for a shell; "apply" stands for "terraform apply".
 	Steps    []string
 	Symptoms []string
+	// NoCheck says that the steps are only to be observed, so that no symptom is asked for.
+	NoCheck bool
 	// Schema is the output of "terraform providers schema -json".
 	Schema []byte
 	// Store is asked for the versions of a real provider that is pinned. If it is nil, pins stay as they are.
@@ -142,6 +144,7 @@ func (o Options) draft() (*draft.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	check.None = o.NoCheck
 	if o.RealSchemas && o.Store == nil {
 		return nil, errors.New("real schemas need a store to come from")
 	}

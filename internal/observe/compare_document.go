@@ -13,9 +13,11 @@ import (
 // plans compares the plans of the current step: as JSON if both sides have it, and else as printed.
 func (x *comparison) plans() {
 	a, b := readPrintedPlan(x.a.step.Stdout), readPrintedPlan(x.b.step.Stdout)
+	// Only newer releases print a plan that failed, or one that needs no approval.
+	mayBeUnprinted := x.a.step.Failed() || (x.a.step.Subcommand != "plan" && x.eitherLacks(ApprovedPlanShown))
 	if x.a.step.Document != nil && x.b.step.Document != nil {
 		x.documents(InPlan, x.a.step.Document, x.b.step.Document)
-	} else if !x.a.step.Failed() || (len(a.actions) > 0 && len(b.actions) > 0) { // only newer releases print a plan that failed
+	} else if !mayBeUnprinted || (len(a.actions) > 0 && len(b.actions) > 0) {
 		for _, address := range union(a.actions, b.actions) {
 			x.action(InPlan, address, a.actions[address], b.actions[address])
 		}
@@ -76,14 +78,19 @@ func (x *comparison) documents(in string, a, b *Document) {
 	}
 	if !x.eitherLacks(DriftInstances) {
 		for _, address := range union(a.Drift, b.Drift) {
-			_, driftedA := a.Drift[address]
-			_, driftedB := b.Drift[address]
-			x.either(Difference{Aspect: Drifts, Subject: address, Address: address, In: in}, driftedA, driftedB)
+			x.either(Difference{Aspect: Drifts, Subject: address, Address: address, In: in}, a.drifted(address), b.drifted(address))
 		}
 	}
 	if pendingA, pendingB := slices.Sorted(slices.Values(a.Pending)), slices.Sorted(slices.Values(b.Pending)); !slices.Equal(pendingA, pendingB) {
 		x.add(Difference{Aspect: Values, Subject: "what is pending", In: in, Before: strings.Join(pendingA, ", "), After: strings.Join(pendingB, ", ")})
 	}
+}
+
+// drifted reports whether an object changed outside Terraform. A plan also lists as drift an object
+// whose state only lacks the sensitive marks that a newer release stores, and that does not count.
+func (d *Document) drifted(address string) bool {
+	o, listed := d.Drift[address]
+	return listed && (o.Action != "update" || !Same(o.Before, o.Value))
 }
 
 func (x *comparison) traits(o Object) string {

@@ -60,6 +60,7 @@ const (
 	StoredLifecycle   Fact = "0.13.1" // before, a state file does not keep create_before_destroy
 	OutputChanges     Fact = "0.14.0" // before, each output of a plan is listed as created
 	NestedModules     Fact = "0.14.7" // before, a state lacks the modules inside one that has no resource
+	ApprovedPlanShown Fact = "0.15.0" // before, an apply with -auto-approve does not print its plan
 	PlanSchemaMarks   Fact = "0.15.2" // before, what only a provider's schema makes sensitive is not marked
 	DriftNotes        Fact = "0.15.4"
 	DriftInstances    Fact = "1.0.1" // before, drift has neither an address nor an index

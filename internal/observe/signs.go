@@ -14,6 +14,8 @@ type Sign struct {
 	Patterns []string
 	// Topics are words by which a scenario says that it is about this very problem.
 	Topics []string
+	// OfReleases says that the problem is not the machine's, but that a core and a provider do not fit.
+	OfReleases bool
 }
 
 // Signs returns all signs. Each pattern starts with literal text, which makes it quick to look for.
@@ -35,7 +37,9 @@ func Signs() []Sign {
 		{Problem: "a provider could not be started", Topics: []string{"plugin", "terraform-provider"}, Patterns: []string{
 			"unrecognized remote plugin message", "timeout while waiting for plugin to start",
 		}},
-		{Problem: "the release cannot load this version of a provider", Patterns: []string{"incompatible api version with plugin"}, Topics: []string{"api version"}},
+		{Problem: "the release cannot load this version of a provider", Topics: []string{"api version"}, OfReleases: true, Patterns: []string{
+			"incompatible api version with plugin",
+		}},
 	}
 }
 

@@ -47,7 +47,11 @@ func (t *Terminal) Answer(a *result.Answer) {
 		}
 	}
 	if a.Assumed > 0 {
-		fmt.Fprintf(t.w, "  not run, and taken to be bad: %s between bad ones; --all runs them\n", text.Count(a.Assumed, "release"))
+		noun := "release"
+		if a.Axis != "" {
+			noun = "version"
+		}
+		fmt.Fprintf(t.w, "  not run, and taken to be bad: %s between bad ones; --all runs them\n", text.Count(a.Assumed, noun))
 	}
 	if a.Bugs < a.Runs {
 		fmt.Fprintf(t.w, "\nThe bug is flaky: it showed in %d of %d runs where it is (%.0f%%). Confidence in the answer: %.1f%%.\n",

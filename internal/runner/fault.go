@@ -31,11 +31,14 @@ func (c *cell) fault(env script.Env, o script.Outcome, before proc.Machine) stri
 			return fmt.Sprintf("the binary of the provider %s changed during the run", p.source)
 		}
 	}
-	if problem := cmp.Or(c.unfitMachine(env, o, before), signOfTrouble(c.program, o)); problem != "" {
-		return "the machine got in the way: " + problem
+	if problem := c.unfitMachine(env, o, before); problem != "" {
+		return machineFault + problem
 	}
-	return toleratedFetch(c.program, o)
+	return cmp.Or(signOfTrouble(c.program, o), toleratedFetch(c.program, o))
 }
+
+// machineFault starts the message for a fault of the machine.
+const machineFault = "the machine got in the way: "
 
 // MinFreeSpace is the room in the run's folder below which a failure is put down to a full disk.
 const MinFreeSpace = 16 << 20
@@ -72,9 +75,14 @@ func signOfTrouble(p *script.Program, o script.Outcome) string {
 		sightings = append(sightings, observe.Sightings(o.Failure.Message)...)
 	}
 	for _, s := range sightings {
-		if !IsAbout(p, s.Sign) {
-			return fmt.Sprintf("%s (the output has %q)", s.Problem, s.Text)
+		if IsAbout(p, s.Sign) {
+			continue
 		}
+		problem := fmt.Sprintf("%s (the output has %q)", s.Problem, s.Text)
+		if s.OfReleases {
+			return problem
+		}
+		return machineFault + problem
 	}
 	return ""
 }

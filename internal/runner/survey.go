@@ -20,7 +20,7 @@ func surveyed(p *script.Program, o script.Outcome) result.Result {
 	if o.Failure != nil {
 		return unusable(o.Step, o.Steps, o.Failure.Message)
 	}
-	steps := slices.DeleteFunc(o.Steps, func(s result.Step) bool { return s.Implied })
+	steps := slices.DeleteFunc(slices.Clone(o.Steps), func(s result.Step) bool { return s.Implied })
 	for i, step := range steps {
 		switch line := p.Steps[p.StepAt(step.Line)]; {
 		case line.Prefix != "":

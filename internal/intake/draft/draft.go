@@ -74,6 +74,8 @@ type File struct {
 
 // A Check says how the bug shows.
 type Check struct {
+	// None says that the steps are only to be observed. The script then needs no symptom, and never ends with skip.
+	None     bool
 	Symptoms []string
 	// Asserts are script lines that follow the last step, and fail where the bug is.
 	Asserts []string
@@ -105,6 +107,9 @@ func (d *Draft) missingf(format string, args ...any) {
 	d.incomplete = true
 	d.Notef("missing: "+format, args...)
 }
+
+// Gap returns why a run of the built draft in which every step passes would not show that the bug is absent, or "".
+func (d *Draft) Gap() string { return d.gap }
 
 // Notes returns the notes, each on one line.
 func (d *Draft) Notes() []string {

@@ -80,7 +80,7 @@ func (d *Draft) script() string {
 		}
 	}
 	switch {
-	case d.Check.Symptoms != nil, d.Check.MustFail:
+	case d.Check.Symptoms != nil, d.Check.MustFail, d.Check.None:
 	case d.incomplete:
 		d.Notef("no symptom is given, and what is missing would fail by itself; write the symptom, or use --symptom")
 		d.Check.Symptoms = []string{UnknownSymptom}
@@ -90,7 +90,7 @@ func (d *Draft) script() string {
 	if slices.Contains(d.Check.Symptoms, UnknownSymptom) {
 		d.gap = "the draft has no symptom yet"
 	}
-	if d.gap != "" {
+	if d.gap != "" && !d.Check.None {
 		d.Notef("the script ends with skip, so that it cannot say ok while %s; delete that line when it is complete", d.gap)
 		w.add("skip", d.gap)
 	}
