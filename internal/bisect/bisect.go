@@ -19,6 +19,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/search"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -30,6 +31,8 @@ type Bisector struct {
 	// Repeat replaces the scenario's repeat header. With it or Fresh, no cached result is used.
 	Repeat int
 	Fresh  bool
+	// Budget limits what a search of releases downloads. If it is nil, the first search sets one of DefaultBudget.
+	Budget *store.Budget
 
 	// unlike, if set, takes the place of the scenario's verdict: see Changes.
 	unlike *unlikeness
@@ -41,6 +44,8 @@ type prober[T comparable] struct {
 	sampler *search.Sampler[T]
 	// target returns what to run for an item, or the result that stands for it if there is nothing.
 	target func(ctx context.Context, item T) (runner.Target, *result.Result)
+	// affords, if set, reports whether an item may be tested at all. One that may not is undecided, and no probe.
+	affords func(ctx context.Context, item T) bool
 
 	// reference is the good end, which others are compared with if the bisect is for a change.
 	reference T
@@ -71,6 +76,9 @@ func (b *Bisector) say(format string, args ...any) {
 }
 
 func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
+	if p.affords != nil && !p.affords(ctx, item) {
+		return search.Tally{Inconclusive: 1}, ctx.Err()
+	}
 	p.mu.Lock()
 	earlier, again := p.raw[item]
 	p.mu.Unlock()

@@ -88,7 +88,7 @@ func (b *Bisector) changes(ctx context.Context, u *unlikeness, search func(good 
 			return nil, err
 		}
 		total.Axis, total.Confidence, total.Notes = a.Axis, total.Confidence*a.Confidence, append(total.Notes, a.Notes...)
-		total.Probes = append(total.Probes, a.Probes...)
+		total.Probes, total.Untried = append(total.Probes, a.Probes...), append(total.Untried, a.Untried...)
 		if err != nil {
 			return total, err
 		}

@@ -50,7 +50,8 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 	total := &result.Answer{Confidence: 1}
 	searched := false
 	var unlisted error
-	for _, tofu := range b.products(req) {
+	products := b.products(req)
+	for i, tofu := range products {
 		targets, err := b.candidates(ctx, req, tofu)
 		if errors.Is(err, store.ErrUnavailable) && searched {
 			unlisted = err
@@ -64,6 +65,12 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 		}
 		searched = true
 		l := b.newLine(ctx, req, targets)
+		if i+1 < len(products) {
+			l.following = func(ctx context.Context) []runner.Target {
+				targets, _ := b.candidates(ctx, req, products[i+1]) // its own turn reports a failure
+				return targets
+			}
+		}
 		a, err := l.search(ctx)
 		join(total, a)
 		if err != nil {
@@ -90,15 +97,24 @@ func join(a, other *result.Answer) {
 	if len(a.Ranges) == 0 && len(other.Ranges) > 0 {
 		a.Main, a.Anchor, a.Assumed = other.Main, other.Anchor, other.Assumed
 		if len(a.Probes) > 0 {
-			a.Notes = append(a.Notes, "No release of the other product showed the bug.")
+			a.Notes = append(a.Notes, "No release of the other product"+thatWasTried(a)+" showed the bug.")
 		}
 	}
 	if len(other.Ranges) > 0 {
 		a.Confidence *= other.Confidence
 	}
 	a.Ranges, a.Probes = append(a.Ranges, other.Ranges...), append(a.Probes, other.Probes...)
+	a.Untried = append(a.Untried, other.Untried...)
 	a.Bugs, a.Runs = a.Bugs+other.Bugs, a.Runs+other.Runs
 	a.Contradictions, a.Notes = append(a.Contradictions, other.Contradictions...), append(a.Notes, other.Notes...)
+}
+
+// thatWasTried qualifies a claim about all releases, if the budget has left some out.
+func thatWasTried(a *result.Answer) string {
+	if len(a.Untried) == 0 {
+		return ""
+	}
+	return " that was tried"
 }
 
 func notFound(a *result.Answer, what string, unlisted error) error {
@@ -109,9 +125,12 @@ func notFound(a *result.Answer, what string, unlisted error) error {
 			unjudged, evidence = append(unjudged, r.Build.String()), cmp.Or(evidence, &a.Probes[i])
 		}
 	}
-	reason := fmt.Sprintf("no %s showed the bug: %d were ok", what, len(a.Probes)-len(unjudged))
+	reason := fmt.Sprintf("no %s showed the bug: %d were ok", what+thatWasTried(a), len(a.Probes)-len(unjudged))
 	if len(unjudged) > 0 {
 		reason += ", and these could not be judged: " + strings.Join(unjudged, ", ")
+	}
+	if len(a.Untried) > 0 {
+		reason += fmt.Sprintf("; the download budget left %d untried", len(a.Untried))
 	}
 	reason += "; check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
 	if unlisted != nil {
@@ -186,21 +205,30 @@ type line struct {
 	targets []runner.Target
 	items   *search.Line
 	ahead   *prefetcher
+	ration  ration
+	// following returns the releases that are searched if this line has no bad one. It may be nil.
+	following func(context.Context) []runner.Target
 }
 
 func (b *Bisector) newLine(ctx context.Context, req Request, targets []runner.Target) *line {
-	l := &line{req: req, targets: targets}
+	if b.Budget == nil {
+		b.Budget = store.NewBudget(DefaultBudget)
+	}
+	l := &line{req: req, targets: targets, ration: ration{spare: noSpare, refused: map[int]bool{}}}
 	l.prober = newProber(b, func(_ context.Context, i int) (runner.Target, *result.Result) { return targets[i], nil })
+	l.prober.affords = l.tryFetch
 	if req.Good != nil {
 		l.reference = l.index(l.number(*req.Good))
 	}
-	l.ahead = &prefetcher{fetch: func(ctx context.Context, i int) { b.Runner.Fetch(ctx, b.Program, targets[i]) }}
+	l.ahead = &prefetcher{fetch: func(ctx context.Context, i int) { l.fetch(ctx, i) }}
 	l.items = &search.Line{
 		Sampler: l.sampler, Len: len(targets),
 		Ready: func(i int) bool { return b.Runner.IsReady(targets[i]) },
 		Round: func(r search.Round) {
-			l.say("%s", l.describe(r))
-			l.ahead.round(ctx, r.Now, r.Next)
+			if !l.isOverBudget(r.Now) {
+				l.say("%s", l.describe(r))
+				l.ahead.round(ctx, r.Now, r.Next)
+			}
 		},
 	}
 	return l
@@ -276,6 +304,7 @@ func (l *line) search(ctx context.Context) (*result.Answer, error) {
 	for _, r := range ranges {
 		a.Ranges = append(a.Ranges, result.Range{Start: convert(r.Start), End: convert(r.End)})
 	}
+	l.noteUntried(a)
 	l.finish(a, good...)
 	return a, err
 }
@@ -412,7 +441,14 @@ func (l *line) findBad(ctx context.Context, knownBad []int) (int, error) {
 	for i, t := range l.targets {
 		numbers[i] = l.number(t)
 	}
-	order := searchOrder(numbers, reported)
+	order, ends := searchOrder(numbers, reported)
+	defer l.leaveRoom(ctx, append(slices.Clone(order[:ends]), reported))()
+	// Without a symptom the first failure is taken for the bug, so an old release, where a scenario often
+	// cannot run, does not go first for being cached.
+	if l.Program.HasSymptom() {
+		ends = 0
+	}
+	l.items.ReadyFirst(order[ends:])
 	if i := slices.IndexFunc(order, func(item int) bool { return slices.Contains(knownBad, item) }); i >= 0 {
 		order = order[i : i+1]
 	}
@@ -421,13 +457,13 @@ func (l *line) findBad(ctx context.Context, knownBad []int) (int, error) {
 		if err := l.retry(ctx, reported); err != nil {
 			return search.None, err
 		}
-		if sum := l.sums[reported]; sum.Verdict != result.Bug {
+		if sum, tried := l.sums[reported]; tried && sum.Verdict != result.Bug {
 			note := fmt.Sprintf("The reported release, %s, is %s.", l.name(reported), sum.Label())
 			if sum.Verdict == result.OK || sum.Cause == result.OtherFailure {
 				note += " So the scenario may not show the reported bug: check its steps and its symptom."
 			}
 			l.notes = append(l.notes, note)
-		} else {
+		} else if tried {
 			order = []int{reported}
 		}
 	}
@@ -471,8 +507,8 @@ func (l *line) remark(a *result.Answer, r search.Range, anchor int) {
 // searchOrder returns the order in which to look for a bad release: the neighbours of the reported
 // one; the newest; the first of each series, where most regressions come in; the last of each;
 // and then the rest, spread out. Newer goes before older, where a scenario often cannot run.
-func searchOrder(targets []release.Release, reported int) []int {
-	var order []int
+// The first so many are the landmarks: all but the rest.
+func searchOrder(targets []release.Release, reported int) (order []int, landmarks int) {
 	taken := make([]bool, len(targets))
 	take := func(i int) {
 		if i >= 0 && i < len(targets) && !taken[i] {
@@ -499,12 +535,13 @@ func searchOrder(targets []release.Release, reported int) []int {
 			}
 		}
 	}
+	landmarks = len(order)
 	for stride := len(targets); stride >= 1; stride /= 2 {
 		for i := len(targets) - 1; i >= 0; i -= stride {
 			take(i)
 		}
 	}
-	return order
+	return order, landmarks
 }
 
 // missingBetween names the stable releases that the numbers show to lie between two neighbours.

@@ -32,7 +32,7 @@ func TestHuntOrder(t *testing.T) {
 	for i := range 15 {
 		targets = append(targets, release.MustParse(fmt.Sprintf("1.%d.%d", i/5, i%5)))
 	}
-	order := searchOrder(targets, 7)
+	order, _ := searchOrder(targets, 7)
 	if want := []int{6, 8, 14, 10, 5, 0, 9, 4}; !slices.Equal(order[:len(want)], want) {
 		t.Errorf("the order is %v; want it to start %v", order, want)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -25,6 +26,7 @@ type bisectOptions struct {
 	runFlags
 	good, bad, versions, repo, build, provider string
 	pre, all, fresh, json, change              bool
+	downloads                                  downloadBudget
 	ignore                                     patterns
 }
 
@@ -36,7 +38,8 @@ func bisectCommand() *cobra.Command {
 		Long: `With --good older than --bad, bisect finds the first bad release, and with --good
 newer the first fixed one. With only --bad, a reported header or nothing, it finds
 a bad release itself and then both edges. It steps round releases that cannot be
-judged, runs both sides of an edge again, and allows for a flaky bug.
+judged, runs both sides of an edge again, and allows for a flaky bug. It stops
+downloading at --download-budget, and says which releases it did not try.
 
 With --repo and --build it bisects commits. The build command runs in a shell, in a
 private copy of each commit, and must write the binary to $TFREPRO_OUT.
@@ -56,6 +59,7 @@ With --provider it bisects the versions of a real provider, on the one release t
 		RunE: o.run,
 	}
 	o.register(cmd)
+	o.downloads.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.good, "good", "", "a release `V` without the bug; with --repo, a commit")
 	flags.StringVar(&o.bad, "bad", "", "a release `V` with the bug; with --repo, a commit")
@@ -125,7 +129,10 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *bisectOptions) search(cmd *cobra.Command, s *session, p *script.Program) (*result.Answer, error) {
-	b := &bisect.Bisector{Runner: s.Runner, Program: p, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh}
+	b := &bisect.Bisector{Runner: s.Runner, Program: p, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Budget: o.downloads.budget}
+	if o.all && b.Budget == nil { // it asks for every release
+		b.Budget = store.NewBudget(store.Unlimited)
+	}
 	study := func() *diff.Study {
 		return diff.New(s.Runner, p, diff.Options{Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Ignore: o.ignore, Quiet: true})
 	}

@@ -57,6 +57,7 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 	flags.StringVar(&o.Title, "title", "", "the scenario's `TITLE`")
 	flags.StringVar(&o.schema, "schema", "",
 		"give the stand-ins their real types: auto asks the providers, and a `FILE` holds the output of terraform providers schema -json")
+	flags.BoolVar(&o.FetchModules, "fetch-modules", false, "copy the modules of the public registry into the scenario, so that it needs no network")
 	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
 	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
 	flags.StringArrayVar(&o.Project.Include, "include", nil,
@@ -95,7 +96,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 // read drafts the scenario, with the sources of providers at hand.
 func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, error) {
 	config, err := store.ConfigFromEnv()
-	if err != nil && o.RealSchemas {
+	if err != nil && (o.RealSchemas || o.FetchModules) {
 		return intake.Result{}, err
 	} else if err == nil { // a plain import can do without a cache
 		config.Progress = progress.New(cmd.ErrOrStderr())
@@ -104,6 +105,9 @@ func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, 
 		defer session.Close()
 		o.Store = store.Open(config, &session)
 		defer o.Store.Close()
+		if _, err := o.Store.Registry(); err != nil && o.FetchModules {
+			return intake.Result{}, fmt.Errorf("--fetch-modules: %w", err)
+		}
 	}
 	return intake.Import(cmd.Context(), source, cmd.InOrStdin(), o.Options)
 }

@@ -119,6 +119,7 @@ func list(cmd *cobra.Command, s *session, set release.Set, pre, refresh bool) ([
 	if err := errors.Join(errs...); err != nil && len(offers) == 0 {
 		return nil, err
 	}
+	s.Store.NoteLeftOut(cmd.Context(), set, pre)
 	return selectOffers(offers, set, pre), nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -46,7 +47,9 @@ type Options struct {
 	Store *store.Store
 	// RealSchemas has Store fetch each provider that becomes a stand-in, and ask it for its schema.
 	RealSchemas bool
-	Project     project.Options
+	// FetchModules has the modules of the public registry copied into the draft, if that is among Store's sources.
+	FetchModules bool
+	Project      project.Options
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
 }
@@ -111,7 +114,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := finish(ctx, d)
+		result, err := o.finish(ctx, d)
 		result.Read = read
 		return result, err
 	}
@@ -133,7 +136,7 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 	if err := project.Zip(d, f, info.Size(), o.Project); err != nil {
 		return Result{}, err
 	}
-	return finish(ctx, d)
+	return o.finish(ctx, d)
 }
 
 func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
@@ -145,8 +148,8 @@ func (o Options) draft() (*draft.Draft, error) {
 		return nil, err
 	}
 	check.None = o.NoCheck
-	if o.RealSchemas && o.Store == nil {
-		return nil, errors.New("real schemas need a store to come from")
+	if (o.RealSchemas || o.FetchModules) && o.Store == nil {
+		return nil, errors.New("real schemas and modules need a store to come from")
 	}
 	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas}
 	var reader shell.Reader
@@ -165,7 +168,12 @@ func (o Options) draft() (*draft.Draft, error) {
 	return d, nil
 }
 
-func finish(ctx context.Context, d *draft.Draft) (Result, error) {
+func (o Options) finish(ctx context.Context, d *draft.Draft) (Result, error) {
+	if o.FetchModules {
+		if err := modules.Fetch(ctx, d, o.Store); err != nil {
+			return Result{}, err
+		}
+	}
 	s, err := d.Build(ctx, "draft.txtar")
 	return Result{Scenario: s, Notes: d.Notes()}, err
 }
@@ -211,7 +219,7 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 	}
 	used, unusable := o.fromAttachment(ctx, d, body, found.Attachments)
 	if used {
-		return finish(ctx, d)
+		return o.finish(ctx, d)
 	}
 	fresh := *d
 	err = issue.Read(d, body)
@@ -223,5 +231,5 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 	if err != nil {
 		return Result{}, whyNoConfig(err, unusable, found.Unread)
 	}
-	return finish(ctx, d)
+	return o.finish(ctx, d)
 }

@@ -34,7 +34,7 @@ func onReleases(t testing.TB, s *scenario.Scenario, bad, good string) (*script.P
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.Fetch(t.Context(), p, target)
+		_ = r.Fetch(t.Context(), p, target) // a run reports a failure
 		return &target
 	}
 	options := trial.Options{Run: r.Run, Bad: *target(bad), Jobs: runtime.GOMAXPROCS(0)}

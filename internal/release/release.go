@@ -165,3 +165,19 @@ func ParseNumber(version string) (Release, error) {
 	}
 	return r, nil
 }
+
+// Spans names the chosen ones among releases that are in order, with neighbours joined, as in "1.0.0..1.0.4, 1.2.0".
+func Spans(releases []Release, isChosen func(Release) bool) string {
+	var spans []string
+	for i := 0; i < len(releases); i++ {
+		if first := i; isChosen(releases[i]) {
+			for i+1 < len(releases) && isChosen(releases[i+1]) && releases[i+1].tofu == releases[i].tofu {
+				i++
+			}
+			if spans = append(spans, releases[first].String()); i > first {
+				spans[len(spans)-1] += ".." + releases[i].Version()
+			}
+		}
+	}
+	return strings.Join(spans, ", ")
+}

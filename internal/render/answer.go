@@ -146,6 +146,9 @@ func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 // whyUndecided lists releases or commits with their verdicts, those that have the same together.
 func whyUndecided(a *result.Answer, names []release.Build) string {
 	labels := map[release.Build]string{}
+	for _, b := range a.Untried {
+		labels[b] = "not tried, for the download budget"
+	}
 	for _, r := range a.Probes {
 		labels[r.Build] = r.Label()
 		if a.Axis != "" {

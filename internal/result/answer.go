@@ -39,6 +39,8 @@ type Answer struct {
 	Confidence float64
 	// Assumed counts the releases inside the bad range that were not run.
 	Assumed int
+	// Untried are the releases that the search wanted, and that the download budget did not allow.
+	Untried []release.Build
 	// Contradictions are the probes that do not fit a single bad range.
 	Contradictions []release.Build
 	// Axis is the source of the provider whose versions were searched, or "" for the core's. The builds
@@ -91,13 +93,14 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		Rate           float64         `json:"rate"`
 		Confidence     float64         `json:"confidence"`
 		Contradictions []release.Build `json:"contradictions"`
+		Untried        []release.Build `json:"untried"`
 		Notes          []string        `json:"notes"`
 		Probes         []Result        `json:"probes"`
 	}{
 		Schema: Schema, rangeJSON: Range{}.toJSON(), Ranges: []rangeJSON{}, Flaky: a.Bugs < a.Runs, Confidence: a.Confidence,
 		Axis: a.Axis, Changes: a.Changes,
-		Contradictions: append([]release.Build{}, a.Contradictions...),
-		Notes:          append([]string{}, a.Notes...), Probes: append([]Result{}, a.Probes...),
+		Contradictions: append([]release.Build{}, a.Contradictions...), Untried: append([]release.Build{}, a.Untried...),
+		Notes: append([]string{}, a.Notes...), Probes: append([]Result{}, a.Probes...),
 	}
 	if i := slices.IndexFunc(a.Blames, Blame.Decides); i >= 0 {
 		out.DecidedBy = a.Blames[i].Bad.Source

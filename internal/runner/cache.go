@@ -18,7 +18,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/store"
 )
 
 func (r *Runner) resultsDir() string { return filepath.Join(r.Store.Dir(), "results") }
@@ -29,7 +28,7 @@ func (r *Runner) key(c *cell) string {
 		return ""
 	}
 	m := c.mode
-	parts := []string{r.version(), store.Platform, c.program.Digest, installedPrograms(c.program),
+	parts := []string{r.version(), r.Store.Platforms()[0].String(), c.program.Digest, installedPrograms(c.program),
 		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Survey, m.Vars, r.jail != nil, c.available)}
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)

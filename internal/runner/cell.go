@@ -29,14 +29,18 @@ type cell struct {
 type core struct {
 	release release.Release
 	binary  store.Binary
+	// platforms are those for which it may want its providers.
+	platforms store.Platforms
 }
 
 // Fetch gets what a run of the scenario on the target will need, so that the run need not wait.
-// Whatever fails is the run's to report.
-func (r *Runner) Fetch(ctx context.Context, p *script.Program, t Target) {
-	if admitted, _ := r.Admits(ctx, p, t); admitted {
-		_, _ = r.prepare(ctx, p, t, Mode{})
+// A run would fail in the same way, unless the error is store.ErrOverBudget.
+func (r *Runner) Fetch(ctx context.Context, p *script.Program, t Target) error {
+	reason, err := r.whySkipped(ctx, p, t, Mode{})
+	if reason == "" && err == nil {
+		_, err = r.prepare(ctx, p, t, Mode{})
 	}
+	return err
 }
 
 func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode Mode) (*cell, error) {
@@ -84,6 +88,9 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	})
 	if err := fetches.Wait(); err != nil {
 		return nil, err
+	}
+	for i := range c.cores {
+		c.cores[i].platforms = r.Store.PlatformsOf(c.cores[i].binary)
 	}
 	if mode.Cache != NoCache && !t.isWrapper {
 		c.key = r.key(c)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/standin"
-	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -22,12 +20,23 @@ import (
 const ShellScript = "shell.sh"
 
 // A folder is the layout of one run.
-type folder struct{ dir, work, home, tmp, mirror, standins, cliConfig string }
+type folder struct {
+	dir, work, home, tmp, mirror, standins, cliConfig string
+	onWindows                                         bool
+}
+
+// bin returns the folder that has the cell's ith core.
+func (f folder) bin(i int) string { return filepath.Join(f.dir, "bin"+strconv.Itoa(i)) }
+
+// hasPluginsBeside reports whether a core gets its providers in its own folder. On Windows 0.12 asks
+// the system for the user's folder, whatever APPDATA says, and so would not see the run's. It also
+// looks beside itself, which must then be a copy.
+func (f folder) hasPluginsBeside(c core) bool { return f.onWindows && script.IsLegacy(c.release) }
 
 // layOut fills dir with all that a run needs, and returns the run's world.
 func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	in := func(name string) string { return filepath.Join(dir, name) }
-	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc")}
+	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc"), r.onWindows}
 	env := script.Env{
 		Work: f.work, Scratch: dir, Temp: f.tmp, Survey: c.mode.Survey != "", Vars: c.environment(f), Available: c.available,
 		Writable: []string{f.work, f.home, f.tmp, f.mirror},
@@ -45,8 +54,12 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	}
 	readOnly := []string{f.cliConfig}
 	for i, core := range c.cores {
-		tool := script.Tool{Release: core.release, Dir: in("bin" + strconv.Itoa(i))}
-		if err := linkCore(tool.Dir, core.binary.Path); err != nil {
+		tool := script.Tool{Release: core.release, Dir: f.bin(i)}
+		put := link
+		if f.hasPluginsBeside(core) {
+			put = fsx.CopyProgram
+		}
+		if err := placeCore(tool.Dir, core.binary.Path, put); err != nil {
 			return env, err
 		}
 		env.Tools, readOnly = append(env.Tools, tool), append(readOnly, tool.Dir, core.binary.Path)
@@ -76,7 +89,7 @@ func (c *cell) environment(f folder) []string {
 		// Without credentials, cloud providers and backends would ask the machine for its own.
 		"AWS_EC2_METADATA_DISABLED=true",
 	}
-	if runtime.GOOS == "windows" {
+	if f.onWindows {
 		vars = append(vars, "USERPROFILE="+f.home, "APPDATA="+f.home, "TMP="+f.tmp, "TEMP="+f.tmp)
 		for _, name := range []string{"SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR"} {
 			vars = append(vars, name+"="+os.Getenv(name))
@@ -113,13 +126,13 @@ func (c *cell) writeFiles(work string) error {
 	return nil
 }
 
-// linkCore makes both names lead to the binary, so that no other on PATH is run by mistake.
-func linkCore(dir, binary string) error {
+// placeCore makes both names lead to the binary, so that no other on PATH is run by mistake.
+func placeCore(dir, binary string, put func(path, binary string) error) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
 	for _, name := range []string{"terraform", "tofu"} {
-		if err := link(filepath.Join(dir, name+fsx.Exe), binary); err != nil {
+		if err := put(filepath.Join(dir, name+fsx.Exe), binary); err != nil {
 			return err
 		}
 	}
@@ -138,7 +151,7 @@ func link(path, target string) error {
 // .terraform/providers to them, so a scenario that writes there never reaches the cache.
 // It returns the programs that the launchers start.
 func (c *cell) fillMirror(f folder) (programs []string, err error) {
-	realFiles := runtime.GOOS == "windows" || (len(c.providers) > 0 && c.wantsRealFiles())
+	realFiles := f.onWindows || (len(c.providers) > 0 && c.wantsRealFiles())
 	for _, p := range c.providers {
 		program, launcher := p.binary.Path, "#!/bin/sh\nexec "+text.ShellQuote(p.binary.Path)+" \"$@\"\n"
 		if p.standin != nil {
@@ -153,7 +166,7 @@ func (c *cell) fillMirror(f folder) (programs []string, err error) {
 			if err = os.MkdirAll(dir, 0o755); err != nil {
 				return nil, err
 			}
-			if realFiles && (p.standin == nil || runtime.GOOS == "windows") {
+			if realFiles && (p.standin == nil || f.onWindows) {
 				err = fsx.CopyProgram(path, program)
 			} else {
 				err = fsx.WriteProgram(path, strings.NewReader(launcher))
@@ -180,14 +193,17 @@ func (c *cell) self(f folder) (string, error) {
 // providerDirs returns the folders in which the cell's releases look for a provider.
 func (c *cell) providerDirs(f folder, p *provider) []string {
 	var dirs []string
-	unpacked := func(host, namespace string) {
-		dirs = append(dirs, filepath.Join(f.mirror, cmp.Or(p.source.Host, host), namespace, p.source.Name, p.offeredAs, store.Platform))
-	}
 	// State and configuration may name Terraform's registry outright, also for OpenTofu.
-	for _, core := range c.cores {
+	for i, core := range c.cores {
+		// The folder is named for the core's platform. The provider is a process of its own, so its build may be another.
+		unpacked := func(host, namespace string) {
+			for _, platform := range core.platforms {
+				dirs = append(dirs, filepath.Join(f.mirror, cmp.Or(p.source.Host, host), namespace, p.source.Name, p.offeredAs, platform.String()))
+			}
+		}
 		switch {
-		case script.IsLegacy(core.release) && runtime.GOOS == "windows":
-			dirs = append(dirs, filepath.Join(f.home, "terraform.d", "plugins"))
+		case f.hasPluginsBeside(core):
+			dirs = append(dirs, f.bin(i))
 		case script.IsLegacy(core.release):
 			dirs = append(dirs, filepath.Join(f.home, ".terraform.d", "plugins"))
 		case core.release.IsTofu():

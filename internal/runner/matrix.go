@@ -39,7 +39,7 @@ func Jobs(programs []*script.Program, targets []Target, reported bool) []Job {
 		if reported && !p.Reported.IsZero() && !asked[p.Reported] {
 			for _, t := range targets { // once for each choice of providers
 				if t.Core() == targets[0].Core() {
-					jobs = append(jobs, Job{Program: p, Target: Target{Build: release.Build{Release: p.Reported, Varied: t.Varied}}, Optional: true})
+					jobs = append(jobs, Job{Program: p, Target: Target{Build: release.Build{Release: p.Reported, Varied: t.Varied}, byDefault: true}, Optional: true})
 				}
 			}
 		}
@@ -67,7 +67,7 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 	ahead.Go(func() {
 		for _, job := range jobs {
 			if fetching.Err() == nil && !r.IsReady(job.Target) {
-				r.Fetch(fetching, job.Program, job.Target)
+				_ = r.Fetch(fetching, job.Program, job.Target) // the job reports a failure
 			}
 		}
 	})

@@ -100,6 +100,11 @@ func (r *Runner) providers(ctx context.Context, p *script.Program, b release.Bui
 	}
 	var providers []*provider
 	for _, d := range all {
+		// Import gives every such provider a stand-in. One that it has missed could reach an account.
+		if p.Unconfirmed && d.standin == nil && r.Store.OnlyInRegistry(ctx, d.Source) {
+			return nil, fmt.Errorf("a draft gets no real provider from the registry; declare %s as a stand-in in %s, "+
+				"or read the scenario and delete its draft line", d.Source, standin.FileName)
+		}
 		versions, varied := d.pins, b.VersionOf(d.Source.String())
 		switch {
 		case !varied.IsZero() && d.rulesOut(varied) == "":

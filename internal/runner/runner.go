@@ -44,6 +44,8 @@ type Runner struct {
 
 	options Options
 	jail    *proc.Jail
+	// onWindows says how runs are laid out. It follows the store's platform.
+	onWindows bool
 	// version identifies this program's code.
 	version func() string
 	crowd   crowd
@@ -54,6 +56,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	options.Store.Progress = cmp.Or(options.Store.Progress, progress.New(io.Discard))
 	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID)}
 	r.Store = store.Open(options.Store, r.Session)
+	r.onWindows = r.Store.Platforms()[0].OS == "windows"
 	if options.Sandbox {
 		var err error
 		if r.jail, err = proc.NewJail(ctx); err != nil {
@@ -136,23 +139,32 @@ func (r *Runner) Admits(ctx context.Context, p *script.Program, t Target) (bool,
 	return t.Commit != "" || p.Requires.IsZero() || p.Requires.Bind(available).Admits(t.Release), err
 }
 
-func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode) (result.Result, error) {
+// whySkipped returns why a scenario is not for a target, or "". It fetches no binary.
+func (r *Runner) whySkipped(ctx context.Context, p *script.Program, t Target, mode Mode) (string, error) {
 	if admitted, err := r.Admits(ctx, p, t); err != nil || !admitted {
-		return result.Result{Verdict: result.Skip, Message: "requires " + p.Requires.String()}, err
+		return "requires " + p.Requires.String(), err
 	}
 	for _, rel := range append([]release.Release{t.Release}, p.Others...) {
 		if reason, tooOld := p.Standins.TooOld(rel); tooOld && (t.Commit == "" || rel != t.Release) {
-			return result.Result{Verdict: result.Skip, Message: reason}, nil
+			return reason, nil
 		}
 	}
-	if reason := cannotVary(p, t.Build, mode); reason != "" {
-		return result.Result{Verdict: result.Skip, Message: reason}, nil
+	return cannotVary(p, t.Build, mode), nil
+}
+
+func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode) (result.Result, error) {
+	if reason, err := r.whySkipped(ctx, p, t, mode); err != nil || reason != "" {
+		return result.Result{Verdict: result.Skip, Message: reason}, err
 	}
 	available, err := r.available(ctx, p.Affected)
 	if err != nil {
 		return result.Result{}, err
 	}
 	c, err := r.prepare(ctx, p, t, mode)
+	if t.byDefault && errors.Is(err, store.ErrNoBuild) {
+		r.Store.Note("skipping what needs it: " + err.Error())
+		return result.Result{Verdict: result.Skip, Message: err.Error()}, nil
+	}
 	if err != nil {
 		return result.Result{}, err
 	}

@@ -46,6 +46,8 @@ type Target struct {
 	// isWrapper marks a binary of the user's that is not itself Terraform or OpenTofu. What it starts
 	// may change while it stays the same, so its results are not cached.
 	isWrapper bool
+	// byDefault marks a release of the default matrix. Nobody asked for it, so it is skipped if it has no build that runs here.
+	byDefault bool
 }
 
 // IsReady reports whether a target's binary is on disk, and those of its varied providers.
@@ -82,9 +84,10 @@ func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Targ
 	if err != nil {
 		return nil, err
 	}
+	r.Store.NoteLeftOut(ctx, set, pre)
 	var targets []Target
 	for _, rel := range set.Select(available, pre) {
-		targets = append(targets, TargetOf(rel))
+		targets = append(targets, Target{Build: release.Build{Release: rel}, byDefault: set.String() == DefaultMatrix})
 	}
 	for _, t := range own {
 		if slices.ContainsFunc(targets, t.Is) {

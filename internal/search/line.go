@@ -174,6 +174,19 @@ func (l *Line) next(open, now []int) (next []int) {
 	return next
 }
 
+// ReadyFirst moves the items that are ready to the front, and otherwise keeps their order.
+func (l *Line) ReadyFirst(items []int) {
+	var ready, others []int
+	for _, item := range items {
+		if l.Ready != nil && l.Ready(item) {
+			ready = append(ready, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	copy(items, append(ready, others...))
+}
+
 // FindBad tests items in the given order, and returns the first that is bad, or None.
 func (l *Line) FindBad(ctx context.Context, order []int) (int, error) {
 	for done := 0; ; {

@@ -24,15 +24,24 @@ import (
 
 // conda is a conda channel, reached through micromamba, mamba or conda with the user's settings.
 type conda struct {
-	session        *proc.Session
-	channel        string
-	connectTimeout time.Duration
-
-	mu   sync.Mutex
-	down error
+	session *proc.Session
+	channel string
+	config  Config
+	outage  outage
 }
 
 func (c *conda) identity() string { return c.channel }
+
+func (*conda) serves(product) bool { return true }
+
+// condaSubdir returns conda's name for a platform.
+func condaSubdir(p OSArch) string {
+	system := cmp.Or(map[string]string{"darwin": "osx", "windows": "win"}[p.OS], p.OS)
+	if p.Arch == "arm64" && p.OS == "linux" {
+		return "linux-aarch64"
+	}
+	return system + "-" + cmp.Or(map[string]string{"amd64": "64", "386": "32"}[p.Arch], p.Arch)
+}
 
 func condaPackage(p product) string {
 	if p.tofu {
@@ -87,9 +96,29 @@ type condaRecord struct {
 	Size                            int64
 }
 
-func (c *conda) list(ctx context.Context, p product) ([]offer, error) {
+// list offers each version for the best platform that has it.
+func (c *conda) list(ctx context.Context, p product) (all []offer, err error) {
+	for _, platform := range c.config.Platforms {
+		offers, err := c.listFor(ctx, p, platform)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range offers {
+			if !slices.ContainsFunc(all, func(better offer) bool { return better.Version == o.Version }) {
+				all = append(all, o)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (c *conda) listFor(ctx context.Context, p product, platform OSArch) ([]offer, error) {
 	name := condaPackage(p)
-	stdout, err := c.guarded(ctx, "", nil, "search", "--override-channels", "-c", c.channel, "--json", name)
+	var env []string
+	if platform != running() {
+		env = []string{"CONDA_SUBDIR=" + condaSubdir(platform)}
+	}
+	stdout, err := c.guarded(ctx, "", env, "search", "--override-channels", "-c", c.channel, "--json", name)
 	if err != nil && !strings.Contains(stdout, "PackagesNotFoundError") {
 		return nil, err
 	}
@@ -173,9 +202,7 @@ func findProgram(prefix string, p product) (string, error) {
 // guarded is run, ended early if the channel's server cannot be reached. The clients retry for ten
 // seconds and more, whatever they are told. address is a URL on that server, or "" if unknown.
 func (c *conda) guarded(ctx context.Context, address string, env []string, args ...string) (string, error) {
-	c.mu.Lock()
-	down := c.down
-	c.mu.Unlock()
+	down := c.outage.current(ctx)
 	if down != nil {
 		return "", down
 	}
@@ -184,7 +211,7 @@ func (c *conda) guarded(ctx context.Context, address string, env []string, args 
 	watcher.Go(func() {
 		select {
 		case <-guardedCtx.Done():
-		case <-time.After(c.connectTimeout / 8):
+		case <-time.After(c.config.ConnectTimeout / 8):
 			down = c.reach(guardedCtx, address)
 			if down != nil {
 				cancel()
@@ -195,10 +222,7 @@ func (c *conda) guarded(ctx context.Context, address string, env []string, args 
 	cancel()
 	watcher.Wait()
 	if err != nil && down != nil && ctx.Err() == nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.down = down
-		return "", down
+		return "", c.outage.begin(ctx, down, !isGone(down))
 	}
 	return stdout, err
 }
@@ -224,7 +248,7 @@ func (c *conda) reach(ctx context.Context, address string) error {
 	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil {
 		u = proxy
 	}
-	dialer := net.Dialer{Timeout: c.connectTimeout * 3 / 4}
+	dialer := net.Dialer{Timeout: c.config.firstAnswerLimit(ctx) * 3 / 4}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
 	if err == nil {
 		_ = conn.Close()

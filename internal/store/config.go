@@ -17,20 +17,30 @@ import (
 // A Config says where the cache is and where binaries come from.
 type Config struct {
 	Dir string
-	// Sources are tried in order: installed, official, conda.
+	// Sources are tried in order: installed, official, registry, conda.
 	Sources []string
 	// The mirrors stand in for the makers' sites, and the keys, which are armoured, for theirs.
 	TerraformMirror, TerraformKey string
 	TofuMirror, TofuKey           string
+	// Registry stands in for the public registry of providers and modules.
+	Registry string
+	// Platforms defaults to those of this machine.
+	Platforms Platforms
 	// CondaChannel defaults to conda-forge.
 	CondaChannel string
-	// ConnectTimeout is how long a source may take to answer for the first time; the default is 1.7 s.
+	// ConnectTimeout is how long a source may take to answer for the first time, while another could take
+	// its place. The default is 1.7 s.
 	ConnectTimeout time.Duration
 	// Progress is told of downloads and warnings. It may be nil.
 	Progress *progress.Display
+
+	// patience takes the place of defaultPatience in tests.
+	patience time.Duration
 }
 
-func sourceNames() []string { return []string{"installed", "official", "conda"} }
+const registryName = "registry"
+
+func sourceNames() []string { return []string{"installed", "official", registryName, "conda"} }
 
 // DirFromEnv returns the cache folder.
 func DirFromEnv() (string, error) {
@@ -57,10 +67,10 @@ func ConfigFromEnv() (Config, error) {
 		return Config{}, err
 	}
 	names := cmp.Or(strings.TrimSpace(os.Getenv("TFREPRO_SOURCES")), strings.Join(sourceNames(), ","))
-	for _, name := range strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for _, name := range words(names) {
 		if !slices.Contains(sourceNames(), name) {
-			return Config{}, fmt.Errorf("TFREPRO_SOURCES: %q is not installed, official or conda%s",
-				name, text.Suggest(name, sourceNames()))
+			return Config{}, fmt.Errorf("TFREPRO_SOURCES: %q is not %s%s",
+				name, text.List(sourceNames(), "or"), text.Suggest(name, sourceNames()))
 		}
 		if !slices.Contains(c.Sources, name) {
 			c.Sources = append(c.Sources, name)
@@ -71,6 +81,12 @@ func ConfigFromEnv() (Config, error) {
 			return Config{}, fmt.Errorf("TFREPRO_CONNECT_TIMEOUT: %q is not a time like 10s", value)
 		}
 	}
+	if c.Platforms, err = parsePlatforms(os.Getenv("TFREPRO_PLATFORMS")); err != nil {
+		return Config{}, fmt.Errorf("TFREPRO_PLATFORMS: %w", err)
+	}
+	if c.Registry, err = urlFromEnv("TFREPRO_REGISTRY"); err != nil {
+		return Config{}, err
+	}
 	if c.TerraformMirror, c.TerraformKey, err = mirrorFromEnv("TFREPRO_TERRAFORM"); err != nil {
 		return Config{}, err
 	}
@@ -80,12 +96,17 @@ func ConfigFromEnv() (Config, error) {
 	return c, nil
 }
 
+func urlFromEnv(name string) (string, error) {
+	address := strings.TrimRight(os.Getenv(name), "/")
+	if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
+		return "", fmt.Errorf("%s is not an http or https URL", name)
+	}
+	return address, nil
+}
+
 func mirrorFromEnv(prefix string) (mirror, key string, err error) {
-	mirror = strings.TrimRight(os.Getenv(prefix+"_MIRROR"), "/")
-	if mirror != "" {
-		if u, err := url.Parse(mirror); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-			return "", "", fmt.Errorf("%s_MIRROR is not an http or https URL", prefix)
-		}
+	if mirror, err = urlFromEnv(prefix + "_MIRROR"); err != nil {
+		return "", "", err
 	}
 	if path := os.Getenv(prefix + "_KEY"); path != "" {
 		data, err := os.ReadFile(path)

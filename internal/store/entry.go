@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -101,8 +102,8 @@ func (s *Store) entry(ctx context.Context, dir, label, program string, fill fill
 	if b, err = openEntry(dir); err != nil {
 		b, err = s.install(ctx, dir, manifest{Schema: 1, Label: label, Program: program}, fill)
 	}
-	if ctx.Err() != nil {
-		return Binary{}, ctx.Err()
+	if ctx.Err() != nil || errors.Is(err, ErrOverBudget) {
+		return Binary{}, cmp.Or(ctx.Err(), err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,13 +21,23 @@ func (s *Store) binary(ctx context.Context, p product, version string) (Binary, 
 	return s.entry(ctx, s.entryDir(p, version), p.label(version), p.program()+fsx.Exe, s.fromSources(ctx, p, version))
 }
 
-// fromSources returns the filler that tries each source in turn.
+// fromSources returns the filler that tries each source in turn: all but the last in a hurry, and
+// then with patience those that were too slow.
 func (s *Store) fromSources(ctx context.Context, p product, version string) filler {
 	return func(staging string) (string, string, error) {
-		var tried []string
-		known := s.cachedVersions(p)
-		for _, name := range s.config.Sources {
-			path, offered, err := s.fetchFrom(ctx, name, p, version, filepath.Join(staging, name))
+		names, known := s.sourcesOf(p), s.cachedVersions(p)
+		failures := map[string]error{}
+		for i, name := range slices.Concat(names, names) {
+			attempt := patiently(ctx)
+			switch again := i >= len(names); {
+			case again && !isHurried(failures[name]):
+				continue
+			case again:
+				s.config.Progress.Printf("waiting for the source %s, since no other has %s", name, p.label(version))
+			case i < len(names)-1:
+				attempt = ctx
+			}
+			path, offered, err := s.fetchFrom(attempt, name, p, version, filepath.Join(staging, name))
 			switch {
 			case err == nil:
 				return path, name, nil
@@ -35,50 +46,92 @@ func (s *Store) fromSources(ctx context.Context, p product, version string) fill
 			case errors.As(err, new(stopError)), errors.Is(err, syscall.ENOSPC):
 				return "", "", fmt.Errorf("installing %s from %s: %w", p.label(version), name, err)
 			}
-			tried = append(tried, fmt.Sprintf("%s (%v)", name, err))
-			known = append(known, offered...)
+			failures[name], known = err, append(known, offered...)
 		}
-		return "", "", fmt.Errorf("%s is %w: tried %s%s",
-			p.label(version), ErrUnavailable, strings.Join(tried, ", "), nearest(p, version, known))
+		return "", "", s.unavailable(p, version, failures, known)
 	}
+}
+
+// unavailable is the error for a version that each source failed to supply.
+func (s *Store) unavailable(p product, version string, failures map[string]error, known []string) error {
+	var tried []string
+	isUnbuilt := s.config.Platforms.predates(p, version)
+	for _, name := range s.sourcesOf(p) {
+		if errors.Is(failures[name], ErrOverBudget) {
+			return ErrOverBudget
+		}
+		isUnbuilt = isUnbuilt || errors.Is(failures[name], ErrNoBuild)
+		tried = append(tried, fmt.Sprintf("%s (%v)", name, failures[name]))
+	}
+	if isUnbuilt {
+		return fmt.Errorf("%s is %w: it has %w", p.label(version), ErrUnavailable, s.config.Platforms.noBuild())
+	}
+	return fmt.Errorf("%s is %w: tried %s%s%s", p.label(version), ErrUnavailable,
+		cmp.Or(strings.Join(tried, ", "), "no source, since none is meant for it"), nearest(p, version, known), s.registryHint(p))
+}
+
+// registryHint names the source that would have a provider, if it is not in use.
+func (s *Store) registryHint(p product) string {
+	if s.registry.serves(p) && !slices.Contains(s.config.Sources, registryName) {
+		return "; " + ErrNoRegistry.Error()
+	}
+	return ""
 }
 
 // fetchFrom also returns the versions that the source offers.
 func (s *Store) fetchFrom(ctx context.Context, name string, p product, version, dir string) (path string, offered []string, err error) {
-	offers, err := s.list(ctx, name, p, listingLife)
+	l := s.listing(ctx, name, p, listingLife)
 	isWanted := func(o offer) bool { return o.Version == version }
-	if err == nil && !slices.ContainsFunc(offers, isWanted) {
-		offers, err = s.list(ctx, name, p, 5*time.Minute) // it may have just come out
+	if l.err == nil && !slices.ContainsFunc(l.Offers, isWanted) {
+		l = s.listing(ctx, name, p, 5*time.Minute) // it may have just come out
 	}
-	if err != nil {
-		return "", nil, err
+	for _, o := range l.Offers {
+		if o.Flaw == "" {
+			offered = append(offered, o.Version)
+		}
 	}
-	for _, o := range offers {
-		offered = append(offered, o.Version)
+	i := slices.IndexFunc(l.Offers, isWanted)
+	switch {
+	case i < 0:
+		return "", offered, cmp.Or(l.err, errors.New("does not have it"))
+	case l.Offers[i].Flaw != "":
+		return "", offered, s.flawError(l.Offers[i].Flaw)
 	}
-	i := slices.IndexFunc(offers, isWanted)
-	if i < 0 {
-		return "", offered, errors.New("does not have it")
+	if s.isRemote(name) {
+		settle, err := reserve(ctx, p)
+		if err != nil {
+			return "", offered, err
+		}
+		defer func() { settle(sizeOf(path)) }()
 	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
+	if err := errors.Join(fsx.RemoveAll(dir), os.Mkdir(dir, 0o755)); err != nil {
 		return "", nil, stopError{err}
 	}
 	progress, finish := s.config.Progress.Download(p.label(version), name)
-	path, err = s.sources[name].fetch(ctx, p, offers[i], dir, progress)
+	path, err = s.sources[name].fetch(ctx, p, l.Offers[i], dir, progress)
 	if err == nil && !p.isProvider() {
-		err = s.checkVersion(ctx, path, version)
+		err = s.checkVersion(ctx, path, p, version)
 	}
 	finish(err)
 	return path, offered, err
 }
 
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
 // checkVersion catches a binary that does not run here, or that a version manager has misfiled.
-func (s *Store) checkVersion(ctx context.Context, path, version string) error {
+func (s *Store) checkVersion(ctx context.Context, path string, p product, version string) error {
 	said, err := s.probeVersion(ctx, path)
 	if err != nil {
 		return fmt.Errorf("its binary does not run: %w", err)
 	}
-	if said != version && said != version+"-dev" {
+	// Terraform 0.12.22 was published with the number of the release before it.
+	misnumbered := !p.tofu && version == "0.12.22" && said == "0.12.21"
+	if said != version && said != version+"-dev" && !misnumbered {
 		return fmt.Errorf("its binary calls itself %s", said)
 	}
 	return nil
@@ -114,4 +167,14 @@ func (p product) release(version string) (release.Release, error) {
 		version = "tofu@" + version
 	}
 	return release.Parse(version)
+}
+
+// releasesOf returns the releases whose versions are the keys of a map.
+func releasesOf[T any](p product, versions map[string]T) (releases []release.Release) {
+	for v := range versions {
+		if r, err := p.release(v); err == nil {
+			releases = append(releases, r)
+		}
+	}
+	return releases
 }

@@ -16,6 +16,8 @@ type installed struct{}
 
 func (installed) identity() string { return "" }
 
+func (installed) serves(p product) bool { return !p.isProvider() }
+
 // versionDirs returns the folders in which the version managers keep one folder for each version.
 func versionDirs(p product) []string {
 	home, _ := os.UserHomeDir()
@@ -43,9 +45,6 @@ func versionDirs(p product) []string {
 }
 
 func (installed) list(_ context.Context, p product) ([]offer, error) {
-	if p.isProvider() {
-		return nil, nil
-	}
 	var offers []offer
 	for _, dir := range versionDirs(p) {
 		entries, _ := os.ReadDir(dir)

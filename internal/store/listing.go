@@ -30,37 +30,51 @@ var errAbsent = errors.New("not set up")
 type listing struct {
 	Fetched time.Time `json:"fetched"`
 	Offers  []offer   `json:"offers"`
-	err     error
-	// asked says that the source was asked by this process, which never asks twice.
+	// err is why the source could not be asked. Offers are then those of the last list, if there is one.
+	err error
+	// asked says that the source was asked by this process, which asks twice only after a hurry.
 	asked bool
 }
 
 // list returns what a source offers, from a list no older than maxAge if the source can be
 // reached, and else from the last one.
 func (s *Store) list(ctx context.Context, name string, p product, maxAge time.Duration) ([]offer, error) {
-	src := s.sources[name]
-	if src.identity() == "" {
-		return s.ask(ctx, src, p)
+	l := s.listing(ctx, name, p, maxAge)
+	if !l.Fetched.IsZero() {
+		return l.Offers, nil
 	}
-	path := filepath.Join(s.config.Dir, "listings", fmt.Sprintf("%s-%s-%.12s.json", name, p.key(), fsx.Hash(Platform, src.identity())))
+	return nil, l.err
+}
+
+func (s *Store) listing(ctx context.Context, name string, p product, maxAge time.Duration) listing {
+	src := s.sources[name]
+	if !src.serves(p) {
+		return listing{}
+	}
+	if !s.isRemote(name) {
+		offers, err := s.ask(ctx, src, p)
+		return listing{Fetched: time.Now(), Offers: offers, err: err}
+	}
+	key := fsx.Hash(strings.Join(s.config.Platforms.names(), ","), src.identity())
+	path := filepath.Join(s.config.Dir, "listings", fmt.Sprintf("%s-%s-%.12s.json", name, p.key(), key))
 	done, err := s.turn(ctx, path)
 	if err != nil {
-		return nil, err
+		return listing{err: err}
 	}
 	defer done()
 	s.mu.Lock()
 	l := s.listings[path]
 	s.mu.Unlock()
-	if !l.asked && time.Since(l.Fetched) > maxAge {
+	if (!l.asked || (isHurried(l.err) && isPatient(ctx))) && time.Since(l.Fetched) > maxAge {
 		l = s.refresh(ctx, name, p, path, maxAge)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return listing{err: ctx.Err()}
 		}
 		s.mu.Lock()
 		s.listings[path] = l
 		s.mu.Unlock()
 	}
-	return l.Offers, l.err
+	return l
 }
 
 func readListing(path string) listing {
@@ -91,10 +105,7 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 		if ctx.Err() == nil && !errors.Is(err, errAbsent) {
 			s.Warn(fmt.Sprintf("source %s: %v", name, err))
 		}
-		old.asked = true
-		if old.Fetched.IsZero() {
-			old.err = err
-		}
+		old.asked, old.err = true, err
 		return old
 	}
 	l := listing{Fetched: time.Now(), Offers: offers, asked: true}
@@ -105,16 +116,18 @@ func (s *Store) refresh(ctx context.Context, name string, p product, path string
 }
 
 // askUnlessDown lets processes that come soon after, or that waited for the lock, learn from a slow
-// failure without paying for it again.
+// failure without paying for it again. That holds only for those that are in a hurry.
 func (s *Store) askUnlessDown(ctx context.Context, name string, p product, path string, insist bool) ([]offer, error) {
 	note := fmt.Sprintf("%s.down-%d", path, s.config.ConnectTimeout.Milliseconds())
-	if info, err := os.Stat(note); err == nil && !insist && time.Since(info.ModTime()).Abs() < time.Minute {
+	if info, err := os.Stat(note); err == nil && !insist && !isPatient(ctx) && time.Since(info.ModTime()).Abs() < downFor {
 		cause, _ := os.ReadFile(note)
-		return nil, fmt.Errorf("%s, less than a minute ago", cause)
+		return nil, hurriedError{fmt.Errorf("%s, less than a minute ago", cause)}
 	}
 	started := time.Now()
 	offers, err := s.ask(ctx, s.sources[name], p)
-	if err != nil && ctx.Err() == nil && time.Since(started) > s.config.ConnectTimeout*3/4 {
+	if err == nil {
+		_ = os.Remove(note)
+	} else if ctx.Err() == nil && time.Since(started) > s.config.ConnectTimeout*3/4 {
 		_ = fsx.WriteAtomic(note, []byte(err.Error()), 0o644)
 	}
 	return offers, err
@@ -133,36 +146,72 @@ func (s *Store) ask(ctx context.Context, src source, p product) ([]offer, error)
 	}), err
 }
 
-// versions maps each version of a product that is cached or offered to the sources that offer it.
-// It fails only if there is none, and a source could not be asked.
+// A catalogue is what the cache and all sources have of a product.
+type catalogue struct {
+	// sources maps each version that can be had to the sources that offer it.
+	sources map[string][]string
+	// flaws holds the other versions that some source lists.
+	flaws map[string]flaw
+}
+
+// versions is the catalogue's sources.
 func (s *Store) versions(ctx context.Context, p product, maxAge time.Duration) (map[string][]string, error) {
-	lists := make([][]offer, len(s.config.Sources))
-	errs := make([]error, len(s.config.Sources))
-	var wg sync.WaitGroup
-	for i, name := range s.config.Sources {
-		wg.Go(func() { lists[i], errs[i] = s.list(ctx, name, p, maxAge) })
-	}
-	wg.Wait()
+	c, err := s.catalogue(ctx, p, maxAge)
+	return c.sources, err
+}
+
+// catalogue fails only if it is empty, and a source could not be asked.
+func (s *Store) catalogue(ctx context.Context, p product, maxAge time.Duration) (catalogue, error) {
+	names := s.sourcesOf(p)
+	lists := s.listAll(ctx, names, p, maxAge)
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return catalogue{}, ctx.Err()
 	}
-	all := map[string][]string{}
+	c := catalogue{sources: map[string][]string{}, flaws: map[string]flaw{}}
 	for _, v := range s.cachedVersions(p) {
-		all[v] = nil
+		c.sources[v] = nil
 	}
 	var failed []string
-	for i, name := range s.config.Sources {
-		for _, o := range lists[i] {
-			all[o.Version] = append(all[o.Version], name)
+	for i, name := range names {
+		for _, o := range lists[i].Offers {
+			if o.Flaw == "" {
+				c.sources[o.Version] = append(c.sources[o.Version], name)
+			} else {
+				c.flaws[o.Version] = o.Flaw
+			}
 		}
-		if errs[i] != nil {
-			failed = append(failed, fmt.Sprintf("%s (%v)", name, errs[i]))
+		if lists[i].err != nil {
+			failed = append(failed, fmt.Sprintf("%s (%v)", name, lists[i].err))
 		}
 	}
-	if len(all) == 0 && len(failed) > 0 {
-		return nil, fmt.Errorf("the list of versions of %s is %w: tried %s", p.label(""), ErrUnavailable, strings.Join(failed, ", "))
+	maps.DeleteFunc(c.flaws, func(v string, _ flaw) bool { _, ok := c.sources[v]; return ok })
+	if len(c.sources)+len(c.flaws) == 0 && len(failed) > 0 {
+		return c, fmt.Errorf("the list of versions of %s is %w: tried %s", p.label(""), ErrUnavailable, strings.Join(failed, ", "))
 	}
-	return all, nil
+	return c, nil
+}
+
+// listAll asks sources side by side. A slow one is waited for unless another remote source has a list.
+// What this machine holds is too little to take its place.
+func (s *Store) listAll(ctx context.Context, names []string, p product, maxAge time.Duration) []listing {
+	lists := make([]listing, len(names))
+	ask := func(ctx context.Context) {
+		var wg sync.WaitGroup
+		for i, name := range names {
+			wg.Go(func() { lists[i] = s.listing(ctx, name, p, maxAge) })
+		}
+		wg.Wait()
+	}
+	if remote := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !s.isRemote(name) }); len(remote) > 1 {
+		ask(ctx)
+	}
+	for i, l := range lists {
+		if s.isRemote(names[i]) && l.err == nil && len(l.Offers) > 0 {
+			return lists
+		}
+	}
+	ask(patiently(ctx))
+	return lists
 }
 
 func (s *Store) cachedVersions(p product) []string {

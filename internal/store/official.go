@@ -1,17 +1,14 @@
 package store
 
 import (
-	"archive/zip"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"log"
-	"net/http"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,12 +26,11 @@ type official struct {
 }
 
 func newOfficial(config Config) *official {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
-	return &official{
-		config:    config,
-		hashicorp: &network{transport: transport, connectTimeout: config.ConnectTimeout},
-		tofu:      &network{transport: transport, connectTimeout: config.ConnectTimeout},
-	}
+	return &official{config: config, hashicorp: newNetwork(config), tofu: newNetwork(config)}
+}
+
+func (*official) serves(p product) bool {
+	return !p.isProvider() || (p.provider.Host == "" && p.provider.Namespace == "hashicorp")
 }
 
 func (o *official) network(p product) *network {
@@ -50,41 +46,93 @@ func (o *official) identity() string { return o.config.TerraformMirror + " " + o
 // transfer that stalls.
 const noLimit = 24 * time.Hour
 
-func hashicorpProduct(p product) hcproduct.Product {
-	return hcproduct.Product{Name: p.program(), BinaryName: p.program}
-}
-
 func (o *official) list(ctx context.Context, p product) ([]offer, error) {
 	t := &transfer{network: o.network(p)}
-	var offers []offer
-	var err error
-	switch {
-	case p.tofu:
-		offers, err = o.listTofu(ctx, t)
-	case !p.isProvider() || (p.provider.Host == "" && p.provider.Namespace == "hashicorp"):
-		offers, err = o.listHashicorp(ctx, t, p)
+	if p.tofu {
+		return o.listTofu(ctx, t)
 	}
-	if p.isProvider() && errors.Is(t.err, errNotFound) {
+	offers, err := o.listHashicorp(ctx, t, p)
+	if p.isProvider() && errors.Is(err, errNotFound) {
 		return nil, nil
 	}
-	return offers, cmp.Or(t.err, err)
+	return offers, err
 }
 
-func (o *official) listHashicorp(ctx context.Context, t *transfer, p product) ([]offer, error) {
-	list := releases.Versions{
-		Product: hashicorpProduct(p), ApiBaseURL: o.config.TerraformMirror, HTTPClient: t.client(), ListTimeout: noLimit,
-	}
-	found, err := list.List(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%.200w", err) // it quotes the whole body
-	}
-	var offers []offer
-	for _, f := range found {
-		if exact, ok := f.(*releases.ExactVersion); ok {
-			offers = append(offers, offer{Version: exact.Version.String()})
+const hashicorpSite = "https://releases.hashicorp.com"
+
+// A hashicorpRelease is one version in the index of HashiCorp's site.
+type hashicorpRelease struct {
+	Name       string           `json:"name"`
+	Version    string           `json:"version"`
+	Sums       string           `json:"shasums"`
+	Signature  string           `json:"shasums_signature"`
+	Signatures []string         `json:"shasums_signatures"`
+	Builds     []hashicorpBuild `json:"builds"`
+}
+
+type hashicorpBuild struct {
+	OS       string `json:"os"`
+	Arch     string `json:"arch"`
+	Filename string `json:"filename"`
+	URL      string `json:"url"`
+}
+
+// build returns the zip for the best platform that has one.
+func (r hashicorpRelease) build(platforms Platforms) (hashicorpBuild, bool) {
+	for _, p := range platforms {
+		for _, b := range r.Builds {
+			if (OSArch{b.OS, b.Arch}) == p && strings.HasSuffix(b.Filename, ".zip") {
+				return b, true
+			}
 		}
 	}
+	return hashicorpBuild{}, false
+}
+
+// listHashicorp reads the index itself, because hc-install does not say which builds a version has.
+func (o *official) listHashicorp(ctx context.Context, t *transfer, p product) ([]offer, error) {
+	data, err := t.get(ctx, cmp.Or(o.config.TerraformMirror, hashicorpSite)+"/"+p.program()+"/index.json")
+	if err != nil {
+		return nil, err
+	}
+	var index struct{ Versions map[string]hashicorpRelease }
+	if err := json.Unmarshal(data, &index); err != nil {
+		return nil, fmt.Errorf("reading the index of %s: %w", p.program(), err)
+	}
+	var offers []offer
+	for _, version := range slices.Sorted(maps.Keys(index.Versions)) {
+		r, of := index.Versions[version], offer{Version: version}
+		switch _, isBuilt := r.build(o.config.Platforms); {
+		case strings.Contains(version, "+"): // an enterprise edition
+			continue
+		case len(r.Builds) == 0: // a mirror may leave the details to each version's own index
+		case !isBuilt:
+			of.Flaw = unbuilt
+		case r.Sums != "" && r.Signature == "" && len(r.Signatures) == 0:
+			of.Flaw = unsigned
+		}
+		offers = append(offers, of)
+	}
 	return offers, nil
+}
+
+// chooseBuild edits a version's index for hc-install, which takes only the running platform's build.
+// The chosen one keeps its file name, under which its checksum is signed.
+func (o *official) chooseBuild(name string, data []byte) ([]byte, error) {
+	if name != "index.json" {
+		return data, nil
+	}
+	var r hashicorpRelease
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("reading the version's index: %w", err)
+	}
+	b, ok := r.build(o.config.Platforms)
+	if !ok {
+		return nil, o.config.Platforms.noBuild()
+	}
+	b.OS, b.Arch = running().OS, running().Arch
+	r.Builds = []hashicorpBuild{b}
+	return json.Marshal(r)
 }
 
 func (o *official) fetch(ctx context.Context, p product, of offer, dir string, progress func(done, total int64)) (string, error) {
@@ -92,12 +140,13 @@ func (o *official) fetch(ctx context.Context, p product, of offer, dir string, p
 	if p.tofu {
 		return o.fetchTofu(ctx, t, of)
 	}
+	t.edit = o.chooseBuild
 	v, err := version.NewVersion(of.Version)
 	if err != nil {
 		return "", err
 	}
 	install := releases.ExactVersion{
-		Product: hashicorpProduct(p), Version: v, InstallDir: dir, Timeout: noLimit,
+		Product: hcproduct.Product{Name: p.program(), BinaryName: p.program}, Version: v, InstallDir: dir, Timeout: noLimit,
 		ApiBaseURL: o.config.TerraformMirror, ArmoredPublicKey: o.config.TerraformKey, HTTPClient: t.client(),
 	}
 	// Once the download has begun, Install's error says nothing, and only its log has the outcome.
@@ -112,38 +161,8 @@ func (o *official) fetch(ctx context.Context, p product, of offer, dir string, p
 		return "", stopError{errors.New("verification failed: the archive does not have the signed checksum")}
 	case t.err != nil && (!errors.Is(t.err, errNotFound) || !said("downloading signature") || said("downloading archive")):
 		return "", t.err
-	case err != nil && (strings.Contains(err.Error(), "no ZIP archive") || strings.Contains(err.Error(), "no builds")):
-		return "", fmt.Errorf("has no build for %s", Platform)
 	case said("downloading archive"):
 		return "", stopError{fmt.Errorf("the archive could not be verified; is the disk of %s full?", os.TempDir())}
 	}
 	return "", stopError{fmt.Errorf("verification failed: %w", cmp.Or(t.err, err))}
-}
-
-// unpacked returns the program that hc-install took from a verified archive, after checking that
-// all of it reached the disk.
-func unpacked(archive, dir string, p product) (string, error) {
-	z, err := zip.OpenReader(archive)
-	if err != nil {
-		return "", stopError{fmt.Errorf("the signed archive is not a zip file: %w", err)}
-	}
-	defer z.Close()
-	// A provider's file has a version and perhaps a protocol after its name.
-	i := slices.IndexFunc(z.File, func(f *zip.File) bool {
-		return strings.HasPrefix(f.Name, p.program()) && !strings.ContainsAny(f.Name, `/\`)
-	})
-	if i < 0 {
-		return "", fmt.Errorf("its archive holds no %s", p.program())
-	}
-	path := filepath.Join(dir, z.File[i].Name)
-	sum := crc32.NewIEEE()
-	f, err := os.Open(path)
-	if err == nil {
-		defer f.Close()
-		_, err = io.Copy(sum, f)
-	}
-	if err != nil || sum.Sum32() != z.File[i].CRC32 {
-		return "", stopError{errors.Join(errors.New("unpacking was cut short; is the disk full?"), err)}
-	}
-	return path, os.Chmod(path, 0o755)
 }

@@ -6,8 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/opentofu/tofudl"
 	"github.com/opentofu/tofudl/branding"
@@ -27,26 +28,45 @@ func (o *official) tofuURLs() (list, template string) {
 // listTofu reads the list itself, because tofudl panics on a version that it does not know how to order.
 func (o *official) listTofu(ctx context.Context, t *transfer) ([]offer, error) {
 	address, _ := o.tofuURLs()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	data, err := t.get(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := t.client().Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
 	var list tofudl.APIResponse
-	if err := json.NewDecoder(resp.Body).Decode(&list); err != nil {
+	if err := json.Unmarshal(data, &list); err != nil {
 		return nil, fmt.Errorf("reading OpenTofu's list of releases: %w", err)
 	}
 	var offers []offer
 	for _, v := range list.Versions {
 		if v.ID.Validate() == nil {
-			offers = append(offers, offer{Version: string(v.ID), Where: v.Files})
+			of := offer{Version: string(v.ID), Where: v.Files}
+			if _, _, isBuilt := o.tofuArchive(of); !isBuilt {
+				of.Flaw = unbuilt
+			} else if !slices.Contains(v.Files, tofuFile(of, tofuSignature)) {
+				of.Flaw = unsigned
+			}
+			offers = append(offers, of)
 		}
 	}
 	return offers, nil
+}
+
+const tofuSums, tofuSignature = "SHA256SUMS", "SHA256SUMS.gpgsig"
+
+func tofuFile(of offer, ending string) string {
+	return branding.ArtifactPrefix + of.Version + "_" + ending
+}
+
+// tofuArchive chooses among a release's files. Those before 1.6.3 have only zips.
+func (o *official) tofuArchive(of offer) (platform OSArch, name string, ok bool) {
+	for _, platform := range o.config.Platforms {
+		for _, format := range []string{".tar.gz", ".zip"} {
+			if name := tofuFile(of, platform.String()+format); slices.Contains(of.Where, name) {
+				return platform, name, true
+			}
+		}
+	}
+	return OSArch{}, "", false
 }
 
 func (o *official) fetchTofu(ctx context.Context, t *transfer, of offer) (string, error) {
@@ -57,19 +77,39 @@ func (o *official) fetchTofu(ctx context.Context, t *transfer, of offer) (string
 		return "", stopError{err}
 	}
 	version := tofudl.VersionWithArtifacts{ID: tofudl.Version(of.Version), Files: of.Where}
-	program, err := downloader.DownloadVersion(ctx, version, tofudl.PlatformAuto, tofudl.ArchitectureAuto)
+	platform, name, ok := o.tofuArchive(of)
+	var program []byte
 	switch {
-	case err == nil:
-	case t.err != nil && (!errors.Is(t.err, errNotFound) || !errors.As(err, new(*tofudl.RequestFailedError))):
-		return "", t.err // tofudl would call a failed download of the archive a wrong checksum
-	case errors.As(err, new(*tofudl.UnsupportedPlatformOrArchitectureError)):
-		return "", fmt.Errorf("has no build for %s", Platform)
+	case !ok:
+		return "", o.config.Platforms.noBuild()
+	case strings.HasSuffix(name, ".zip"):
+		err = fetchTofuZip(ctx, downloader, version, name, tofuFile(of, tofuSums), tofuFile(of, tofuSignature))
 	default:
+		program, err = downloader.DownloadVersion(ctx, version, tofudl.Platform(platform.OS), tofudl.Architecture(platform.Arch))
+	}
+	switch {
+	// tofudl would call a failed download of the archive a wrong checksum. A missing signature is a failed verification.
+	case t.err != nil && (!errors.Is(t.err, errNotFound) || strings.Contains(t.err.Error(), name)):
+		return "", t.err
+	case err != nil:
 		return "", stopError{fmt.Errorf("verification failed: %w", err)}
+	case program == nil:
+		return unzipProgram(t.archive, t.dir, product{tofu: true})
 	}
 	path := filepath.Join(t.dir, "tofu"+fsx.Exe)
 	if err := fsx.WriteProgram(path, bytes.NewReader(program)); err != nil {
 		return "", stopError{err}
 	}
 	return path, nil
+}
+
+// fetchTofuZip downloads and verifies a zip, which tofudl cannot unpack. The transfer keeps it.
+func fetchTofuZip(ctx context.Context, d tofudl.Downloader, version tofudl.VersionWithArtifacts, archive, sums, signature string) (err error) {
+	content := map[string][]byte{}
+	for _, name := range []string{sums, signature, archive} {
+		if content[name], err = d.DownloadArtifact(ctx, version, name); err != nil {
+			return err
+		}
+	}
+	return d.VerifyArtifact(archive, content[archive], content[sums], content[signature])
 }

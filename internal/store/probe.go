@@ -36,6 +36,8 @@ func scratch(session *proc.Session, f func(g *proc.Group, dir string) error) err
 func probeEnv(dir string) map[string]string {
 	return map[string]string{
 		"CHECKPOINT_DISABLE": "1", "HOME": dir, "TMPDIR": dir, "PATH": os.Getenv("PATH"), "SYSTEMROOT": os.Getenv("SYSTEMROOT"),
+		// On Windows, a release before 1.1 makes a temporary log file as it starts, and without TMP tries the system's folder.
+		"TMP": dir, "TEMP": dir, "USERPROFILE": dir, "APPDATA": dir,
 	}
 }
 

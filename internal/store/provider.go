@@ -43,15 +43,20 @@ func (s *Store) ProviderVersions(ctx context.Context, need tfconfig.Need) ([]str
 		return chosen, nil
 	}
 	p := product{provider: need.Source}
-	versions, err := s.versions(ctx, p, listingLife)
+	c, err := s.catalogue(ctx, p, listingLife)
 	if err != nil {
 		return nil, err
 	}
+	versions := c.sources
 	newestFirst := slices.SortedFunc(maps.Keys(versions), func(a, b string) int { return compareVersions(b, a) })
 	chosen, unmet := tfconfig.ChooseVersions(append(preferred, newestFirst...), need.Constraints)
+	flawed, _ := tfconfig.ChooseVersions(slices.Sorted(maps.Keys(c.flaws)), need.Constraints)
 	switch {
+	case len(chosen) == 0 && len(flawed) > 0:
+		return nil, fmt.Errorf("%s is %w: it has %w", p.label(flawed[0]), ErrUnavailable, s.flawError(c.flaws[flawed[0]]))
 	case len(versions) == 0:
-		return nil, fmt.Errorf("%s is %w from %v; declare it as a stand-in in standin.hcl", p.label(""), ErrUnavailable, s.config.Sources)
+		return nil, fmt.Errorf("%s is %w from %v; declare it as a stand-in in standin.hcl%s",
+			p.label(""), ErrUnavailable, s.config.Sources, s.registryHint(p))
 	case unmet != "" || len(chosen) == 0:
 		return nil, fmt.Errorf("%s is %w from %v in a version %q; the newest there is %s",
 			p.label(""), ErrUnavailable, s.config.Sources, unmet, newestFirst[0])

@@ -1,8 +1,8 @@
 // Package store keeps verified binaries of Terraform, OpenTofu and providers in a cache that
 // processes can share, and fetches them from the configured sources.
 //
-// A source lists what it has and fetches one program: installed.go, official.go and conda.go are the
-// three. Their lists are kept on disk (listing.go). A fetched program is verified in a staging folder
+// A source lists what it has and fetches one program: installed.go, official.go, registry.go and
+// conda.go are the four. Their lists are kept on disk (listing.go). A fetched program is verified in a staging folder
 // and renamed into the cache (fetch.go, entry.go), so an entry that exists is always whole.
 package store
 
@@ -12,7 +12,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,9 +25,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
-
-// Platform is the running platform, as Terraform writes it.
-const Platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // A product is Terraform, OpenTofu or a provider.
 type product struct {
@@ -73,6 +70,7 @@ type offer struct {
 	Where   []string `json:"where,omitempty"`
 	// Size is that of the download in bytes, or 0 if the source's list does not say.
 	Size int64 `json:"size,omitempty"`
+	Flaw flaw  `json:"flaw,omitempty"`
 }
 
 // A source is somewhere that binaries come from. Any error of its methods sends the store on to
@@ -81,6 +79,8 @@ type source interface {
 	// identity changes when the source is pointed elsewhere. It is "" for one that is so quick to
 	// ask that its lists are not kept.
 	identity() string
+	// serves reports whether the source is meant for a product at all.
+	serves(p product) bool
 	list(ctx context.Context, p product) ([]offer, error)
 	// fetch puts the verified program somewhere under dir and returns its path.
 	fetch(ctx context.Context, p product, o offer, dir string, progress func(done, total int64)) (string, error)
@@ -113,9 +113,10 @@ func (b Binary) Intact() bool {
 
 // A Store is safe for concurrent use.
 type Store struct {
-	config  Config
-	session *proc.Session
-	sources map[string]source
+	config   Config
+	session  *proc.Session
+	sources  map[string]source
+	registry *registrySource
 
 	mu       sync.Mutex
 	turns    map[string]chan struct{}
@@ -130,13 +131,20 @@ type Store struct {
 func Open(config Config, session *proc.Session) *Store {
 	config.Progress = cmp.Or(config.Progress, progress.New(io.Discard))
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 1700*time.Millisecond)
+	config.patience = cmp.Or(config.patience, defaultPatience)
+	if len(config.Platforms) == 0 {
+		config.Platforms = thisMachine()
+	}
+	registry := newRegistrySource(config)
 	return &Store{
-		config:  config,
-		session: session,
+		config:   config,
+		session:  session,
+		registry: registry,
 		sources: map[string]source{
-			"installed": installed{},
-			"official":  newOfficial(config),
-			"conda":     &conda{session: session, channel: cmp.Or(config.CondaChannel, "conda-forge"), connectTimeout: config.ConnectTimeout},
+			"installed":  installed{},
+			"official":   newOfficial(config),
+			registryName: registry,
+			"conda":      &conda{session: session, channel: cmp.Or(config.CondaChannel, "conda-forge"), config: config},
 		},
 		turns:    map[string]chan struct{}{},
 		binaries: map[string]Binary{},
@@ -174,7 +182,18 @@ func (s *Store) Has(r release.Release) bool {
 	return err == nil
 }
 
-func (s *Store) binariesDir() string { return filepath.Join(s.config.Dir, "binaries", Platform) }
+// binariesDir is named for the machine's own platform, and also holds the builds that it emulates.
+func (s *Store) binariesDir() string {
+	return filepath.Join(s.config.Dir, "binaries", s.config.Platforms[0].String())
+}
+
+// sourcesOf returns the names of the sources that are meant for a product, in order.
+func (s *Store) sourcesOf(p product) []string {
+	return slices.DeleteFunc(slices.Clone(s.config.Sources), func(name string) bool { return !s.sources[name].serves(p) })
+}
+
+// isRemote reports whether a source is reached over a network.
+func (s *Store) isRemote(name string) bool { return s.sources[name].identity() != "" }
 
 func (s *Store) entryDir(p product, version string) string {
 	return filepath.Join(s.binariesDir(), p.key(), version)
@@ -196,13 +215,24 @@ func (s *Store) turn(ctx context.Context, key string) (done func(), err error) {
 	}
 }
 
-// Warn passes a message to the user, once.
+// Warn passes a warning to the user, once.
 func (s *Store) Warn(message string) {
-	s.mu.Lock()
-	seen := s.warned[message]
-	s.warned[message] = true
-	s.mu.Unlock()
-	if !seen {
+	if s.isNews(message) {
 		s.config.Progress.Warn(message)
 	}
+}
+
+// Note passes a note to the user, once.
+func (s *Store) Note(message string) {
+	if s.isNews(message) {
+		s.config.Progress.Note("%s", message)
+	}
+}
+
+func (s *Store) isNews(message string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	seen := s.warned[message]
+	s.warned[message] = true
+	return !seen
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -56,7 +57,7 @@ func content(t *testing.T, s *Store, name string) (string, error) {
 
 func wantCore(t *testing.T, s *Store, name string) {
 	t.Helper()
-	if got, err := content(t, s, name); err != nil || got != fakeCore(release.MustParse(name).Version()) {
+	if got, err := content(t, s, name); err != nil || got != sites.Script(release.MustParse(name).Version()) {
 		t.Errorf("%s is %q, %v", name, got, err)
 	}
 }
@@ -86,20 +87,20 @@ func TestOfficial(t *testing.T) {
 func TestFailedVerificationNeverFallsThrough(t *testing.T) {
 	for name, tamper := range map[string]func(*mirror){
 		"wrong checksum": func(m *mirror) {
-			m.change(func(_ string, data []byte) []byte { return append(data, 0) }, ".zip", ".tar.gz")
+			m.Change(func(_ string, data []byte) []byte { return append(data, 0) }, ".zip", ".tar.gz")
 		},
 		"wrong signature": func(m *mirror) {
-			other := newKey(m.t)
-			m.change(func(path string, _ []byte) []byte {
-				return m.sign(other, m.files[strings.TrimSuffix(path, filepath.Ext(path))])
+			other := sites.NewKey(m.t, nil)
+			m.Change(func(path string, _ []byte) []byte {
+				return m.Sign(other, m.Files[strings.TrimSuffix(path, filepath.Ext(path))])
 			}, "sig")
 		},
-		"no signature": func(m *mirror) { m.change(func(string, []byte) []byte { return nil }, "sig") },
+		"no signature": func(m *mirror) { m.Change(func(string, []byte) []byte { return nil }, "sig") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := newHome(t)
-			place(t, home+"/.tenv/Terraform/1.5.7/terraform", fakeCore("1.5.7"))
-			place(t, home+"/.tenv/OpenTofu/1.9.1/tofu", fakeCore("1.9.1"))
+			place(t, home+"/.tenv/Terraform/1.5.7/terraform", sites.Script("1.5.7"))
+			place(t, home+"/.tenv/OpenTofu/1.9.1/tofu", sites.Script("1.9.1"))
 			m := newMirror(t)
 			tamper(m)
 			s := open(t, m.config("official", "installed"))
@@ -125,7 +126,7 @@ func TestFailedTransfers(t *testing.T) {
 		for _, name := range []string{"1.5.7", "tofu@1.9.1"} {
 			failing := func(times int) *mirror {
 				m := newMirror(t)
-				m.fault = func(w http.ResponseWriter, r *http.Request, n int) bool {
+				m.Fault = func(w http.ResponseWriter, r *http.Request, n int) bool {
 					failed := n <= times && strings.Contains(r.URL.Path, Platform)
 					if failed {
 						fail(w)
@@ -147,18 +148,24 @@ func TestFailedTransfers(t *testing.T) {
 
 func TestUnreachableSourceIsTriedOnce(t *testing.T) {
 	home := newHome(t)
-	place(t, home+"/.tfenv/versions/1.5.7/terraform", fakeCore("1.5.7"))
-	place(t, home+"/.tfenv/versions/1.7.0/terraform", fakeCore("1.7.0"))
+	place(t, home+"/.tfenv/versions/1.5.7/terraform", sites.Script("1.5.7"))
+	place(t, home+"/.tfenv/versions/1.7.0/terraform", sites.Script("1.7.0"))
 	m := newMirror(t)
-	m.fault = func(_ http.ResponseWriter, r *http.Request, _ int) bool { <-r.Context().Done(); return true }
+	m.Fault = func(_ http.ResponseWriter, r *http.Request, _ int) bool { <-r.Context().Done(); return true }
 	config := m.config("official", "installed")
-	config.ConnectTimeout = 200 * time.Millisecond
+	config.ConnectTimeout, config.patience = 200*time.Millisecond, 200*time.Millisecond
 	s := open(t, config)
 	wantCore(t, s, "1.5.7")
 	wantCore(t, open(t, config), "1.7.0") // as another process would
-	_, err := s.Provider(t.Context(), tfconfig.Source{Namespace: "hashicorp", Name: "null"}, "3.1.0")
-	if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "unreachable") || m.count("") > 1 {
-		t.Errorf("%v after %d requests", err, m.count(""))
+	if m.Count("") > 1 {
+		t.Errorf("%d requests", m.Count(""))
+	}
+	// What no other source has is waited for, but only the first time.
+	for _, name := range []string{"null", "local"} {
+		_, err := s.Provider(t.Context(), tfconfig.Source{Namespace: "hashicorp", Name: name}, "3.1.0")
+		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "unreachable") || m.Count("") > 1+silentAttempts {
+			t.Errorf("%v after %d requests", err, m.Count(""))
+		}
 	}
 }
 
@@ -181,10 +188,10 @@ func TestInstalled(t *testing.T) {
 	}
 	s := open(t, Config{Dir: t.TempDir(), Sources: []string{"installed"}})
 	for name, path := range paths {
-		place(t, filepath.Join(home, path), fakeCore(release.MustParse(name).Version()))
+		place(t, filepath.Join(home, path), sites.Script(release.MustParse(name).Version()))
 		wantCore(t, s, name)
 	}
-	place(t, home+"/.tfenv/versions/1.5.7/terraform", fakeCore("1.9.8"))
+	place(t, home+"/.tfenv/versions/1.5.7/terraform", sites.Script("1.9.8"))
 	if _, err := content(t, s, "1.5.7"); err == nil || !strings.Contains(err.Error(), "calls itself 1.9.8") {
 		t.Errorf("a misfiled binary: %v", err)
 	}
@@ -200,8 +207,8 @@ func TestStoresShareOneCache(t *testing.T) {
 		stores.Go(func() { wantCore(t, s, "1.5.7") })
 	}
 	stores.Wait()
-	if m.count(".zip") != 1 {
-		t.Errorf("%d downloads", m.count(".zip"))
+	if m.Count(".zip") != 1 {
+		t.Errorf("%d downloads", m.Count(".zip"))
 	}
 }
 
@@ -210,7 +217,7 @@ func TestDamageIsRepaired(t *testing.T) {
 		"truncated": func(path string) error { return os.Truncate(path, 5) },
 		"changed, with its size and time kept": func(path string) error {
 			info, _ := os.Stat(path)
-			return errors.Join(os.WriteFile(path, []byte(fakeCore("6.6.6")), 0),
+			return errors.Join(os.WriteFile(path, []byte(sites.Script("6.6.6")), 0),
 				os.Chmod(path, info.Mode()), os.Chtimes(path, time.Time{}, info.ModTime()))
 		},
 		"removed":        os.Remove,
@@ -225,8 +232,8 @@ func TestDamageIsRepaired(t *testing.T) {
 			b, err := open(t, config).Core(t.Context(), release.MustParse("1.5.7"))
 			must(t, err, os.Chmod(b.Path, 0o755), damage(b.Path))
 			wantCore(t, open(t, config), "1.5.7")
-			if m.count(".zip") != 2 {
-				t.Errorf("%d downloads, want 2", m.count(".zip"))
+			if m.Count(".zip") != 2 {
+				t.Errorf("%d downloads, want 2", m.Count(".zip"))
 			}
 		})
 	}

@@ -2,48 +2,63 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/tfrepro/tfrepro/internal/registry"
 )
 
 const (
-	attempts     = 3
-	stallLimit   = time.Minute
-	maxSmallFile = 64 << 20
-	maxArchive   = 2 << 30
+	hurriedAttempts, patientAttempts = 3, 5
+	// silentAttempts is how often a server that says nothing is waited for.
+	silentAttempts = 3
+	stallLimit     = time.Minute
+	maxSmallFile   = 64 << 20
+	maxArchive     = 2 << 30
 )
 
-var errNotFound = errors.New("404 Not Found")
+var errSilent = errors.New("no answer")
 
-// A network remembers whether a maker's server answers. It has little time for its first answer, so that
-// an unreachable one costs little, and is then not tried again.
+// A network is the way to one maker's servers. It remembers whether they answer.
 type network struct {
-	transport      http.RoundTripper
-	connectTimeout time.Duration
-
-	mu       sync.Mutex
-	answered bool
-	down     error
+	config    Config
+	transport http.RoundTripper
+	answered  atomic.Bool
+	outage    outage
 }
 
-// A transfer is the HTTP transport of one call to hc-install or tofudl. Both swallow or disguise
-// the errors of a download, so it fetches each file whole before handing it over, and keeps what
-// went wrong. They still do the verifying.
+func newNetwork(config Config) *network {
+	return &network{
+		config:    config,
+		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second},
+	}
+}
+
+// A transfer is the HTTP transport of one listing or download. hc-install swallows or disguises
+// errors, so it fetches each file whole before handing it over, and keeps what went wrong.
 type transfer struct {
 	*network
 	// dir takes archives, with progress reported; it is "" for a call that fetches none.
 	dir      string
 	progress func(done, total int64)
+	// wantsArchive says that the next file is the archive, whatever its name.
+	wantsArchive bool
+	// edit, if set, may change a file other than the archive before it is handed over.
+	edit func(name string, data []byte) ([]byte, error)
 
 	err     error
 	archive string
@@ -51,94 +66,135 @@ type transfer struct {
 
 func (t *transfer) client() *http.Client { return &http.Client{Transport: t} }
 
-func (t *transfer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
-	for attempt := 1; ; attempt++ {
-		var retry bool
-		resp, retry, err = t.try(req)
-		if !retry || attempt == attempts {
-			if retry {
-				err = t.markDown(err)
-			}
-			break
-		}
-		select {
-		case <-req.Context().Done():
-		case <-time.After(time.Duration(attempt) * 100 * time.Millisecond):
-		}
-	}
+// A passingError is a failure after which another attempt may succeed.
+type passingError struct {
+	error
+	// after is how long the server asked to be left alone, or 0.
+	after time.Duration
+}
+
+func (e passingError) Unwrap() error { return e.error }
+
+func (t *transfer) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.retry(req)
 	if err != nil {
 		t.err = err
 	}
 	return resp, err
 }
 
-func (n *network) markDown(err error) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.down == nil {
-		n.down = fmt.Errorf("unreachable: %w", err)
+func (t *transfer) retry(req *http.Request) (*http.Response, error) {
+	ctx := req.Context()
+	if err := t.outage.current(ctx); err != nil {
+		return nil, err
 	}
-	return n.down
+	patient := isPatient(ctx)
+	for attempt, pause := 1, t.config.patience/100; ; attempt, pause = attempt+1, 2*pause {
+		resp, err := t.try(req)
+		passing, isPassing := errors.AsType[passingError](err)
+		isLast := attempt == patientAttempts || (!patient && (attempt == hurriedAttempts || passing.after > 0 || !t.answered.Load()))
+		isSilent := errors.Is(err, errSilent)
+		switch {
+		case !isPassing:
+			return resp, err
+		case isGone(err) && !t.answered.Load():
+			return nil, t.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), false)
+		case isLast && !patient, isSilent && (!patient || attempt >= silentAttempts):
+			return nil, t.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), true)
+		case isLast: // a server that fails on one file may well have the next
+			return nil, fmt.Errorf("%w, in %d attempts", err, attempt)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(max(pause, min(passing.after, stallLimit))):
+		}
+	}
 }
 
-func (t *transfer) try(req *http.Request) (resp *http.Response, retry bool, err error) {
-	t.mu.Lock()
-	answered, down := t.answered, t.down
-	t.mu.Unlock()
-	if down != nil {
-		return nil, false, down
-	}
-	limit := t.connectTimeout
-	if answered {
-		limit = stallLimit
+// isGone reports whether a connection failed in a way that waiting does not cure: no such host, no
+// network, a refusal or a bad certificate.
+func isGone(err error) bool {
+	op, isOp := errors.AsType[*net.OpError](err)
+	return (isOp && (op.Op == "dial" || op.Op == "proxyconnect") && !op.Timeout()) || errors.As(err, new(*tls.CertificateVerificationError))
+}
+
+func (t *transfer) try(req *http.Request) (*http.Response, error) {
+	limit := t.config.firstAnswerLimit(req.Context())
+	if t.answered.Load() {
+		limit = max(limit, stallLimit)
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
 	watchdog := time.AfterFunc(limit, func() {
-		cancel(fmt.Errorf("no answer from %s in time; TFREPRO_CONNECT_TIMEOUT allows longer", req.URL.Host))
+		cancel(fmt.Errorf("%w from %s in time; TFREPRO_CONNECT_TIMEOUT allows longer", errSilent, req.URL.Host))
 	})
 	defer watchdog.Stop()
 	// A client, to follow redirects.
-	resp, err = (&http.Client{Transport: t.transport}).Do(req.Clone(ctx))
-	if err == nil {
+	resp, err := (&http.Client{Transport: t.transport}).Do(req.Clone(ctx))
+	if err != nil {
+		err = errors.Unwrap(err)
+	} else {
 		defer resp.Body.Close()
-		t.mu.Lock()
-		t.answered, answered = true, true
-		t.mu.Unlock()
+		t.answered.Store(true)
+		t.outage.end()
 		watchdog.Reset(stallLimit)
-		switch code := resp.StatusCode; {
-		case code == http.StatusNotFound:
-			return nil, false, fmt.Errorf("%s: %w", req.URL.Redacted(), errNotFound)
-		case code != http.StatusOK:
-			return nil, code >= 500 || code == http.StatusTooManyRequests, fmt.Errorf("%s: %s", req.URL.Redacted(), resp.Status)
+		if err := statusError(req, resp); err != nil {
+			return nil, err
 		}
-		if resp, err = t.spool(req, resp, func() { watchdog.Reset(stallLimit) }); err == nil {
-			return resp, false, nil
+		if resp, err = t.spool(req, resp, func() { watchdog.Reset(stallLimit) }); err == nil || errors.As(err, new(contentError)) {
+			return resp, err
 		}
 		err = fmt.Errorf("the transfer of %s was cut: %w", path.Base(req.URL.Path), err)
 	}
-	var pathErr *fs.PathError
+	pathErr, isOurs := errors.AsType[*fs.PathError](err)
 	switch {
 	case req.Context().Err() != nil:
-		return nil, false, req.Context().Err()
-	case errors.As(err, &pathErr):
-		return nil, false, stopError{pathErr}
-	case ctx.Err() != nil:
-		return nil, false, t.markDown(context.Cause(ctx))
-	case !answered:
-		return nil, false, t.markDown(errors.Unwrap(err))
+		return nil, req.Context().Err()
+	case isOurs:
+		return nil, stopError{pathErr}
 	}
-	return nil, true, err
+	return nil, passingError{error: cmp.Or(context.Cause(ctx), err)}
 }
+
+// errNotFound is the registry's, so that its client can tell a 404 that this transport has seen.
+var errNotFound = registry.ErrNotFound
+
+func statusError(req *http.Request, resp *http.Response) error {
+	err := fmt.Errorf("%s: %s", req.URL.Redacted(), resp.Status)
+	switch code := resp.StatusCode; {
+	case code == http.StatusOK, code == http.StatusNoContent:
+		return nil
+	case code == http.StatusNotFound:
+		return fmt.Errorf("%s: %w", req.URL.Redacted(), errNotFound)
+	case code >= 500, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
+		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+		return passingError{err, time.Duration(seconds) * time.Second}
+	}
+	return err
+}
+
+// A contentError is about a file that arrived whole, so another attempt would give the same.
+type contentError struct{ error }
+
+func (e contentError) Unwrap() error { return e.error }
 
 // spool reads a whole response. It sets the length and the type, about which hc-install is
 // stricter than file servers are.
 func (t *transfer) spool(req *http.Request, from *http.Response, alive func()) (*http.Response, error) {
-	resp := &http.Response{Status: from.Status, StatusCode: from.StatusCode, Header: http.Header{}, Request: req}
+	resp := &http.Response{Status: from.Status, StatusCode: from.StatusCode, Header: from.Header.Clone(), Request: from.Request}
 	body := &watchedReader{r: from.Body, seen: func(int64) { alive() }}
 	name := path.Base(req.URL.Path)
-	if t.dir == "" || (!strings.HasSuffix(name, ".zip") && !strings.HasSuffix(name, ".tar.gz")) {
-		data, err := io.ReadAll(io.LimitReader(body, maxSmallFile))
+	if t.dir == "" || (!t.wantsArchive && !strings.HasSuffix(name, ".zip") && !strings.HasSuffix(name, ".tar.gz")) {
+		data, err := io.ReadAll(io.LimitReader(body, maxSmallFile+1))
+		if len(data) > maxSmallFile {
+			return nil, contentError{fmt.Errorf("%s is larger than %d MiB, which is the limit", name, maxSmallFile>>20)}
+		}
+		if err == nil && t.edit != nil {
+			if data, err = t.edit(name, data); err != nil {
+				return nil, contentError{err}
+			}
+		}
 		resp.Header.Set("Content-Type", "application/json")
 		resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
 		return resp, err
@@ -157,8 +213,43 @@ func (t *transfer) spool(req *http.Request, from *http.Response, alive func()) (
 		return nil, err
 	}
 	resp.Header.Set("Content-Type", "application/zip")
-	resp.Body = f
+	resp.Body = &closingFile{f}
 	return resp, nil
+}
+
+// get returns a file other than the archive.
+func (t *transfer) get(ctx context.Context, address string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := t.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	return io.ReadAll(resp.Body)
+}
+
+// A closingFile closes itself at its end. tofudl closes no body, and Windows cannot remove a file that is open.
+type closingFile struct{ f *os.File }
+
+func (c *closingFile) Read(p []byte) (int, error) {
+	if c.f == nil {
+		return 0, io.EOF
+	}
+	n, err := c.f.Read(p)
+	if err != nil {
+		_ = c.Close()
+	}
+	return n, err
+}
+
+func (c *closingFile) Close() (err error) {
+	if c.f != nil {
+		err, c.f = c.f.Close(), nil
+	}
+	return err
 }
 
 type watchedReader struct {

@@ -54,11 +54,8 @@ func Zip(d *draft.Draft, r io.ReaderAt, size int64, o Options) error {
 	return collect(d, a, o)
 }
 
-// downloads is where init puts modules, and vendored where a scenario keeps them.
-const (
-	downloads = ".terraform/modules/"
-	vendored  = "downloaded-modules/"
-)
+// downloads is where init puts modules.
+const downloads = ".terraform/modules/"
 
 type collector struct {
 	Options
@@ -75,11 +72,15 @@ type collector struct {
 	err           error
 }
 
-func collect(d *draft.Draft, t tree, o Options) error {
-	c := &collector{
+func newCollector(d *draft.Draft, t tree, o Options) *collector {
+	return &collector{
 		Options: o, draft: d, tree: t, files: map[string][]byte{}, listings: map[string][]string{},
 		modules: map[string]bool{}, seen: map[string]bool{},
 	}
+}
+
+func collect(d *draft.Draft, t tree, o Options) error {
+	c := newCollector(d, t, o)
 	roots, err := c.roots()
 	if err != nil {
 		return err
@@ -267,7 +268,7 @@ func (c *collector) between(from, to string) string {
 	return "./" + relative
 }
 
-func vendor(name string) string { return strings.Replace(name, downloads, vendored, 1) }
+func vendor(name string) string { return strings.Replace(name, downloads, Vendored, 1) }
 
 // place gives the draft its files, below the deepest folder that holds them all.
 func (c *collector) place(root string) error {
