@@ -1,9 +1,11 @@
+# guessed: types and values
 provider "datadog" {
   resource "datadog_monitor" {
     muted = bool
   }
 }
 
+# guessed: types and values
 provider "aws" {
   arguments {
     region = string
@@ -94,7 +96,13 @@ provider "aws" {
   }
 
   resource "aws_security_group" {
-    tags_all = { type = object({ Owner = string }), computed = true }
+    tags_all = {
+      type     = map(string)
+      computed = true
+      value = {
+        Owner = "Owner-69836447"
+      }
+    }
 
     list "ingress" {
       cidr_blocks = list(string)
