@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -62,6 +63,10 @@ func New(p *script.Program) Bundle {
 			Script, strings.Join(obstacles, "\n  "), command(p, source)))
 		content = refusingScript(p, b.Refusal)
 	} else {
+		if guess.In(p.Scenario) && !p.HasSymptom() {
+			b.Warnings = append(b.Warnings, fmt.Sprintf("the scenario has guesses of import and no symptom; %s exits 125 "+
+				"if a program fails, since it cannot tell whether a guess is the cause, so declare the symptom", Script))
+		}
 		versions := pins(p)
 		for _, name := range slices.Sorted(maps.Keys(versions)) {
 			b.Warnings = append(b.Warnings,

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -212,6 +213,27 @@ func TestPins(t *testing.T) {
 			installed+"/linux_amd64\n"))
 		if status, output := repro(t, write(t, b), "TERRAFORM="+binary); status != want || len(b.Warnings) != 1 {
 			t.Errorf("with null %s the script exits %d, want %d; warnings %q:\n%s", installed, status, want, b.Warnings, output)
+		}
+	}
+}
+
+// The runner follows an error back to a guess. The script cannot, so it must not say bug.
+func TestGuessesOfImport(t *testing.T) {
+	binary := fakeBinary(t)
+	for content, want := range map[string]int{
+		"terraform 0":                         0,
+		"terraform fail":                      125,
+		"terraform crash":                     1,
+		"terraform say a\nstdout b":           1,
+		"# symptom: It broke\nterraform fail": 1,
+	} {
+		b := New(testenv.Scenario(t, content+"\n-- "+guess.VariablesFile+" --\na = 1\n"))
+		status, output := repro(t, write(t, b), "TERRAFORM="+binary)
+		if status != want || (status == 125) != strings.Contains(output, "import guessed") {
+			t.Errorf("with %q the script exits %d, want %d:\n%s", content, status, want, output)
+		}
+		if warns := len(b.Warnings) > 0; warns == strings.Contains(content, "symptom") {
+			t.Errorf("with %q the warnings are %q", content, b.Warnings)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -94,6 +95,7 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 		{"machine_faults", faults},
 		{"min_free_kb", fmt.Sprint(runner.MinFreeSpace >> 10)},
 		{"uses_providers", flag(len(p.Needs)+len(p.Providers) > 0)},
+		{"has_guesses", flag(guess.In(p.Scenario))},
 		{"unconfirmed", flag(p.Unconfirmed)},
 	} {
 		fmt.Fprintf(&b, "%s=%s\n", setting[0], text.ShellQuote(setting[1]))

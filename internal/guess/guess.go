@@ -1,9 +1,10 @@
 // Package guess tells whether a failure may come from something that import guessed, and not from
 // Terraform.
 //
-// Import marks its guesses: with a comment above a block of standin.hcl, and with the names of the
-// files whose values it makes up. Behind starts at the place of each error, and follows references
-// through locals, variables and modules until it meets one. A scenario without marks has no guesses.
+// Import marks its guesses: with a comment above a block of standin.hcl or in the script, and with the
+// names of the files whose values it makes up. Behind starts at the place of each error, and follows
+// references through locals, variables and modules until it meets one. A scenario without marks has
+// no guesses.
 package guess
 
 import (
@@ -35,22 +36,42 @@ const (
 	TypesMark = markPrefix + "types and values"
 )
 
+// FilesMark is a line of the script. It says that the configuration may read a file which import did not take.
+const FilesMark = markPrefix + "which files the configuration reads"
+
 // The files whose values import makes up.
 const (
 	VariablesFile   = "made-up.auto.tfvars"
 	RemoteStateFile = "made-up-remote-state.json"
 )
 
+// A Kind is the way in which a guess can make a step fail.
+type Kind int
+
+const (
+	// Declared is a type or a value that a line gives.
+	Declared Kind = iota
+	// NoCloud is a stand-in itself, where a program of the configuration may need what is real.
+	NoCloud
+	// Files is the choice of the files that the scenario holds.
+	Files
+)
+
 // A Guess is a line that import wrote without knowing.
 type Guess struct {
+	Kind Kind
 	// Subject is what the line describes, such as aws_vpc.arn or var.region.
 	Subject string
-	// Line counts from the start of File, and ScenarioLine from the start of the scenario.
+	// Line counts from the start of File, and ScenarioLine from the start of the scenario. File is ""
+	// for a line of the script.
 	File               string
 	Line, ScenarioLine int
 }
 
 func (g Guess) String() string {
+	if g.File == "" {
+		return fmt.Sprintf("%s, on line %d of the scenario", g.Subject, g.ScenarioLine)
+	}
 	return fmt.Sprintf("%s, on line %d of %s (line %d of the scenario)", g.Subject, g.Line, g.File, g.ScenarioLine)
 }
 
@@ -66,13 +87,17 @@ var (
 	// answerRE matches the errors about what a provider answered, or about state that does not fit it.
 	answerRE = regexp.MustCompile(`^(?:Provider (?:produced|returned)|Failed to (?:decode|load plugin schemas|serialize)|` +
 		`Resource instance managed by newer|(?i:.*decod.* (?:state|identity)))`)
+	// programRE matches the errors of a program that the configuration runs.
+	programRE = regexp.MustCompile(`provisioner error$|^External Program|^Error running command|^failed to execute`)
+	// noFileRE matches an error about a file that is not there.
+	noFileRE = regexp.MustCompile(`(?i)no file exists at|no such file|could not archive missing|cannot find the (?:file|path)`)
 	// unknownRE matches the detail of an error about a value that is not known yet.
 	unknownRE = regexp.MustCompile(`until apply|only after apply`)
 )
 
 // Behind returns a guess that may have caused the failure of a program.
 func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
-	if o.Exit == 0 || !slices.ContainsFunc(s.Files, holdsGuesses) {
+	if o.Exit == 0 || !In(s) {
 		return Guess{}, false
 	}
 	t := newTracer(s)
@@ -83,11 +108,24 @@ func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
 		if d.Warning || staticRE.MatchString(d.Summary) {
 			continue
 		}
+		if line := filesMarkLine(s); line > 0 && noFileRE.MatchString(d.Summary+" "+d.Detail) {
+			return Guess{Kind: Files, Subject: "the files to take", ScenarioLine: line}, true
+		}
 		if g, ok := t.behind(d); ok {
 			return g, true
 		}
 	}
 	return Guess{}, false
+}
+
+// In reports whether a scenario has any guess.
+func In(s *scenario.Scenario) bool {
+	return slices.ContainsFunc(s.Files, holdsGuesses) || filesMarkLine(s) > 0
+}
+
+// filesMarkLine returns the number of the line that is FilesMark, or 0.
+func filesMarkLine(s *scenario.Scenario) int {
+	return 1 + slices.IndexFunc(strings.Split(s.Script, "\n"), func(line string) bool { return strings.TrimSpace(line) == FilesMark })
 }
 
 func holdsGuesses(f scenario.File) bool {
@@ -150,7 +188,7 @@ func (t *tracer) member(m marked, names []string) (g Guess, declared string) {
 
 func (t *tracer) at(subject, file string, line int) Guess {
 	f, _ := t.scenario.File(file)
-	return Guess{subject, file, line, f.Line + line}
+	return Guess{Subject: subject, File: file, Line: line, ScenarioLine: f.Line + line}
 }
 
 // eachInferred calls visit for each type whose schema is inferred, until it finds a guess.
@@ -187,10 +225,30 @@ func (t *tracer) looseType() (Guess, bool) {
 
 var looseRE = regexp.MustCompile(`^any$|\btype\s*=\s*any\b`)
 
-// named returns the inferred type that an error names.
+// named returns the marked type that an error names.
 func (t *tracer) named(d observe.Diagnostic) (Guess, bool) {
-	return t.eachInferred(func(m marked) (Guess, bool) {
+	isNamed := func(m marked) (Guess, bool) {
 		g, _ := t.member(m, nil)
 		return g, text.Mentions(d.Address+" "+d.Summary+" "+d.Detail, m.name)
-	})
+	}
+	for _, c := range t.model.All {
+		if m, ok := t.typeOf(c); ok && c.IsResource() {
+			if g, ok := isNamed(m); ok {
+				return g, true
+			}
+		}
+	}
+	return t.eachInferred(isNamed) // a type may be only in state
+}
+
+// firstStandin returns the first provider that has a mark.
+func (t *tracer) firstStandin() (Guess, bool) {
+	for _, p := range t.standin.Body.Blocks {
+		if t.markOf(p) != "" {
+			g := t.at(strings.Join(p.Labels, ""), standin.FileName, p.TypeRange.Start.Line)
+			g.Kind = NoCloud
+			return g, true
+		}
+	}
+	return Guess{}, false
 }

@@ -48,6 +48,9 @@ func (t *tracer) behind(d observe.Diagnostic) (Guess, bool) {
 	if answerRE.MatchString(d.Summary) {
 		return t.named(d)
 	}
+	if g, ok := t.firstStandin(); ok && programRE.MatchString(d.Summary) {
+		return g, true
+	}
 	t.aboutUnknown, t.todo, t.seen = unknownRE.MatchString(d.Detail), nil, map[argument]bool{}
 	for _, c := range t.declarationsAt(d.File, d.Line) {
 		if g, ok := t.start(c, d); ok {

@@ -63,12 +63,23 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	if !shown && !o.Step.Marked() && (res.Verdict == result.Bug || res.Cause == result.OtherFailure) {
 		if g, ok := guess.Behind(p.Scenario, o.Observed); ok {
 			res.Verdict, res.Cause = result.Error, result.OtherFailure
-			res.Message += fmt.Sprintf("\nThis may come from what import guessed for %v. "+
-				"Change that line, or declare the symptom if this is the bug.", g)
+			res.Message += "\n" + advice(g) + ", or declare the symptom if this is the bug."
 		}
 	}
 	if res.Verdict == result.Bug {
 		res.Runs, res.Bugs = 1, 1
 	}
 	return res
+}
+
+// advice says what a guess may have caused, and what to do about it.
+func advice(g guess.Guess) string {
+	switch g.Kind {
+	case guess.NoCloud:
+		return fmt.Sprintf("A program that the configuration runs may need the real thing behind the stand-in %v. Take that program out", g)
+	case guess.Files:
+		return fmt.Sprintf("This may come from import's guess at %v. Import again with --include for the file", g)
+	default:
+		return fmt.Sprintf("This may come from what import guessed for %v. Change that line", g)
+	}
 }

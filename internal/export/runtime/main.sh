@@ -131,6 +131,10 @@ fail() {
   [ -z "$accident" ] || conclude $OTHER_FAILURE "$why"
   [ -z "$marked" ] || conclude $BUG "$why"
   [ "$1" != file ] || conclude $NO_VERDICT "$why"
+  # Only tfrepro can follow an error back to what its import guessed.
+  if [ -n "$has_guesses" ] && [ -z "$has_symptom$crashed" ] && [ "$status" != 0 ]; then
+    conclude $OTHER_FAILURE "$why; this may come from what tfrepro import guessed, so declare the symptom, or use tfrepro run"
+  fi
   [ -n "$has_symptom" ] || conclude $BUG "$why"
   conclude $OTHER_FAILURE "$why; this is not the declared symptom"
 }

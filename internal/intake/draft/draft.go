@@ -17,6 +17,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/observe"
@@ -58,6 +59,8 @@ type Draft struct {
 	requires []string
 	// incomplete says that the configuration needs something that the draft lacks.
 	incomplete bool
+	// mayLackFiles says that the configuration reads files which cannot all be told from its text.
+	mayLackFiles bool
 	// gap is why a run in which every step passes would not show that the bug is absent, or "".
 	gap string
 }
@@ -256,6 +259,9 @@ func (d *Draft) header(pins []string) string {
 	}
 	if d.Unconfirmed {
 		b.WriteString(scenario.UnconfirmedLine + "; delete this line once a run has shown the reported bug\n")
+	}
+	if d.mayLackFiles {
+		b.WriteString(guess.FilesMark + "\n")
 	}
 	for _, note := range d.Notes() {
 		line("note", note)

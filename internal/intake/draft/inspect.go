@@ -19,6 +19,7 @@ func (d *Draft) inspect() {
 	for _, f := range d.configs() {
 		modules[path.Dir(f.path())] = true
 	}
+	d.mayLackFiles = slices.ContainsFunc(model.All, readsFiles)
 	undeclared := map[*tfconfig.Doc][]string{}
 	for _, r := range model.Required() {
 		if doc := r.From.Doc; doc.Kind == tfconfig.Config && !doc.IsJSON && len(model.Declared(r.Target)) == 0 {
@@ -39,6 +40,7 @@ func (d *Draft) inspect() {
 			}
 		}
 		for _, p := range tfconfig.Paths(f.body()) {
+			d.mayLackFiles = d.mayLackFiles || (p.Function != "" && strings.Contains(p.Pattern, "*"))
 			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") &&
 				!paths[path.Join(p.From(d.Dir, dir), p.Pattern)] {
 				d.missingf("the file %s, which %s reads", path.Clean(p.Pattern), name)
@@ -51,6 +53,11 @@ func (d *Draft) inspect() {
 			d.Notef("%s uses %s, which runs what its author chose; read it first, or run with --sandbox", name, m[1]+m[2]+m[3])
 		}
 	}
+}
+
+// readsFiles reports whether a declaration has a real provider read a file or a folder.
+func readsFiles(c *tfconfig.Decl) bool {
+	return c.Provider() == "archive" || (c.Provider() == "local" && (c.Block.Type == "data" || c.Arg("source") != nil))
 }
 
 // Hazards names the lines of someone's finished scenario that a draft would never hold, because

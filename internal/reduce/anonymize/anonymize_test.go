@@ -137,3 +137,27 @@ func BenchmarkAnonymize(b *testing.B) {
 		})
 	}
 }
+
+func TestTheStandinsLanguageIsNotTheUsers(t *testing.T) {
+	s, err := script.Load(filepath.Join("testdata", "standin.txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := anonymize.New(testcase.New(s), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := p.Apply(p.Keys())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := script.Check(d.Scenario); err != nil {
+		t.Error(err)
+	}
+	testenv.Generated(t, filepath.Join("testdata", "standin.golden"), string(d.Format()))
+	for secret := range strings.FieldsSeq("globex payroll vault ledger halt lease gold doors glue") {
+		if strings.Contains(string(d.Format()), secret) {
+			t.Errorf("%s is left", secret)
+		}
+	}
+}

@@ -115,24 +115,25 @@ func (sc *scanner) offer(name, role string) {
 // claimStandins names the providers, types and nested blocks of stand-ins, and returns the types.
 func (sc *scanner) claimStandins(d *testcase.Case) text.Set {
 	types := text.Set{}
-	var walk func(hclsyntax.Blocks)
-	walk = func(blocks hclsyntax.Blocks) {
+	var walk func(outer string, blocks hclsyntax.Blocks)
+	walk = func(outer string, blocks hclsyntax.Blocks) {
 		for _, b := range blocks {
-			switch name := strings.Join(b.Labels, ""); b.Type {
-			case "provider":
+			switch name := strings.Join(b.Labels, ""); {
+			case b.Type == "provider":
 				sc.offer(name, "provider")
-			case "resource", "data", "ephemeral":
+			case b.Type == "remote": // its label is a value
+			case b.Type == "effect", outer == "provider" && b.Type != "function" && b.Type != "fault":
 				_, rest, _ := strings.Cut(name, "_")
 				types[name] = true
 				sc.offer(rest, "type")
 			default:
 				sc.offer(name, "block")
 			}
-			walk(b.Body.Blocks)
+			walk(b.Type, b.Body.Blocks)
 		}
 	}
 	if doc := d.Doc(standin.FileName); doc != nil {
-		walk(doc.Body.Blocks)
+		walk("", doc.Body.Blocks)
 	}
 	return types
 }
