@@ -64,7 +64,7 @@ output "banner" { value = templatefile("${path.module}/banner.tftpl", { name = m
 	}
 }
 
-func writeFolder(t *testing.T, files map[string]string) string {
+func writeFolder(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "my projé")
 	for name, content := range files {
@@ -112,7 +112,7 @@ func writeZip(t *testing.T, entries ...entry) string {
 	return f.Name()
 }
 
-func importPath(t *testing.T, path string, o intake.Options) intake.Result {
+func importPath(t testing.TB, path string, o intake.Options) intake.Result {
 	t.Helper()
 	imported, err := intake.Import(t.Context(), path, nil, o)
 	if err != nil {

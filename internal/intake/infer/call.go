@@ -79,7 +79,10 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 	case name == "join":
 		args[1].use(list)
 		return fixed(text)
-	case among(name, "length index sum"):
+	case name == "length":
+		args[0].mark(func(s *shape) { s.measured = true })
+		return fixed(number)
+	case among(name, "index sum"):
 		args[0].use(iterable)
 		return fixed(number)
 	case among(name, "contains alltrue anytrue"):

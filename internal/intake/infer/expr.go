@@ -53,7 +53,7 @@ func (s *scope) eval(expr hcl.Expression) value {
 		return fixed(text)
 	case *hclsyntax.TemplateExpr:
 		for _, part := range e.Parts {
-			s.present(s.eval(part))
+			s.present(s.eval(part).mark(func(s *shape) { s.printed = true }))
 		}
 		return fixed(text)
 	case *hclsyntax.ScopeTraversalExpr:
@@ -123,11 +123,11 @@ func (s *scope) loop(e *hclsyntax.ForExpr) value {
 	if e.KeyExpr == nil {
 		return collection(list, elem)
 	}
-	inner.eval(e.KeyExpr)
+	key := inner.eval(e.KeyExpr)
 	if e.Group {
 		elem = collection(list, elem)
 	}
-	return collection(mapping, elem)
+	return value{{kind: mapping, elem: elem, keyedBy: key}}
 }
 
 func (s *scope) traverse(v value, steps hcl.Traversal) value {
@@ -150,12 +150,7 @@ func (s *scope) traverse(v value, steps hcl.Traversal) value {
 
 // member returns an attribute or a key that the value must have.
 func (s *scope) member(v value, name string) value {
-	s.insist(v, func(from *shape) {
-		if from.keys = append(from.keys, name); len(from.keys) > maxLength {
-			slices.Sort(from.keys)
-			from.keys = slices.Compact(from.keys)
-		}
-	})
+	s.hasKey(v, name)
 	return v.attribute(name)
 }
 
@@ -168,7 +163,7 @@ func (s *scope) index(v value, keyExpr hclsyntax.Expression) value {
 	if position, ok := s.number(keyExpr); ok {
 		s.atLeast(v, position+1)
 	} else if name := s.text(keyExpr); name != "" {
-		s.insist(v, func(from *shape) { from.keys = append(from.keys, name) })
+		s.hasKey(v, name)
 	} else if len(key) == 1 && key[0].kind == number {
 		s.atLeast(v, max(key[0].length, 1))
 	}

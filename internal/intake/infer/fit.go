@@ -75,13 +75,13 @@ func fit(s *shape, v cty.Value, at standin.Spot) cty.Value {
 		return fitFields(s, v, at)
 	case ty.IsCollectionType():
 		values := v.AsValueSlice()
-		for at.Position = len(values); at.Position < s.length; at.Position++ {
+		for at.Position = len(values); at.Position < max(s.length, s.each().mostTaken()); at.Position++ {
 			values = append(values, standin.MadeUp(ty.ElementType(), at))
 		}
 		values = values[:max(min(s.bounded(len(values)), len(values)), 1)]
 		for i := range values {
 			at.Position = i
-			values[i] = fit(s.each(), values[i], at)
+			values[i] = s.each().taken(fit(s.each(), values[i], at), i)
 		}
 		if !cty.CanListVal(values) {
 			return v
@@ -102,6 +102,31 @@ func (s *shape) each() *shape {
 		return s.elem[0]
 	}
 	return &shape{}
+}
+
+// mostTaken returns how many elements of shape s there must be for each value in takes to have one.
+func (s *shape) mostTaken() int {
+	most := len(s.takes)
+	for _, field := range s.fields {
+		most = max(most, len(field[0].takes))
+	}
+	return most
+}
+
+// taken returns the element at a position, with the values that it or its attributes must take there.
+func (s *shape) taken(element cty.Value, position int) cty.Value {
+	if element.Type() == cty.String && position < len(s.takes) {
+		return cty.StringVal(s.takes[position])
+	} else if !element.Type().IsObjectType() || s.mostTaken() == 0 {
+		return element
+	}
+	values := element.AsValueMap()
+	for name, v := range values {
+		if field := s.fields[name]; field != nil && v.Type() == cty.String {
+			values[name] = field[0].taken(v, position)
+		}
+	}
+	return cty.ObjectVal(values)
 }
 
 func (s *shape) bounded(n int) int {
@@ -178,7 +203,11 @@ func (s *shape) textRules(at standin.Spot) []rule {
 			},
 		})
 	}
-	for _, e := range s.encoded {
+	isFree := len(rules) == 0 && !slices.ContainsFunc(s.encoded, func(e encoded) bool { return !e.tried })
+	for i, e := range s.encoded {
+		if e.tried && (!isFree || i > 0) {
+			continue
+		}
 		if e.form != asMatches {
 			rules = append(rules, rule{
 				holds:    func(text string) bool { return e.mend(text, at) == text },

@@ -33,6 +33,10 @@ type shape struct {
 	fields map[string]value
 	// origin holds, for a fixed shape, the shapes that learn from which its value may come.
 	origin value
+	// keyedBy holds, for a map that a loop makes, the shapes of its keys.
+	keyedBy value
+	// decoded says that it comes out of a string that is decoded inside try or can.
+	decoded bool
 
 	// For an argument: what it is set to, in how many blocks, and whether one may set it to null.
 	given    value
@@ -45,6 +49,9 @@ type shape struct {
 	dynamic, labelled, indexed, direct bool
 	// positional says that an element is read by its number, which a set does not allow.
 	positional bool
+	// measured says that its length is taken, as that of a string can be too. printed says that it is
+	// part of a template, which no collection can be.
+	measured, printed bool
 
 	wants
 	// stored holds the values that it has in state.
@@ -96,13 +103,23 @@ func (v value) use(k kind) value {
 	return v
 }
 
+// mark sets something in the shapes that learn.
+func (v value) mark(set func(*shape)) value {
+	for _, s := range v {
+		if s.learns {
+			set(s)
+		}
+	}
+	return v
+}
+
 // child returns an attribute of a shape that learns, and makes it if it is new.
 func (s *shape) child(name string) *shape {
 	if s.fields == nil {
 		s.fields = map[string]value{}
 	}
 	if s.fields[name] == nil {
-		s.fields[name] = value{{learns: true, name: name}}
+		s.fields[name] = value{{learns: true, name: name, decoded: s.decoded}}
 	}
 	return s.fields[name][0]
 }
@@ -144,7 +161,7 @@ func (v value) element(k kind) value {
 			s.indexed = true
 			return value{s}
 		case s.learns && s.elem == nil:
-			s.elem = value{{learns: true, name: s.name, indexed: true}}
+			s.elem = value{{learns: true, name: s.name, indexed: true, decoded: s.decoded}}
 		case s.kind == object:
 			return s.members()
 		case s.kind <= boolean:

@@ -9,6 +9,7 @@ import (
 
 var (
 	listNameRE = regexp.MustCompile(`(?:^|_)(?:ids|arns|names|zones|blocks|ips|addresses|servers|subnets|groups|prefixes|cidrs)$`)
+	textNameRE = regexp.MustCompile(`(?:^|_)(?:id|arn|name)$`)
 	pluralRE   = regexp.MustCompile(`[^su]s$`)
 	mapNameRE  = regexp.MustCompile(`^(?:tags|tags_all|labels|annotations)$`)
 )
@@ -82,10 +83,11 @@ func (t typer) used(s *shape) cty.Type {
 		return cty.NilType
 	case !s.learns, s.sets > 0 && !t.concrete:
 		return cty.DynamicPseudoType
-	case !s.indexed && (listNameRE.MatchString(s.name) || (s.sets > 0 && pluralRE.MatchString(s.name))):
-		return cty.List(cty.String)
+	case s.printed:
 	case !s.indexed && mapNameRE.MatchString(s.name):
 		return cty.Map(cty.String)
+	case s.measured && (s.indexed || !textNameRE.MatchString(s.name)), !s.indexed && (listNameRE.MatchString(s.name) || (s.sets > 0 && pluralRE.MatchString(s.name))):
+		return cty.List(cty.String)
 	}
 	return cty.String
 }
@@ -107,16 +109,34 @@ func (t typer) collect(of func(cty.Type) cty.Type, elem value) cty.Type {
 
 // unify returns a type that takes each alternative, or NilType if there is none to take.
 func (t typer) unify(v value) cty.Type {
-	all := cty.NilType
+	all, opaque := cty.NilType, false
 	for _, s := range v {
-		if ty := t.of(s); ty != cty.NilType {
-			if all == cty.NilType {
-				all = ty
-			}
+		switch ty := t.of(s); {
+		case ty == cty.NilType:
+			opaque = opaque || !s.learns
+		case all == cty.NilType:
+			all = ty
+		default:
 			all = t.join(all, ty)
 		}
 	}
+	if opaque && all != cty.NilType {
+		return widened(all)
+	}
 	return all
+}
+
+// widened returns ty with strings for its numbers and bools, so that it takes most.
+func widened(ty cty.Type) cty.Type {
+	switch {
+	case ty.IsPrimitiveType():
+		return cty.String
+	case ty.IsMapType():
+		return cty.Map(widened(ty.ElementType()))
+	case isSequence(ty):
+		return cty.List(widened(ty.ElementType()))
+	}
+	return ty
 }
 
 // join returns a type to which values of both types convert. If there is none, that is any, or for

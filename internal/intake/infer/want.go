@@ -19,6 +19,8 @@ type wants struct {
 	// length is the fewest elements that it can have, and keys are attributes or keys that it must have.
 	length int
 	keys   []string
+	// takes holds strings that it must be, each in some element of the collection around it.
+	takes []string
 	// rules are for a string.
 	rules []rule
 	// encoded holds what comes out of a string when a function takes it apart.
@@ -47,16 +49,18 @@ const (
 type encoded struct {
 	encoding
 	*shape
+	// tried says that every use catches a failure to decode. The fallback is then rarely of use, so
+	// the string is still made to fit if nothing else is asked of it.
+	tried bool
 }
 
 // insist records something about the shapes from which v may come, unless a failure would be caught.
 func (s *scope) insist(v value, record func(*shape)) {
-	if s.guarded {
-		return
-	}
 	for _, from := range v.learners() {
-		from.needed = true
-		record(from)
+		if !s.guarded || from.decoded {
+			from.needed = true
+			record(from)
+		}
 	}
 }
 
@@ -80,14 +84,34 @@ func (s *scope) demand(v value, r rule) {
 
 // inner returns the shapes of what is encoded in the strings that v may come from.
 func (s *scope) inner(v value, e encoding) (inner value) {
-	s.insist(v.use(text), func(from *shape) {
+	s.present(v.use(text))
+	if s.guarded && e.form != asJSON && e.form != asBase64 {
+		return nil
+	}
+	for _, from := range v.learners() {
 		i := slices.IndexFunc(from.encoded, func(other encoded) bool { return other.encoding == e })
 		if i < 0 {
-			i, from.encoded = len(from.encoded), append(from.encoded, encoded{e, &shape{learns: true, name: from.name, indexed: true}})
+			i = len(from.encoded)
+			from.encoded = append(from.encoded, encoded{e, &shape{learns: true, name: from.name, indexed: true, decoded: s.guarded}, true})
 		}
+		from.encoded[i].tried = from.encoded[i].tried && s.guarded
 		inner = inner.or(value{from.encoded[i].shape})
-	})
+	}
 	return inner
+}
+
+// hasKey records that v must have a key. If a loop makes its keys, what they are made from must take that value.
+func (s *scope) hasKey(v value, key string) {
+	s.insist(v, func(from *shape) { from.keys = added(from.keys, key) })
+	s.insist(v.each(func(one *shape) value { return one.keyedBy }), func(from *shape) { from.takes = added(from.takes, key) })
+}
+
+// added returns a sorted set with one more string, unless it is full.
+func added(set []string, s string) []string {
+	if i, found := slices.BinarySearch(set, s); !found && len(set) < maxLength {
+		return slices.Insert(set, i, s)
+	}
+	return set
 }
 
 // require records what would make a condition true. It knows the common forms of a validation.

@@ -309,15 +309,15 @@ func (w *writer) isComputedBlock(at site, s *shape, nesting string) bool {
 // out, and the type any is no way to allow that.
 func (w *writer) isNested(at site, s *shape) bool {
 	switch {
-	case s.sets == 0, mapNameRE.MatchString(s.name), s.stores(isTyped):
+	case s.sets == 0, s.stores(isTyped):
 		return false
 	case s.stores(isFilled):
-		return isRecord(s.stored, s.stores(isArray))
+		return !mapNameRE.MatchString(s.name) && isRecord(s.stored, s.stores(isArray))
 	}
-	return at.concrete && slices.ContainsFunc(s.givenObjects(), func(object *shape) bool {
+	return at.concrete && w.loose.settled(value{s}).HasDynamicTypes() && slices.ContainsFunc(s.givenObjects(), func(object *shape) bool {
 		return !object.learns && object.fields[""] == nil && slices.ContainsFunc(object.members(), func(member *shape) bool {
 			return member.kind > boolean
-		}) && w.loose.of(object).HasDynamicTypes()
+		})
 	})
 }
 
