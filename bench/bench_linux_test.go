@@ -46,6 +46,8 @@ type command struct {
 	b    *testing.B
 	path string
 	env  []string
+	// mayFail allows status 1, which a search with no answer has.
+	mayFail bool
 }
 
 func build(b *testing.B) command {
@@ -91,7 +93,7 @@ func (c command) run(args ...string) usage {
 	err = cmd.Wait()
 	stdout, _ := os.ReadFile(out.Name())
 	u.stdout = string(stdout)
-	if err != nil {
+	if err != nil && (!c.mayFail || cmd.ProcessState.ExitCode() != 1) {
 		c.b.Fatalf("tfrepro %v: %v\n%.2000s", args, err, stdout)
 	}
 	// This is the larger of its own peak and any child's, so it never understates.

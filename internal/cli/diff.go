@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/diff"
-	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
@@ -100,7 +99,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 		err = o.follow(cmd, s, study, c, targets)
 	}
 	s.Progress.Stop()
-	if err = errors.Join(err, o.write(cmd.OutOrStdout(), c)); err != nil {
+	if err = errors.Join(err, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c)); err != nil {
 		return &result.Refusal{Err: err}
 	} else if !c.Agrees() {
 		return errSaid
@@ -109,21 +108,10 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *diffOptions) check(input string) error {
-	if o.html != "" && filepath.Clean(o.html) == filepath.Clean(o.markdown) {
-		return fmt.Errorf("--html and --markdown both name %s", o.html)
-	}
 	if info, err := os.Stat(o.output); err == nil && !info.IsDir() {
 		return fmt.Errorf("-o names a folder, and %s is a file", o.output)
 	}
-	for _, path := range []string{o.markdown, o.html} {
-		if path == "" {
-			continue
-		}
-		if err := checkPage(path, input); err != nil {
-			return err
-		}
-	}
-	return nil
+	return checkPages([]namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}, input)
 }
 
 // load reads a scenario, or imports a project.
@@ -223,11 +211,11 @@ func (o *diffOptions) follow(cmd *cobra.Command, s *session, study *diff.Study, 
 	return nil
 }
 
-func (o *diffOptions) write(stdout io.Writer, c *result.Comparison) error {
+func (o *diffOptions) write(stdout, stderr io.Writer, c *result.Comparison) error {
 	var errs []error
 	for path, write := range map[string]func(io.Writer, *result.Comparison) error{o.markdown: render.ComparisonMarkdown, o.html: render.ComparisonHTML} {
 		if path != "" {
-			errs = append(errs, fsx.StreamAtomic(path, 0o644, func(w io.Writer) error { return write(w, c) }))
+			errs = append(errs, writePage(stderr, path, func(w io.Writer) error { return write(w, c) }))
 		}
 	}
 	if o.json {

@@ -93,7 +93,12 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	out, err := trial.Reduce(cmd.Context(), program, options)
 	s.Progress.Stop()
 	if err != nil {
-		files.explain(s.Progress)
+		if files.resumes && cmd.Context().Err() == nil && (!files.interim.written || errors.Is(err, trial.ErrUnconfirmed)) {
+			files.interim.receipt.void()
+			s.Progress.Printf("%s is of no use to go on from; repeat the command to start again", files.interim.path)
+		} else {
+			files.explain(s.Progress)
+		}
 		return err
 	}
 	if err := files.finish(out.Best); err != nil {

@@ -21,7 +21,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -88,15 +87,11 @@ func command(p *script.Program, source string) string {
 	return text.ShellJoin("tfrepro", "run", source, "--versions", p.Reported.String())
 }
 
-// IsZip reports whether Write makes a zip file at path, and not a folder.
+// IsZip reports whether a path asks for a zip file, and not a folder.
 func IsZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
 
-// Write writes the bundle as a zip file or as a folder, which must be new or empty. If it fails, it
-// leaves nothing behind.
+// Write writes the bundle as a folder, which must be new or empty. If it fails, it leaves nothing behind.
 func (b Bundle) Write(path string) error {
-	if IsZip(path) {
-		return fsx.StreamAtomic(path, 0o644, b.WriteZip)
-	}
 	entries, err := os.ReadDir(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() {

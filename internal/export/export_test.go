@@ -2,6 +2,7 @@ package export
 
 import (
 	"archive/zip"
+	"bytes"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -43,15 +44,14 @@ const standin = `provider "edge" {
 
 func TestZip(t *testing.T) {
 	p := testenv.Scenario(t, "terraform plan\n-- main.tf --\na\n-- sub/b.tf --\nb\n")
-	path := filepath.Join(t.TempDir(), "repro.ZIP")
-	if err := New(p).Write(path); err != nil {
+	var data bytes.Buffer
+	if err := New(p).WriteZip(&data); err != nil || !IsZip("repro.ZIP") {
 		t.Fatal(err)
 	}
-	archive, err := zip.OpenReader(path)
+	archive, err := zip.NewReader(bytes.NewReader(data.Bytes()), int64(data.Len()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer archive.Close()
 	for name, want := range map[string]string{"main.tf": "a\n", "sub/b.tf": "b\n", "case.txtar": string(p.Format())} {
 		if got, err := fs.ReadFile(archive, name); err != nil || string(got) != want {
 			t.Errorf("%s is %q (%v), want %q", name, got, err, want)

@@ -170,7 +170,7 @@ func (o Options) draft() (*draft.Draft, error) {
 
 func (o Options) finish(ctx context.Context, d *draft.Draft) (Result, error) {
 	if o.FetchModules {
-		if err := modules.Fetch(ctx, d, o.Store); err != nil {
+		if err := modules.New(o.Store).Fetch(ctx, d); err != nil {
 			return Result{}, err
 		}
 	}

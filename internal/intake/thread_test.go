@@ -145,3 +145,14 @@ func TestThreads(t *testing.T) {
 		t.Errorf("a report whose zip is gone is refused with %v", err)
 	}
 }
+
+func TestOwnStandinsLeaveNoRealProvider(t *testing.T) {
+	got, err := thread{body: "SITE/user-attachments/files/5/repro.zip", zip: map[string]string{
+		"standin.hcl": "provider \"own\" {\n  resource \"own_r\" {}\n}\n",
+		"main.tf": "resource \"own_r\" \"a\" {}\nresource \"cloud_r\" \"a\" {}\n" +
+			"terraform {\n  required_providers {\n    cloud = { source = \"acme/cloud\" }\n  }\n}\n",
+	}}.draft(t)
+	if strings.Count(got, `provider "own" {`) != 1 || !strings.Contains(got, `provider "cloud" {`) {
+		t.Errorf("%v\n%s", err, got)
+	}
+}

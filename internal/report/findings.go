@@ -48,6 +48,8 @@ type Findings struct {
 	Results []result.Result
 	// Subject is the result that the report is about: the newest of those asked for that shows the bug.
 	Subject result.Result
+	// Platform is the one that the subject ran as, such as darwin_amd64 under Rosetta. It is "" if not known.
+	Platform string
 	// Newest is the newest release of the subject's product that the sources have. If it is zero,
 	// NewestUnknown says why.
 	Newest        release.Build
@@ -100,6 +102,7 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 			return Findings{}, err
 		}
 	}
+	q.Platform = r.PlatformOf(ctx, q.subjectTarget())
 	q.scrub()
 	return q.Findings, ctx.Err()
 }

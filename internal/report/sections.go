@@ -68,7 +68,7 @@ func (w *writer) markdown() string {
 }
 
 func (w *writer) version() string {
-	lines := []string{productName(w.Subject.Build.Release), "on " + store.Platform}
+	lines := []string{productName(w.Subject.Build.Release), "on " + cmp.Or(w.Platform, store.Platform)}
 	for _, step := range w.Subject.Steps {
 		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
 			line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2])

@@ -52,6 +52,9 @@ func TestProvidersAreLaidOutForAnEmulatedCore(t *testing.T) {
 	site := sites.New(t)
 	site.HashiCorp("terraform-provider-null", "3.2.4", sites.Here(null))
 	r := newRunner(t, Options{Store: storeAt(site, store.OSArch{OS: "linux", Arch: "riscv64"}, store.OSArch{OS: "linux", Arch: runtime.GOARCH})})
+	if got := r.PlatformOf(t.Context(), target); got != store.Platform {
+		t.Errorf("it is said to run as %q", got)
+	}
 	if res := run(t, r, "! exec sh -c 'ls -R ../mirror | grep riscv64'\n"+appliesNull, target, Mode{}); res.Verdict != result.OK {
 		t.Errorf("%s: %s\n%v", res.Label(), res.Message, res.Steps)
 	}

@@ -59,6 +59,21 @@ func (r *Runner) IsReady(t Target) bool {
 	return (t.Binary != nil || r.Store.Has(t.Release)) && !slices.ContainsFunc(t.Providers(), lacks)
 }
 
+// PlatformOf returns the platform that a target runs as, or "" if that cannot be told.
+func (r *Runner) PlatformOf(ctx context.Context, t Target) string {
+	if t.Binary == nil {
+		core, err := r.Store.Core(ctx, t.Release)
+		if err != nil {
+			return ""
+		}
+		t.Binary = &core
+	}
+	if platforms := r.Store.PlatformsOf(*t.Binary); len(platforms) == 1 {
+		return platforms[0].String()
+	}
+	return ""
+}
+
 // Is reports whether two targets are the same binaries.
 func (t Target) Is(other Target) bool {
 	return t.Release == other.Release && t.Named == other.Named && t.Varied == other.Varied

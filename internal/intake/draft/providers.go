@@ -80,8 +80,8 @@ func (d *Draft) providers(ctx context.Context) (pins []string, err error) {
 	switch {
 	case len(remote) == 0 && d.Schema != nil:
 		d.Notef("the schema is not used, since no provider here needs an account")
-	case len(remote) > 0 && !d.paths()[standin.FileName]:
-		err = d.declare(ctx, remote)
+	case len(remote) > 0:
+		err = d.declareMissing(ctx, remote)
 	}
 	return pins, cmp.Or(ctx.Err(), err)
 }

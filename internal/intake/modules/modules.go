@@ -4,6 +4,7 @@
 package modules
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/go-version"
 
@@ -25,15 +27,33 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// maxDownloads bounds the versions of modules that one draft can have fetched.
+// maxDownloads bounds the versions of modules that one Fetcher gets.
 const maxDownloads = 50
+
+// A Fetcher asks the registry for each thing once, whatever the outcome and however many drafts need it.
+// It is safe for concurrent use.
+type Fetcher struct {
+	store *store.Store
+
+	mu       sync.Mutex
+	versions map[string]listed
+	// archives is keyed by the copy's top folder.
+	archives map[string]downloaded
+}
+
+// New returns a fetcher. It asks nobody unless the registry is among the store's sources.
+func New(s *store.Store) *Fetcher {
+	return &Fetcher{store: s, versions: map[string]listed{}, archives: map[string]downloaded{}}
+}
 
 // Fetch copies into a draft each registry module that its files or its edits call, with the modules
 // that those call, and points the calls at the copies. It comes before the draft's Build, which then
 // gives the modules' providers their stand-ins. A module that cannot be had stays as it is, with a
-// note, and nothing is asked unless the registry is among the store's sources. The error is that of ctx.
-func Fetch(ctx context.Context, d *draft.Draft, s *store.Store) error {
-	f := &fetcher{draft: d, store: s, versions: map[string]listed{}, archives: map[string]downloaded{}, copies: map[string]copied{}}
+// note. The error is that of ctx.
+func (from *Fetcher) Fetch(ctx context.Context, d *draft.Draft) error {
+	from.mu.Lock()
+	defer from.mu.Unlock()
+	f := &copier{Fetcher: from, draft: d, copies: map[string]copied{}}
 	for i := range d.Steps {
 		if step := &d.Steps[i]; step.Kind == shell.Write {
 			step.Value = string(f.rewrite(ctx, step.Name, []byte(step.Value)))
@@ -42,19 +62,19 @@ func Fetch(ctx context.Context, d *draft.Draft, s *store.Store) error {
 	// The list grows by the copies, whose own calls are then reached too.
 	for i := 0; i < len(d.Files); i++ {
 		file := d.Files[i]
-		file.Data = f.rewrite(ctx, file.Name, file.Data)
+		if data := f.rewrite(ctx, file.Name, file.Data); !bytes.Equal(data, file.Data) {
+			d.Files[i] = &draft.File{Name: file.Name, Data: data} // another draft may share the old one
+		}
 	}
 	return ctx.Err()
 }
 
-// A fetcher asks for each thing once, whatever the outcome.
-type fetcher struct {
-	draft    *draft.Draft
-	store    *store.Store
-	versions map[string]listed
-	// archives is keyed by the copy's top folder, and copies by that and the folder within it.
-	archives map[string]downloaded
-	copies   map[string]copied
+// A copier fills one draft.
+type copier struct {
+	*Fetcher
+	draft *draft.Draft
+	// copies is keyed by the copy's top folder and the module's folder within it.
+	copies map[string]copied
 }
 
 type listed struct {
@@ -73,7 +93,7 @@ type copied struct {
 }
 
 // rewrite returns a file with its calls of registry modules pointed at copies.
-func (f *fetcher) rewrite(ctx context.Context, name string, data []byte) []byte {
+func (f *copier) rewrite(ctx context.Context, name string, data []byte) []byte {
 	if _, err := tfconfig.CheckDepth(data); !tfconfig.IsConfig(name) || err != nil {
 		return data
 	}
@@ -112,7 +132,7 @@ func between(from, to string) string {
 }
 
 // module copies the version that init would choose, and returns its folder.
-func (f *fetcher) module(ctx context.Context, m registry.Module, constraint string, isPinned bool) (dir, chosen string, err error) {
+func (f *copier) module(ctx context.Context, m registry.Module, constraint string, isPinned bool) (dir, chosen string, err error) {
 	client, err := f.store.Registry()
 	if err != nil {
 		return "", "", err
@@ -152,7 +172,7 @@ func (f *fetcher) module(ctx context.Context, m registry.Module, constraint stri
 var errTooMany = fmt.Errorf("more than %d modules, the limit for an import", maxDownloads)
 
 // copy adds a module's files to the draft below top, or none of them.
-func (f *fetcher) copy(ctx context.Context, client *registry.Client, m registry.Module, version, top string) (string, error) {
+func (f *copier) copy(ctx context.Context, client *registry.Client, m registry.Module, version, top string) (string, error) {
 	archive, known := f.archives[top]
 	if !known && len(f.archives) == maxDownloads {
 		return "", errTooMany

@@ -23,7 +23,7 @@ func call(source, version string) string {
 // fetch returns the files of a draft after Fetch, and its notes.
 func fetch(t *testing.T, site *sites.Server, d *draft.Draft, sources ...string) (files map[string]string, notes string) {
 	s := store.Open(store.Config{Dir: t.TempDir(), Sources: sources, Registry: site.URL}, nil)
-	if err := modules.Fetch(t.Context(), d, s); err != nil {
+	if err := modules.New(s).Fetch(t.Context(), d); err != nil {
 		t.Fatal(err)
 	}
 	files = map[string]string{}
