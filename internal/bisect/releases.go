@@ -40,7 +40,7 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 		return b.providerVersions(ctx, req)
 	}
 	if req.Good != nil && req.Bad != nil {
-		if req.Good.Release.IsTofu() != req.Bad.Release.IsTofu() {
+		if req.Good.IsTofu() != req.Bad.IsTofu() {
 			return nil, errors.New("one end is Terraform and the other OpenTofu, and their releases are not in one order")
 		}
 		if req.Good.Release == req.Bad.Release {
@@ -143,9 +143,9 @@ func notFound(a *result.Answer, what string, unlisted error) error {
 func (b *Bisector) products(req Request) []bool {
 	switch {
 	case req.Bad != nil:
-		return []bool{req.Bad.Release.IsTofu()}
+		return []bool{req.Bad.IsTofu()}
 	case req.Good != nil:
-		return []bool{req.Good.Release.IsTofu()}
+		return []bool{req.Good.IsTofu()}
 	case b.Program.Reported.IsTofu():
 		return []bool{true, false}
 	}
@@ -169,7 +169,7 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 	if set.IsZero() {
 		set = release.All(tofu)
 	}
-	pre := req.Pre || slices.ContainsFunc(ends[given:], func(t runner.Target) bool { return t.Release.IsPrerelease() && t.Binary == nil })
+	pre := req.Pre || slices.ContainsFunc(ends[given:], func(t runner.Target) bool { return t.IsPrerelease() && t.Binary == nil })
 	targets, err := b.Runner.Targets(ctx, set, pre)
 	// With the default set, given ends are enough, and a product without releases is passed over.
 	canDoWithout := req.Versions.IsZero() && (len(ends) > given || errors.Is(err, runner.ErrNoRelease))
@@ -179,7 +179,7 @@ func (b *Bisector) candidates(ctx context.Context, req Request, tofu bool) ([]ru
 	// Where two have the same number, the later one is the user's own.
 	byRelease := map[release.Release]runner.Target{}
 	for _, t := range slices.Concat(ends[:given], targets, ends[given:]) {
-		if t.Release.IsTofu() == tofu {
+		if t.IsTofu() == tofu {
 			byRelease[t.Release] = t
 		}
 	}
@@ -216,7 +216,7 @@ func (b *Bisector) newLine(ctx context.Context, req Request, targets []runner.Ta
 	}
 	l := &line{req: req, targets: targets, ration: ration{spare: noSpare, refused: map[int]bool{}}}
 	l.prober = newProber(b, func(_ context.Context, i int) (runner.Target, *result.Result) { return targets[i], nil })
-	l.prober.affords = l.tryFetch
+	l.affords = l.tryFetch
 	if req.Good != nil {
 		l.reference = l.index(l.number(*req.Good))
 	}

@@ -204,14 +204,15 @@ func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *result
 	again, kept := base, ""
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		flag := " --" + f.Name
-		if f.Name == "ignore" {
+		switch {
+		case f.Name == "ignore":
 			flag = ""
 			for _, re := range o.ignore {
 				flag += " --ignore " + text.ShellQuote(re.String())
 			}
-		} else if f.Value.Type() != "bool" {
+		case f.Value.Type() != "bool":
 			flag += " " + text.ShellQuote(f.Value.String())
-		} else if f.Value.String() == "false" {
+		case f.Value.String() == "false":
 			return
 		}
 		again += flag

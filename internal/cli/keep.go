@@ -77,7 +77,7 @@ func (f *keptFile) write(perm fs.FileMode, write func(io.Writer) error) error {
 func (f *keptFile) copyAside() error {
 	info, err := os.Stat(f.path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil //nolint:nilerr // there is nothing to lose
+		return nil // there is nothing to lose
 	}
 	from, err := os.Open(f.path)
 	if err != nil {

@@ -291,7 +291,7 @@ func ParseForm(name string) (Form, error) {
 }
 
 func formOf(r result.Result) Form {
-	if r.Build.Release.IsTofu() {
+	if r.Build.IsTofu() {
 		return OpenTofu
 	}
 	return Terraform
