@@ -1,4 +1,3 @@
-// Package scenarios_test runs the corpus: one file for each bug, on a matrix of real releases.
 package scenarios_test
 
 import (

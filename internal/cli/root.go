@@ -53,7 +53,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 	}
 	root.AddCommand(
 		bisectCommand(),
-		diffCommand(),
+		triageCommand(), diffCommand(),
 		exportCommand(),
 		importCommand(),
 		mergeCommand(),

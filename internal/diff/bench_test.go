@@ -24,7 +24,7 @@ func withoutAssertions(tb testing.TB, p *script.Program) *script.Program {
 			lines = append(lines, unmarked(s.Line))
 		}
 	}
-	bare, err := build(p, p.Path, carriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+	bare, err := Rewrite(p, p.Path, CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -21,8 +21,8 @@ type check struct {
 	mustSucceed bool
 }
 
-// assertion returns a line that demands something, or with holds false the opposite.
-func assertion(holds bool, command string, args ...string) scenario.Line {
+// Assertion returns a line that demands something, or with holds false the opposite.
+func Assertion(holds bool, command string, args ...string) scenario.Line {
 	l := scenario.Line{Command: command}
 	if !holds {
 		l.Prefix = "!"
@@ -59,29 +59,29 @@ func checksFor(l Lead, step script.Step) []check {
 	case observe.Hangs:
 		return []check{{symptoms: []string{observe.Hang}}}
 	case observe.Exits:
-		return each(nil, assertion(true, "status", fmt.Sprint(l.Before)))
+		return each(nil, Assertion(true, "status", fmt.Sprint(l.Before)))
 	case observe.Errs, observe.Warns:
 		patterns := l.Diagnostic.Symptoms()
-		checks := each(nil, assertion(hasGood, "diag", "-"+string(l.Aspect), strings.Join(patterns, ".*")))
+		checks := each(nil, Assertion(hasGood, "diag", "-"+string(l.Aspect), strings.Join(patterns, ".*")))
 		if l.Aspect == observe.Errs && !hasGood {
 			checks = slices.Insert(checks, 0, check{symptoms: patterns, mustSucceed: true})
 		}
 		return checks
 	case observe.Leaks:
 		secret := regexp.QuoteMeta(l.Secret)
-		return []check{{assertions: []scenario.Line{assertion(false, "stdout", secret), assertion(false, "stderr", secret)}}}
+		return []check{{assertions: []scenario.Line{Assertion(false, "stdout", secret), Assertion(false, "stderr", secret)}}}
 	case observe.Shows, observe.Prints:
-		return each(nil, textAssertions(l, func(holds bool, pattern string) scenario.Line { return assertion(holds, "stdout", pattern) })...)
+		return each(nil, textAssertions(l, func(holds bool, pattern string) scenario.Line { return Assertion(holds, "stdout", pattern) })...)
 	case observe.Writes:
 		if !hasGood || l.After == nil {
-			return each(nil, inWork(assertion(hasGood, "exists", l.Subject), step))
+			return each(nil, inWork(Assertion(hasGood, "exists", l.Subject), step))
 		}
 		return each(nil, textAssertions(l, func(holds bool, pattern string) scenario.Line {
-			return inWork(assertion(holds, "grep", pattern, l.Subject), step)
+			return inWork(Assertion(holds, "grep", pattern, l.Subject), step)
 		})...)
 	case observe.Drifts:
 		if l.In == observe.InOutput {
-			return each(nil, assertion(hasGood, "stdout", "# "+regexp.QuoteMeta(l.Address)+" has (been )?(changed|deleted)"))
+			return each(nil, Assertion(hasGood, "stdout", "# "+regexp.QuoteMeta(l.Address)+" has (been )?(changed|deleted)"))
 		}
 	case observe.Plans, observe.Stores, observe.Values, observe.Marks, observe.Rewording:
 	}
@@ -128,26 +128,26 @@ func planAssertions(l Lead) []scenario.Line {
 	path, change := l.scriptPath(), fmt.Sprintf(".resource_changes[]? | select(.address == %s)", asJSON(l.Address))
 	value := func(holds bool, v observe.Value) scenario.Line {
 		if v == observe.UnknownValue {
-			return assertion(holds, "plan-unknown", l.Address, path)
+			return Assertion(holds, "plan-unknown", l.Address, path)
 		}
-		return assertion(holds, "plan-value", l.Address, path, asJSON(v))
+		return Assertion(holds, "plan-value", l.Address, path, asJSON(v))
 	}
 	switch {
 	case l.Aspect == observe.Plans:
 		good, goodHow, _ := strings.Cut(fmt.Sprint(l.Before), ", ")
 		bad, _, _ := strings.Cut(fmt.Sprint(l.After), ", ")
 		return []scenario.Line{
-			assertion(true, "plan-action", l.Address, good),
+			Assertion(true, "plan-action", l.Address, good),
 			// The good plan may not list the address at all.
-			assertion(false, "jq", change+` | .change.actions | join(",")`, "plan", asJSON(bad)),
-			assertion(goodHow != "", "jq", change+" | .previous_address // .change.importing", "plan"),
+			Assertion(false, "jq", change+` | .change.actions | join(",")`, "plan", asJSON(bad)),
+			Assertion(goodHow != "", "jq", change+" | .previous_address // .change.importing", "plan"),
 		}
 	case l.Aspect == observe.Drifts:
-		return []scenario.Line{assertion(l.Before != nil, "plan-drift", l.Address)}
+		return []scenario.Line{Assertion(l.Before != nil, "plan-drift", l.Address)}
 	case l.Aspect == observe.Marks:
-		return []scenario.Line{assertion(l.Before != nil, "plan-sensitive", l.Address, path)}
+		return []scenario.Line{Assertion(l.Before != nil, "plan-sensitive", l.Address, path)}
 	case l.In == observe.InPriorState:
-		return []scenario.Line{assertion(true, "jq", change+" | .change.before"+l.Path, "plan", asJSON(l.Before))}
+		return []scenario.Line{Assertion(true, "jq", change+" | .change.before"+l.Path, "plan", asJSON(l.Before))}
 	}
 	return []scenario.Line{value(true, l.Before), value(false, l.After)}
 }
@@ -155,22 +155,22 @@ func planAssertions(l Lead) []scenario.Line {
 func stateAssertions(l Lead, step script.Step) []scenario.Line {
 	switch path := l.scriptPath(); {
 	case l.Aspect == observe.Marks:
-		return []scenario.Line{assertion(l.Before != nil, "state-sensitive", l.Address, path)}
+		return []scenario.Line{Assertion(l.Before != nil, "state-sensitive", l.Address, path)}
 	case l.Aspect != observe.Stores:
 		return []scenario.Line{
-			assertion(true, "state-value", l.Address, path, asJSON(l.Before)), assertion(false, "state-value", l.Address, path, asJSON(l.After)),
+			Assertion(true, "state-value", l.Address, path, asJSON(l.Before)), Assertion(false, "state-value", l.Address, path, asJSON(l.After)),
 		}
 	}
-	all := []scenario.Line{assertion(l.Before != nil, "state-has", l.Address)}
+	all := []scenario.Line{Assertion(l.Before != nil, "state-has", l.Address)}
 	instances := fmt.Sprintf(`.resources[] | select(.type + "." + .name | inside(%s)) | .instances[]`, asJSON(l.Address))
 	good, bad := fmt.Sprint(l.Before), fmt.Sprint(l.After)
 	for _, trait := range [][2]string{{"create_before_destroy", ".create_before_destroy"}, {"tainted", `.status == "tainted"`}} {
 		if has := strings.Contains(good, trait[0]); has != strings.Contains(bad, trait[0]) {
-			all = []scenario.Line{inWork(assertion(has, "jq", "any("+instances+"; "+trait[1]+")", l.In), step)}
+			all = []scenario.Line{inWork(Assertion(has, "jq", "any("+instances+"; "+trait[1]+")", l.In), step)}
 		}
 	}
 	if strings.HasSuffix(l.Address, " (deposed)") {
-		all = []scenario.Line{inWork(assertion(l.Before != nil, "jq", "any("+instances+"; .deposed)", l.In), step)}
+		all = []scenario.Line{inWork(Assertion(l.Before != nil, "jq", "any("+instances+"; .deposed)", l.In), step)}
 	}
 	return all
 }

@@ -72,7 +72,7 @@ func (l Lead) Slug() string {
 func (s *Study) Assert(ctx context.Context, l Lead, path string, comments ...string) (*script.Program, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	comments = append(comments, carriedHeaders(s.program, l.Bad.Build)...)
+	comments = append(comments, CarriedHeaders(s.program, l.Bad.Build)...)
 	if l.Runs > 0 {
 		comments = append(comments, fmt.Sprint("repeat: ", l.Runs))
 	}
@@ -82,7 +82,7 @@ func (s *Study) Assert(ctx context.Context, l Lead, path string, comments ...str
 		for _, symptom := range c.symptoms {
 			headers = append(headers, "symptom: "+symptom)
 		}
-		p, err := build(s.program, path, headers, s.linesUpTo(at, l, c))
+		p, err := Rewrite(s.program, path, headers, s.linesUpTo(at, l, c))
 		if err != nil {
 			continue
 		}
@@ -179,7 +179,7 @@ func Measured(p *script.Program, results []result.Result, comments ...string) (*
 			kept = append(kept, comment)
 		}
 	}
-	return build(p, p.Path, slices.Concat(kept, headers, comments), p.Lines)
+	return Rewrite(p, p.Path, slices.Concat(kept, headers, comments), p.Lines)
 }
 
 // judgeable returns a release set that holds all but the releases of the results that are not decided,
@@ -196,11 +196,17 @@ func judgeable(results []result.Result) string {
 			end++
 		}
 		var bounds []string
+		// The language changes from series to series, so a bound takes in all of one that it can.
 		if sameProduct(start - 1) {
 			bounds = append(bounds, ">= "+first.Version())
+			if series := first.Series(); series != results[start-1].Build.Series() {
+				bounds[0] = ">= " + series + ".0"
+			}
 		}
-		if sameProduct(end + 1) {
-			bounds = append(bounds, "<= "+results[end].Build.Version())
+		if last := results[end].Build; sameProduct(end+1) && last.Series() == results[end+1].Build.Series() {
+			bounds = append(bounds, "<= "+last.Version())
+		} else if major, minor, _ := last.Numbers(); sameProduct(end + 1) {
+			bounds = append(bounds, fmt.Sprintf("< %d.%d.0", major, minor+1))
 		}
 		switch set := strings.Join(bounds, ", "); {
 		case first.IsTofu():

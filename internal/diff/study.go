@@ -116,12 +116,18 @@ func (s *Study) last(t runner.Target) result.Result { return s.runs[t.Build][len
 // isObserved reports whether every run on a release gave observations.
 func (s *Study) isObserved(t runner.Target) bool { return s.last(t).Verdict == result.OK }
 
-// sample brings each target up to n runs, one round at a time, and learns from them.
-func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) error {
-	mode := runner.Mode{Cache: runner.UseCache, NoExpectation: true, Quiet: s.options.Quiet}
+// Mode returns the mode of the study's runs in a round, counted from 0. A caller that makes such a run
+// itself shares it with the study through the cache.
+func (s *Study) Mode(round int) runner.Mode {
+	mode := runner.Mode{Cache: runner.UseCache, NoExpectation: true, Quiet: s.options.Quiet || round > 0, Survey: fsx.Hash(fmt.Sprint(round), s.salt)}
 	if s.options.Fresh || s.options.Repeat > 0 {
 		mode.Cache = runner.RefreshCache
 	}
+	return mode
+}
+
+// sample brings each target up to n runs, one round at a time, and learns from them.
+func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) error {
 	for round := range n {
 		var jobs []runner.Job
 		for _, t := range targets {
@@ -136,9 +142,7 @@ func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) err
 		if round > 0 && !s.options.Quiet {
 			s.runner.Progress.Printf("running %s again (round %d), to see what varies by itself", text.Count(len(jobs), "release"), round+1)
 		}
-		mode.Quiet = mode.Quiet || round > 0
-		mode.Survey = fsx.Hash(fmt.Sprint(round), s.salt)
-		results, err := s.runner.RunAll(ctx, jobs, s.options.Jobs, mode)
+		results, err := s.runner.RunAll(ctx, jobs, s.options.Jobs, s.Mode(round))
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func Upgrade(p *script.Program, from release.Release) (*script.Program, error) {
 	}
 	isInput := func(option string) bool { return slices.Contains(inputs, option) }
 	lines = append(lines, on(rewritten(final, "apply", isInput, "-auto-approve")), init, rewritten(final, "plan", isInput, "-out=upgrade.plan"))
-	return build(p, p.Path, carriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+	return Rewrite(p, p.Path, CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
 }
 
 // rewritten returns a terraform step with another subcommand, some of its options, and more.
@@ -71,9 +71,9 @@ func unmarked(l scenario.Line) scenario.Line {
 	return l
 }
 
-// carriedHeaders returns the headers that say how to run a scenario, and those with some more keys.
+// CarriedHeaders returns the headers that say how to run a scenario, and those with some more keys.
 // A varied provider of the build replaces any pin of it.
-func carriedHeaders(p *script.Program, b release.Build, more ...string) (headers []string) {
+func CarriedHeaders(p *script.Program, b release.Build, more ...string) (headers []string) {
 	for line := range strings.Lines(p.Script) {
 		if key, value, _ := scenario.HeaderLine(line); slices.Contains(append(more, "timeout", "faithful"), key) {
 			headers = append(headers, key+": "+value)
@@ -98,8 +98,8 @@ func carriedHeaders(p *script.Program, b release.Build, more ...string) (headers
 	return headers
 }
 
-// build returns a scenario with the files of p, under some comments and a new script.
-func build(p *script.Program, path string, comments []string, lines []scenario.Line) (*script.Program, error) {
+// Rewrite returns a scenario with the files of p, under some comments and a new script.
+func Rewrite(p *script.Program, path string, comments []string, lines []scenario.Line) (*script.Program, error) {
 	var b strings.Builder
 	for _, comment := range comments {
 		b.WriteString("# " + comment + "\n")

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -33,7 +32,7 @@ func (o Options) fromAttachment(ctx context.Context, d *draft.Draft, body string
 	if len(zips) == 0 {
 		return false, nil
 	}
-	alone := fork(d)
+	alone := d.Clone()
 	hasConfig := issue.Read(alone, body) == nil
 	hasEdits := slices.ContainsFunc(alone.Steps, func(c shell.Command) bool { return c.Kind == shell.Write })
 	for _, zip := range zips[:min(len(zips), maxAttachments)] {
@@ -41,7 +40,7 @@ func (o Options) fromAttachment(ctx context.Context, d *draft.Draft, body string
 			d.Notef("%s is attached, and is not used, since the report's text has the configuration", zip.Name())
 			continue
 		}
-		with := fork(d)
+		with := d.Clone()
 		failure := o.readAttachment(ctx, with, body, zip)
 		if failure == nil {
 			*d = *with
@@ -66,12 +65,12 @@ func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string
 	d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && unpackRE.MatchString(c.Text) })
 	values := d.Files
 	d.Files, d.Dir = nil, ""
-	whole := fork(d)
+	whole := d.Clone()
 	err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
 	// Unpacking makes a folder of the zip's name, which is not in the zip.
 	if len(d.Steps) > 0 && !given && d.Steps[0].Kind == shell.Chdir && !hasFolder(whole, d.Steps[0].Name) {
 		d.Steps = d.Steps[1:]
-		whole = fork(d)
+		whole = d.Clone()
 		err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
 	}
 	*d = *whole
@@ -93,13 +92,6 @@ func isBelow(name, dir string) bool {
 		name = path.Dir(name)
 	}
 	return name == dir
-}
-
-// fork returns a copy of a draft that has no files yet, to try something on.
-func fork(d *draft.Draft) *draft.Draft {
-	copied := *d
-	copied.Steps, copied.Versions = slices.Clone(d.Steps), maps.Clone(d.Versions)
-	return &copied
 }
 
 // whyNoConfig adds to the refusal of a report what kept its configuration from being read.

@@ -60,38 +60,73 @@ type Result struct {
 	Read []string
 }
 
+// An Input is what a source holds, before any scenario is built from it. One of Kept, Draft and Refusal is set.
+type Input struct {
+	// Kept is for a source that is a scenario already.
+	Kept  *Result
+	Draft *draft.Draft
+	// Refusal says why a report gives no draft. It wraps issue.ErrNoConfig.
+	Refusal error
+	// Thread is the report, if the source is one, and Blank a draft with only what the user gave.
+	Thread *github.Issue
+	Blank  *draft.Draft
+	// Attached says that the files of Draft are those of a zip that is attached to the report.
+	Attached bool
+	// Read lists the files that were read from a folder.
+	Read []string
+}
+
 // Import reads a file, a folder, a zip or the address of an issue, or stdin if source is "-".
 func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Result, error) {
-	d, err := o.draft()
-	if err != nil {
-		return Result{}, err
-	}
-	// Neither the parsers nor a read of stdin can be interrupted, so they are left behind.
-	var result Result
-	done := make(chan error, 1)
+	return interruptibly(ctx, source, func() (Result, error) {
+		in, err := o.read(ctx, source, stdin)
+		if err = cmp.Or(err, in.Refusal); err != nil {
+			return Result{}, err
+		} else if in.Kept != nil {
+			return *in.Kept, nil
+		}
+		s, err := in.Draft.Build(ctx, "draft.txtar")
+		return Result{Scenario: s, Notes: in.Draft.Notes(), Read: in.Read}, err
+	})
+}
+
+// Open is Import for a caller that builds the draft itself.
+func Open(ctx context.Context, source string, stdin io.Reader, o Options) (Input, error) {
+	return interruptibly(ctx, source, func() (Input, error) { return o.read(ctx, source, stdin) })
+}
+
+// interruptibly calls read, and names the source in its error. Neither the parsers nor a read of stdin
+// can be interrupted, so they are left behind if ctx ends.
+func interruptibly[T Result | Input](ctx context.Context, source string, read func() (T, error)) (T, error) {
+	var found, none T
+	var err error
+	done := make(chan struct{})
 	go func() {
-		var err error
-		result, err = o.read(ctx, d, source, stdin)
-		done <- err
+		defer close(done)
+		found, err = read()
 	}()
 	select {
-	case err = <-done:
+	case <-done:
 	case <-ctx.Done():
-		return Result{}, ctx.Err()
+		return none, ctx.Err()
 	}
 	if err != nil && source == "-" {
 		err = fmt.Errorf("standard input: %w", err)
 	} else if err != nil && !errors.As(err, new(*os.PathError)) {
 		err = fmt.Errorf("%s: %w", source, err)
 	}
-	return result, err
+	return found, err
 }
 
-func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin io.Reader) (Result, error) {
+func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Input, error) {
+	d, err := o.draft()
+	if err != nil {
+		return Input{}, err
+	}
 	if source == "-" {
 		buffered := bufio.NewReader(stdin)
 		if start, _ := buffered.Peek(4); isZip(start) {
-			return Result{}, errors.New("a zip cannot be read from a pipe; give its file name")
+			return Input{}, errors.New("a zip cannot be read from a pipe; give its file name")
 		}
 		return o.fromText(ctx, d, buffered)
 	}
@@ -99,41 +134,33 @@ func (o Options) read(ctx context.Context, d *draft.Draft, source string, stdin 
 	if err != nil && github.IsURL(source) {
 		found, err := github.Client{API: o.API, Token: o.Token, Limit: MaxText}.Fetch(ctx, source)
 		if err != nil {
-			return Result{}, err
+			return Input{}, err
 		}
 		return o.fromIssue(ctx, d, found)
 	}
 	if err != nil {
-		return Result{}, err
+		return Input{}, err
 	}
 	if info.IsDir() {
 		read, err := project.Folder(d, source, o.Project)
-		if err != nil {
-			return Result{}, err
-		}
-		result, err := finish(ctx, d)
-		result.Read = read
-		return result, err
+		return Input{Draft: d, Read: read}, err
 	}
 	f, err := os.Open(source)
 	if err != nil {
-		return Result{}, err
+		return Input{}, err
 	}
 	defer f.Close()
 	// A scenario may be far larger than an issue text.
 	if ext := filepath.Ext(source); info.Size() > MaxText && (ext == ".txtar" || ext == ".txt") {
 		if p, err := script.Load(source); err == nil {
-			return o.kept(p), nil
+			return Input{Kept: new(o.kept(p))}, nil
 		}
 	}
 	start := make([]byte, 4)
 	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(ctx, d, f)
 	}
-	if err := project.Zip(d, f, info.Size(), o.Project); err != nil {
-		return Result{}, err
-	}
-	return finish(ctx, d)
+	return Input{Draft: d}, project.Zip(d, f, info.Size(), o.Project)
 }
 
 func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
@@ -165,63 +192,60 @@ func (o Options) draft() (*draft.Draft, error) {
 	return d, nil
 }
 
-func finish(ctx context.Context, d *draft.Draft) (Result, error) {
-	s, err := d.Build(ctx, "draft.txtar")
-	return Result{Scenario: s, Notes: d.Notes()}, err
-}
-
-func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Result, error) {
+func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Input, error) {
 	data, err := text.ReadLimited(r, MaxText, "an issue text")
 	if err != nil {
-		return Result{}, err
+		return Input{}, err
 	}
 	content, err := text.Decode(data)
 	switch {
 	case err != nil:
-		return Result{}, err
+		return Input{}, err
 	case strings.TrimSpace(content) == "":
-		return Result{}, errors.New("it is empty")
+		return Input{}, errors.New("it is empty")
 	case strings.Contains(content[:min(len(content), 1<<10)], "\x00"):
-		return Result{}, errors.New("this is not text, or it is UTF-16 without a byte-order mark; save it as UTF-8")
+		return Input{}, errors.New("this is not text, or it is UTF-16 without a byte-order mark; save it as UTF-8")
 	}
 	if result, ok, err := o.wholeScenario(content); ok {
-		return result, err
+		return Input{Kept: &result}, err
 	}
 	content = markdown.Unwrap(content)
 	found, ok := github.Decode([]byte(content))
 	if !ok {
 		found = github.Issue{Body: content}
 	} else if found.Body == "" && found.Comments == nil {
-		return Result{}, errors.New("the JSON has no body; use gh issue view NUMBER --json title,body,url")
+		return Input{}, errors.New("the JSON has no body; use gh issue view NUMBER --json title,body,url")
 	}
 	return o.fromIssue(ctx, d, found)
 }
 
-func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Issue) (Result, error) {
+func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Issue) (Input, error) {
 	body, err := text.Decode([]byte(found.Body))
 	if err != nil {
-		return Result{}, err
+		return Input{}, err
 	}
 	if result, ok, err := o.embeddedScenario(body); ok {
-		return result, err
+		return Input{Kept: &result}, err
 	}
 	d.Title, d.Issue = cmp.Or(d.Title, found.Title), found.URL
 	if found.Unread != nil {
 		d.Notef("%v", found.Unread)
 	}
+	found.Body = body
+	in := Input{Draft: d, Thread: &found, Blank: d.Clone()}
 	used, unusable := o.fromAttachment(ctx, d, body, found.Attachments)
-	if used {
-		return finish(ctx, d)
+	if in.Attached = used; used {
+		return in, nil
 	}
 	fresh := *d
 	err = issue.Read(d, body)
 	if errors.Is(err, issue.ErrNoConfig) && len(found.Comments) > 0 {
 		*d = fresh
 		d.Notef("the report itself has no configuration, so the rest of the thread was read too")
-		err = issue.Read(d, body+"\n\n### Description\n\n"+strings.Join(found.Comments, "\n\n### Description\n\n"))
+		err = issue.Read(d, issue.Joined(body, found.Comments))
 	}
-	if err != nil {
-		return Result{}, whyNoConfig(err, unusable, found.Unread)
+	if errors.Is(err, issue.ErrNoConfig) {
+		in.Draft, in.Refusal, err = nil, whyNoConfig(err, unusable, found.Unread), nil
 	}
-	return finish(ctx, d)
+	return in, err
 }

@@ -199,3 +199,28 @@ func generalise(text string) string {
 	}
 	return strings.Join(parts, ".*")
 }
+
+var (
+	sentenceEndRE = regexp.MustCompile(`[.?!]\s+([A-Z\x00])`)
+	clauseEndRE   = regexp.MustCompile(`[:;] `)
+)
+
+// Sentences takes a message apart: into sentences, those into clauses at each colon, and a clause into
+// the runs of Terraform's own words that stand between names and values.
+func Sentences(message string) (sentences [][][]string) {
+	message, _, _ = strings.Cut(message, " goroutine ")
+	message = varyingRE.ReplaceAllStringFunc(message, func(s string) string { return gap + s[len(strings.TrimRight(s, ".:;")):] })
+	message = bareNameRE.ReplaceAllString(message, "${1}"+gap)
+	for sentence := range strings.SplitSeq(sentenceEndRE.ReplaceAllString(message, "\n$1"), "\n") {
+		var clauses [][]string
+		for _, clause := range clauseEndRE.Split(sentence, -1) {
+			var runs []string
+			for run := range strings.SplitSeq(clause, gap) {
+				runs = append(runs, strings.TrimFunc(run, func(r rune) bool { return !unicode.IsLetter(r) }))
+			}
+			clauses = append(clauses, nonEmpty(runs...))
+		}
+		sentences = append(sentences, clauses)
+	}
+	return sentences
+}

@@ -96,6 +96,12 @@ func (r Release) IsTofu() bool { return r.tofu }
 // IsPrerelease reports whether r is an alpha, a beta, a release candidate or a development build.
 func (r Release) IsPrerelease() bool { return r.pre != "" }
 
+// Series returns the first two numbers, such as "1.5".
+func (r Release) Series() string {
+	major, minor, _ := r.Numbers()
+	return fmt.Sprintf("%d.%d", major, minor)
+}
+
 // Version returns the number without the product, such as "1.4.0-rc1".
 func (r Release) Version() string {
 	v := fmt.Sprintf("%d.%d.%d", r.num[0], r.num[1], r.num[2])

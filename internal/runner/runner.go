@@ -35,6 +35,9 @@ type Options struct {
 	Faithful bool
 }
 
+// A SandboxError says why a sandbox cannot be had.
+type SandboxError struct{ error }
+
 // A Runner is safe for concurrent use. It must be closed.
 type Runner struct {
 	Store   *store.Store
@@ -57,7 +60,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	if options.Sandbox {
 		var err error
 		if r.jail, err = proc.NewJail(ctx); err != nil {
-			return nil, err
+			return nil, SandboxError{err}
 		}
 	}
 	return r, nil

@@ -30,6 +30,16 @@ func Removal(r hcl.Range, remark string) Edit {
 	return EditAt(r, "/* "+remark+" */")
 }
 
+// Insert returns the edits that put a line at the start of a block, which may have been on one line.
+func Insert(b *hclsyntax.Block, line string) []Edit {
+	after, before := b.OpenBraceRange, b.CloseBraceRange
+	after.Start, before.End = after.End, before.Start
+	if after.Start.Line != before.Start.Line {
+		return []Edit{EditAt(after, "\n  "+line)}
+	}
+	return []Edit{EditAt(after, "\n  "+line+"\n"), EditAt(before, "\n")}
+}
+
 // Splice returns src with edits made. Of two edits that overlap, the one that starts first or is
 // longer counts, so removing a block overrides every edit inside it.
 func Splice(src []byte, edits []Edit) []byte {

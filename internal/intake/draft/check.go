@@ -42,9 +42,9 @@ func Given(symptoms []string) (Check, error) {
 	return check, nil
 }
 
-// brokenDraft matches the errors of a configuration that is incomplete, or too new for the release.
+// BrokenDraft matches the errors of a configuration that is incomplete, or too new for the release.
 // They must not pass for the error that a step may end with, unless the reporter expects just that.
-func (c Check) brokenDraft() string {
+func (c Check) BrokenDraft() string {
 	var summaries []string
 	for _, e := range []struct{ summary, word string }{
 		{"Unsupported argument", "argument"},

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -63,6 +64,8 @@ type Draft struct {
 	mayLackFiles bool
 	// gap is why a run in which every step passes would not show that the bug is absent, or "".
 	gap string
+	// leftOut holds the steps that are not run, and that the bug may need.
+	leftOut []string
 }
 
 // A File is a file of the draft.
@@ -94,6 +97,24 @@ type Check struct {
 	Expected, Actual string
 }
 
+// Clone returns a copy of a draft that has not been built, to try something on.
+func (d *Draft) Clone() *Draft {
+	c := *d
+	c.Files, c.Steps, c.Versions, c.notes = nil, slices.Clone(d.Steps), maps.Clone(d.Versions), slices.Clone(d.notes)
+	for _, f := range d.Files {
+		c.Files = append(c.Files, &File{Name: f.Name, Data: f.Data})
+	}
+	return &c
+}
+
+// File returns the file with a name as it is before the first step, or nil.
+func (d *Draft) File(name string) *File {
+	if i := slices.IndexFunc(d.Files, func(f *File) bool { return f.Name == name }); i >= 0 {
+		return d.Files[i]
+	}
+	return nil
+}
+
 // Notef records something that was guessed, changed or not found.
 func (d *Draft) Notef(format string, args ...any) {
 	const most = 200
@@ -113,6 +134,9 @@ func (d *Draft) missingf(format string, args ...any) {
 
 // Gap returns why a run of the built draft in which every step passes would not show that the bug is absent, or "".
 func (d *Draft) Gap() string { return d.gap }
+
+// LeftOut returns the steps that the built draft does not run, and that the bug may need.
+func (d *Draft) LeftOut() []string { return d.leftOut }
 
 // Notes returns the notes, each on one line.
 func (d *Draft) Notes() []string {

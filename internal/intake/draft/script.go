@@ -140,7 +140,7 @@ func (w *writer) leaveOut(step shell.Command, needed bool) {
 	w.lines = append(w.lines, "# not run: "+oneLine(step.Text, 200))
 	w.Notef("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
 	if needed {
-		w.gap = "one of the reported steps is not run"
+		w.gap, w.leftOut = "one of the reported steps is not run", append(w.leftOut, oneLine(step.Text, 200))
 	}
 }
 
@@ -287,7 +287,7 @@ func (w *writer) input(step shell.Command) {
 func (w *writer) run(args []string, mayFail, last bool) {
 	if last && w.Check.MustFail {
 		w.add("[symptom] ! terraform", args...)
-		w.add("! diag", w.Check.brokenDraft())
+		w.add("! diag", w.Check.BrokenDraft())
 		return
 	}
 	mayFail = mayFail || (last && w.Check.MayFail)
@@ -304,7 +304,7 @@ func (w *writer) run(args []string, mayFail, last bool) {
 		w.lines = append(w.lines, w.Check.Asserts...)
 	}
 	if mayFail {
-		w.add("! diag", w.Check.brokenDraft())
+		w.add("! diag", w.Check.BrokenDraft())
 	} else if detailed {
 		w.add("! status 1")
 	}

@@ -30,7 +30,8 @@ type workspace struct {
 	// owners maps a folder and an address in it to the file that declares it.
 	owners map[[2]string]string
 	// edits counts the changes, each of which parses a whole file again.
-	edits int
+	edits       int
+	versionsAre versions
 }
 
 func newWorkspace(d *draft.Draft) *workspace {
@@ -135,6 +136,9 @@ func (w *workspace) revise(p *piece) shell.Command {
 	was := text.SetOf(declares(body.Blocks...)...)
 	partial := !slices.ContainsFunc(declares(p.blocks...), func(a string) bool { return !was[a] })
 	partial = (partial && !replaceRE.MatchString(p.lead)) || addRE.MatchString(p.lead) || p.before != nil
+	if w.versionsAre != asTold && p.before == nil {
+		partial = w.versionsAre == partsInTurn
+	}
 	if p.before != nil {
 		for _, address := range declares(p.before.blocks...) {
 			gone[address] = true

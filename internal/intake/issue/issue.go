@@ -5,6 +5,9 @@
 // become actions (prose.go, steps.go), and a timeline puts later versions of a file between the
 // commands (timeline.go, files.go, edit.go). Last comes the symptom, from what the reporter saw and
 // expected (symptom.go, result.go). All of it goes by patterns of words, so the draft is unconfirmed.
+//
+// A caller that can run a draft and look need not trust those patterns. It gets the other ways to read
+// the report (readings.go, loose.go), and what the reporter saw with no symptom chosen (account.go).
 package issue
 
 import (
@@ -43,22 +46,43 @@ func ReadWithoutConfig(d *draft.Draft, content string) error {
 
 func read(r *report, content string) error {
 	d := r.draft
-	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
-		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
-	content = withoutLogs(text.StripColour(content))
-	blocks, err := markdown.Parse(content, markdown.Description)
+	content, err := r.parse(content)
 	if err != nil {
 		return err
 	}
-	if err := r.classify(blocks, 0); err != nil {
-		return err
-	}
 	isConfig := func(it item) bool { return it.piece != nil && it.piece.isTerraform() }
+	r.reinterpret()
 	if r.configElsewhere {
 		r.items = slices.DeleteFunc(r.items, isConfig)
 	} else if !slices.ContainsFunc(r.items, isConfig) {
 		return r.refusal()
 	}
+	r.heading(content)
+	d.Unconfirmed = true
+	if err := r.assemble(); err != nil {
+		return err
+	}
+	if d.Check.Symptoms == nil {
+		d.Check = r.symptom()
+	}
+	return nil
+}
+
+// parse cuts a text into items, and returns it without its logs and with plain white space.
+func (r *report) parse(content string) (string, error) {
+	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
+		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
+	content = withoutLogs(text.StripColour(content))
+	blocks, err := markdown.Parse(content, markdown.Description)
+	if err != nil {
+		return "", err
+	}
+	return content, r.classify(blocks, 0)
+}
+
+// heading finds the title, the link and the releases.
+func (r *report) heading(content string) {
+	d := r.draft
 	if m := titleRE.FindStringSubmatch(content); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(content[len(m[0]):])) {
 		if _, isHeading := markdown.SectionOf(m[1]); !isHeading && !fileNameRE.MatchString(m[1]) {
 			d.Title = m[1]
@@ -67,15 +91,7 @@ func read(r *report, content string) error {
 	if m := linkRE.FindStringSubmatch(content); m != nil && d.Issue == "" {
 		d.Issue = m[1]
 	}
-	d.Unconfirmed = true
 	r.versions(content)
-	if err := r.assemble(); err != nil {
-		return err
-	}
-	if d.Check.Symptoms == nil {
-		d.Check = r.symptom()
-	}
-	return nil
 }
 
 func (r *report) refusal() error {

@@ -22,6 +22,9 @@ type report struct {
 	cwd, lead string
 	// configElsewhere says that the text need not have the configuration, and that any it has is passed over.
 	configElsewhere bool
+	reading
+	// typed holds the expressions that a loose reading takes to be typed into a console.
+	typed []string
 }
 
 // An item is one of: a line of prose, a piece of a file, a command, or code that is neither.

@@ -98,6 +98,22 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call tfconfig.C
 
 func describe(p *piece) string { return strings.TrimRight(firstCode(p.text), " {}") }
 
+// trimCommonFolder makes absolute names relative to the deepest folder that holds them all.
+func trimCommonFolder(pieces []*piece) {
+	absolute := slices.DeleteFunc(slices.Clone(pieces), func(p *piece) bool { return !path.IsAbs(p.name) || !p.isTerraform() })
+	if len(absolute) < 2 {
+		return
+	}
+	top := path.Dir(absolute[0].name)
+	isOutside := func(p *piece) bool { return !strings.HasPrefix(p.name, strings.TrimSuffix(top, "/")+"/") }
+	for slices.ContainsFunc(absolute, isOutside) {
+		top = path.Dir(top)
+	}
+	for _, p := range absolute {
+		p.name = strings.TrimPrefix(strings.TrimPrefix(p.name, top), "/")
+	}
+}
+
 // confineNames keeps each name inside the work folder. A root module that calls "../x" moves down.
 func confineNames(d *draft.Draft, pieces []*piece) []*piece {
 	up := 0

@@ -38,6 +38,9 @@ type piece struct {
 
 func (p *piece) isTerraform() bool { return p.kind == config || p.kind == jsonConfig || p.kind == test }
 
+// isGenerated reports whether the piece is what -generate-config-out wrote, and so no input.
+func (p *piece) isGenerated() bool { return strings.Contains(p.text, "# __generated__ by ") }
+
 const (
 	extensions = `(?:tf\.json|tfvars\.json|tfvars|tfstate|tftpl|tofu|tf|hcl|tpl|tmpl|j2|json|ya?ml|txt|sh|csv|py|ini|conf|toml)`
 	fileName   = `[\pL\w.~/\\-]*[\pL\w]\.` + extensions

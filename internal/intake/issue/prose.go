@@ -16,6 +16,8 @@ type action struct {
 	edit  string
 	piece *piece
 	at    int // in its sentence
+	// vague marks an edit that is only a step which was not understood.
+	vague bool
 }
 
 // assigns reports whether the action sets a variable, or stands for a line that does.
@@ -103,6 +105,9 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		actions = append(actions, action{edit: line})
 	}
 	slices.SortStableFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
+	if r.loose {
+		return r.loosely(line, actions)
+	}
 	return actions
 }
 

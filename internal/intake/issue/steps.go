@@ -100,6 +100,9 @@ func (r *report) findSteps() []action {
 			break
 		}
 	}
+	if r.loose {
+		actions = r.withConsole(actions)
+	}
 	return append(exports, actions...)
 }
 
@@ -164,6 +167,7 @@ func (r *report) assemble() error {
 	}
 	r.nameData(varFiles)
 	pieces := r.usablePieces()
+	trimCommonFolder(pieces)
 	r.placeByTree(pieces)
 	placeModules(d, pieces)
 	pieces = confineNames(d, pieces)
@@ -172,6 +176,7 @@ func (r *report) assemble() error {
 	}
 	d.Dir = root(pieces, d.Dir)
 	t := &timeline{workspace: newWorkspace(d), actions: actions}
+	t.versionsAre = r.versionsAre
 	t.start(pieces)
 	d.Files = t.files()
 	d.Steps = t.play()
@@ -191,7 +196,7 @@ func (r *report) usablePieces() []*piece {
 	var main, spare []*piece
 	names := text.Set{}
 	for _, it := range r.items {
-		if it.piece != nil && holdsFiles(it.section) {
+		if it.piece != nil && (holdsFiles(it.section) || (r.everySection && it.piece.isTerraform())) {
 			main, names[it.piece.name] = append(main, it.piece), true
 		} else if it.piece != nil {
 			spare = append(spare, it.piece)

@@ -81,6 +81,9 @@ func (r *report) symptom() draft.Check {
 		"write the symptom and assert the correct behaviour, or use --symptom")
 }
 
+// IsWrappers reports whether a pasted error is that of a CI system or a wrapper, which only says that Terraform failed.
+func IsWrappers(d observe.Diagnostic) bool { return notOursRE.MatchString(d.Summary) }
+
 // expectsError reports whether an account of the expected behaviour asks for an error, and does not
 // only say that there should be none.
 func expectsError(expected string) bool {
@@ -99,7 +102,7 @@ func (r *report) allowError(check draft.Check, allowed bool) draft.Check {
 // may be correct.
 func errorIn(output string, wanted []observe.Diagnostic) (symptoms []string, among bool) {
 	all := slices.DeleteFunc(observe.Diagnostics(output), func(d observe.Diagnostic) bool {
-		return d.Warning || notOursRE.MatchString(d.Summary)
+		return d.Warning || IsWrappers(d)
 	})
 	const most = 50
 	all = all[:min(len(all), most)]

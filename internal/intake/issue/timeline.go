@@ -33,7 +33,7 @@ type timeline struct {
 func (t *timeline) start(pieces []*piece) {
 	t.inPlace = map[*piece]bool{}
 	first, last := slices.IndexFunc(t.actions, action.isRun), lastRun(t.actions)
-	asksForEdit := false
+	asksForEdit := t.versionsAre != asTold
 	for i, a := range t.actions {
 		if first >= 0 && first < i && i < last {
 			t.inPlace[a.piece], asksForEdit = true, asksForEdit || (a.edit != "" && a.piece == nil)
@@ -113,7 +113,7 @@ func (t *timeline) play() (steps []shell.Command) {
 			}
 		case a.edit != "" && isBetween:
 			steps = append(steps, t.edit(a.edit)...)
-		case a.edit != "" && !ran:
+		case a.edit != "" && !ran && !a.vague:
 			steps = append(steps, shell.Command{Text: a.edit, SetsUp: !routineRE.MatchString(a.edit)})
 		case a.command == nil:
 		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):

@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/export"
+	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/progress"
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/report"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/triage"
+	"github.com/tfrepro/tfrepro/internal/triage/known"
+)
+
+// The files of a triage that are no scenarios.
+const (
+	replyFile = "reply.md"
+	zipFile   = "repro.zip"
+)
+
+type triageOptions struct {
+	runFlags
+	input                             intake.Options
+	output, versions, reported        string
+	known                             []string
+	budget                            time.Duration
+	noSandbox, anonymize, fresh, json bool
+}
+
+func triageCommand() *cobra.Command {
+	var o triageOptions
+	cmd := &cobra.Command{
+		Use:   "triage FILE|DIR|ZIP|URL|- -o DIR",
+		Short: "Take a bug report to a checked answer",
+		Long: `Triage runs a bug report, repairs what keeps it from running, and looks whether a run
+shows what the reporter saw. If one does, it writes the scenario, reduces it, finds the
+releases in which the bug came and went, and writes a reply for the issue. If none
+does, the reply says what was tried and what to ask. Nothing is posted.
+
+The report's configuration is a stranger's code, so it runs in the sandbox. DIR gets
+bug.txtar, minimal.txtar, repro.zip and reply.md, each when its stage is done. After
+--budget or Ctrl-C, the same command goes on from there.
+
+The exit status is 0 for reproduced and differs, and 1 for not-reproduced and
+needs-information.`,
+		Example: `  tfrepro triage https://github.com/hashicorp/terraform/issues/36106 -o triage
+  gh issue view 36106 --json title,body,url,comments | tfrepro triage - -o triage
+  tfrepro triage ./infra -o triage --reported 1.10.0 --anonymize \
+    --step 'export TF_VAR_ports=[80,443]' --step apply --symptom "Can't change variable"`,
+		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
+	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
+	flags.DurationVar(&o.budget, "budget", 5*time.Minute, "stop after `TIME`, and keep what is done")
+	flags.BoolVar(&o.noSandbox, "no-sandbox", false, "run the report's configuration as you, with your files and your network")
+	flags.StringArrayVar(&o.known, "known", nil, "also look for the bug among the scenarios in `DIR`; may be repeated")
+	flags.StringArrayVar(&o.input.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, in place of the report's; repeat it for each step")
+	flags.StringArrayVar(&o.input.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>, in place of what the report shows; may be repeated")
+	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
+	flags.BoolVar(&o.input.Project.State, "include-state", false, "take a project's local state files")
+	flags.BoolVar(&o.anonymize, "anonymize", false, "take your names out of minimal.txtar, repro.zip and reply.md")
+	flags.IntVarP(&o.jobs, "jobs", "j", 0, "run `N` at a time (default: one for each core)")
+	flags.BoolVar(&o.fresh, "fresh", false, "use no cached run")
+	flags.BoolVar(&o.json, "json", false, "write JSON to standard output")
+	return cmd
+}
+
+// options checks the flags, and returns those that package triage takes.
+func (o *triageOptions) options(source string) (t triage.Options, err error) {
+	switch info, err := os.Stat(o.output); {
+	case o.output == "" || o.output == "-":
+		return t, errors.New("triage needs -o DIR for its results")
+	case err == nil && !info.IsDir():
+		return t, fmt.Errorf("-o names a folder, and %s is a file", o.output)
+	case o.budget <= 0:
+		return t, fmt.Errorf("--budget must be more than 0, not %s", o.budget)
+	}
+	for _, name := range triageFiles() {
+		if sameOutput(filepath.Join(o.output, name), source) {
+			return t, fmt.Errorf("the input %s is one of the files that triage writes; name another folder with -o", source)
+		}
+	}
+	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, Scratch: filepath.Join(o.output, ".tfrepro")}
+	if o.versions != "" {
+		if t.Versions, err = release.ParseSet(o.versions); err != nil {
+			return t, fmt.Errorf("--versions: %w", err)
+		}
+	}
+	if o.reported != "" {
+		if o.input.Reported, err = release.Parse(o.reported); err != nil {
+			return t, fmt.Errorf("--reported: %w", err)
+		}
+	}
+	for _, text := range o.input.Symptoms {
+		symptom, err := observe.ParseSymptom(text)
+		if err != nil {
+			return t, fmt.Errorf("--symptom %q: %w", text, err)
+		}
+		t.Symptoms = append(t.Symptoms, symptom)
+	}
+	if t.Known, err = known.Corpus(); err != nil || len(o.known) == 0 {
+		return t, err
+	}
+	own, err := script.LoadAll(o.known...)
+	t.Known = append(slices.DeleteFunc(t.Known, func(p *script.Program) bool {
+		return slices.ContainsFunc(own, func(other *script.Program) bool { return other.Name == p.Name })
+	}), own...)
+	return t, err
+}
+
+func triageFiles() []string {
+	return []string{triage.BugFile, triage.MinimalFile, triage.DraftFile, zipFile, replyFile}
+}
+
+func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
+	options, err := o.options(args[0])
+	if err != nil {
+		return err
+	}
+	o.sandbox = !o.noSandbox
+	s, err := o.open(cmd)
+	if errors.As(err, new(runner.SandboxError)) {
+		return fmt.Errorf("%w\nTriage runs a stranger's code. If you have read the report and trust it, give --no-sandbox", err)
+	} else if err != nil {
+		return err
+	}
+	defer s.close()
+	o.input.Store, o.input.RealSchemas = s.Store, true
+	o.input.API, o.input.Token = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN")
+	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input)
+	if errors.Is(err, github.ErrUnreachable) {
+		return &result.Refusal{Err: err}
+	} else if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(o.output, 0o755); err != nil {
+		return err
+	}
+	folder := &triageFolder{dir: o.output, stderr: cmd.ErrOrStderr(), progress: s.Progress}
+	options.Jobs, options.Save = o.jobs, folder.save
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.budget)
+	defer cancel()
+	r, err := triage.Run(ctx, s.Runner, in, options)
+	s.Progress.Stop()
+	if err != nil {
+		return err
+	}
+	if err := folder.finish(&r); err != nil {
+		return &result.Refusal{Err: err}
+	}
+	if o.json {
+		err = r.WriteJSON(cmd.OutOrStdout())
+	} else {
+		render.NewTerminal(cmd.OutOrStdout()).Triage(r)
+	}
+	if err = cmp.Or(err, cmd.Context().Err()); err == nil && !r.Outcome.HasScenario() {
+		return errSaid
+	}
+	return err
+}
+
+// A triageFolder is where a triage's files go.
+type triageFolder struct {
+	dir      string
+	stderr   io.Writer
+	progress *progress.Display
+	written  []string
+	minimal  *script.Program
+}
+
+func (f *triageFolder) write(name string, write func(io.Writer) error) error {
+	if !slices.Contains(f.written, name) {
+		f.written = append(f.written, name)
+	}
+	return writePage(f.stderr, filepath.Join(f.dir, name), write)
+}
+
+func (f *triageFolder) save(name string, p *script.Program) error {
+	if name == triage.MinimalFile {
+		f.minimal = p
+	}
+	return f.write(name, writeBytes(p.Format()))
+}
+
+// finish writes the attachment and the reply, and clears away what an earlier triage wrote and this one did not.
+func (f *triageFolder) finish(r *result.Triage) error {
+	var errs []error
+	if f.minimal != nil {
+		f.progress.Warn(report.ScenarioCredentials(f.minimal.Scenario)...)
+		errs = append(errs, f.write(zipFile, export.New(f.minimal).WriteZip))
+	}
+	errs = append(errs, f.write(replyFile, func(w io.Writer) error { return render.Reply(w, *r) }))
+	for _, name := range triageFiles() {
+		path := filepath.Join(f.dir, name)
+		switch _, err := os.Stat(path); {
+		case slices.Contains(f.written, name):
+			r.Files = append(r.Files, path)
+		case err != nil, r.Unfinished:
+		case receiptFor(path, "page").matches():
+			errs = append(errs, os.Remove(path))
+		default:
+			f.progress.Warn(path + " is not from this triage, and is left as it is")
+		}
+	}
+	return errors.Join(errs...)
+}

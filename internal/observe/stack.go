@@ -1,0 +1,31 @@
+package observe
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// frameRE matches a function of Terraform or OpenTofu in a stack trace. Its groups are the package's
+// last name and the function, which stay the same when a package moves.
+var frameRE = regexp.MustCompile(`github\.com/(?:hashicorp/terraform|opentofu/opentofu)/(?:[\w-]+/)*(\w+)\.((?:\(\*?\w+(?:\[\.\.\.\])?\)\.)?[\w.]+)\(`)
+
+// Frames returns the top functions of the core in a stack trace, innermost first, such as
+// "lang.(*Scope).EvalExpr". Those of libraries, and those that only handle a panic, are left out.
+func Frames(trace string) (frames []string) {
+	const top = 3
+	for _, m := range frameRE.FindAllStringSubmatch(trace, 20) {
+		function, _, _ := strings.Cut(m[2], ".func")
+		frame := strings.Replace(m[1], "tofu", "terraform", 1) + "." + function
+		handlesPanic := m[1] == "logging" || frame == "terraform.(*Graph).walk"
+		if !handlesPanic && !slices.Contains(frames, frame) && len(frames) < top {
+			frames = append(frames, frame)
+		}
+	}
+	return frames
+}
+
+// ShareFrame reports whether the innermost of either's Frames is among the other's.
+func ShareFrame(a, b []string) bool {
+	return len(a) > 0 && len(b) > 0 && (slices.Contains(b, a[0]) || slices.Contains(a, b[0]))
+}

@@ -1,0 +1,158 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// outcome gives the outcome of a triage in one sentence.
+func outcome(r result.Triage) string {
+	switch r.Outcome {
+	case result.Reproduced, result.Differs:
+	case result.Unreproduced:
+		return "Not reproduced."
+	case result.NeedsInformation:
+		return "This could not be run as it is."
+	}
+	s := "Reproduced on " + r.On.String()
+	if r.Outcome == result.Differs {
+		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
+	}
+	if !r.Reported.IsZero() && r.Reported != r.On.Release {
+		s += " (reported on " + r.Reported.String() + ")"
+	}
+	if r.Bugs < r.Runs {
+		s += fmt.Sprintf(", in %d of %d runs", r.Bugs, r.Runs)
+	}
+	return s + "."
+}
+
+// standing says where the bug is, in sentences that hold nothing of the report's own.
+func standing(r result.Triage) (lines []string) {
+	if a := r.Answer; a != nil {
+		edges := sentence(a.Ranges[a.Main])
+		lines = append(lines, strings.ToUpper(edges[:1])+edges[1:]+".")
+		for _, b := range a.Blames {
+			if b.Decides() {
+				lines = append(lines, b.String())
+			}
+		}
+	}
+	for _, n := range r.Newest {
+		product, has := "Terraform", "could not be judged"
+		if n.Release.IsTofu() {
+			product = "OpenTofu"
+		}
+		if n.Verdict == result.Bug {
+			has = "has it"
+		} else if n.Verdict == result.OK {
+			has = "does not have it"
+		}
+		lines = append(lines, fmt.Sprintf("The newest %s, %s, %s.", product, n.Release.Version(), has))
+	}
+	return lines
+}
+
+func seen(r result.Triage) string {
+	if r.Shows == "" {
+		return ""
+	}
+	return text.Plain(strings.TrimSpace(fmt.Sprintf("%s %.400s\n%s", r.Step, r.Shows, r.Instead))) + "\n"
+}
+
+func likeness(k result.Known, name string) string {
+	s := "Looks like " + name
+	if !k.FixedIn.IsZero() {
+		s += ", fixed in " + k.FixedIn.String()
+	}
+	return s + ", by " + text.List(k.Because, "and") + "."
+}
+
+const unfinished = "Time ran out before the triage was complete."
+
+// Triage writes what became of a report.
+func (t *Terminal) Triage(r result.Triage) {
+	fmt.Fprintf(t.w, "%s\n%s", t.Bold(outcome(r)), indent(seen(r), "  "))
+	var likenesses []string
+	for _, k := range r.Known {
+		likenesses = append(likenesses, strings.TrimSpace(likeness(k, k.Scenario)+" "+k.Issue))
+	}
+	if r.Unfinished {
+		r.Notes = append(slices.Clip(r.Notes), unfinished+" The same command goes on from here.")
+	}
+	for _, section := range []struct {
+		heading string
+		lines   []string
+	}{
+		{"", standing(r)}, {"Repairs:", r.Repairs}, {"Tried:", r.Tried}, {"Ask the reporter:", r.Questions},
+		{"Known bugs:", likenesses}, {"", r.Notes}, {"Wrote:", r.Files},
+	} {
+		lines := text.Plain(strings.Join(section.lines, "\n")) + "\n"
+		if len(section.lines) > 0 && section.heading == "" {
+			fmt.Fprint(t.w, "\n"+lines)
+		} else if len(section.lines) > 0 {
+			fmt.Fprintf(t.w, "\n%s\n%s", section.heading, indent(lines, "  "))
+		}
+	}
+}
+
+// ReplyMark starts a reply, so that a workflow can find its own earlier comment.
+const ReplyMark = "<!-- tfrepro triage -->"
+
+// Reply writes a comment for the issue. Whatever may hold the report's own text is in a block of code,
+// where it is no markup and mentions nobody.
+func Reply(w io.Writer, r result.Triage) error {
+	const mostShown, mostFolded = 40, 30_000
+	var b strings.Builder
+	list := func(lines []string) string {
+		return text.Fence("text", text.Clip(text.Plain("- "+strings.Join(lines, "\n- ")), 8000)+"\n")
+	}
+	fold := func(summary, content string) {
+		fmt.Fprintf(&b, "\n<details><summary>%s</summary>\n\n%s\n</details>\n", summary, content)
+	}
+	fmt.Fprintf(&b, "%s\n**%s**\n", ReplyMark, Escape(outcome(r)))
+	if s := seen(r); s != "" {
+		b.WriteString("\n" + text.Fence("text", s))
+	}
+	if lines := standing(r); len(lines) > 0 {
+		b.WriteString("\n")
+		for _, line := range lines {
+			b.WriteString("- " + Escape(line) + "\n")
+		}
+	}
+	if len(r.Tried) > 0 {
+		b.WriteString("\nWhat was tried:\n\n" + list(r.Tried))
+	}
+	if len(r.Questions) > 0 {
+		b.WriteString("\nTo get further, we need to know:\n\n" + list(r.Questions))
+	}
+	for _, k := range r.Known {
+		name := Escape(k.Scenario)
+		if link := Link(k.Issue); link != "" {
+			name = "[" + name + "](" + link + ")"
+		}
+		b.WriteString("\n" + likeness(k, name) + " That is a likeness, and no reproduction.\n")
+	}
+	switch lines := strings.Count(r.Minimal, "\n"); {
+	case len(r.Minimal) > mostFolded:
+		b.WriteString("\nThe scenario is too long for a comment; it is in repro.zip.\n")
+	case lines > mostShown:
+		fold("The scenario that shows it", text.Fence("txtar", r.Minimal))
+	case lines > 0:
+		b.WriteString("\nThis scenario shows it:\n\n" + text.Fence("txtar", r.Minimal))
+	}
+	if assumed := slices.Concat(r.Repairs, r.Assumed, r.Notes); len(assumed) > 0 {
+		fold("What was repaired or assumed", list(assumed))
+	}
+	if r.Unfinished {
+		b.WriteString("\n" + unfinished + "\n")
+	}
+	b.WriteString("\n<sub>Written by tfrepro triage, from runs of real releases with no cloud account.</sub>\n")
+	_, err := io.WriteString(w, b.String())
+	return err
+}

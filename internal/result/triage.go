@@ -1,0 +1,96 @@
+package result
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/tfrepro/tfrepro/internal/release"
+)
+
+// An Outcome is what came of a triage.
+type Outcome string
+
+// The outcomes.
+const (
+	// Reproduced says that a run showed what the reporter saw.
+	Reproduced Outcome = "reproduced"
+	// Differs says that the report has nothing to match, and that releases disagree on its steps.
+	Differs Outcome = "differs"
+	// Unreproduced says that it ran, and showed neither.
+	Unreproduced Outcome = "not-reproduced"
+	// NeedsInformation says that it could not be made to run.
+	NeedsInformation Outcome = "needs-information"
+)
+
+// HasScenario reports whether the outcome comes with a scenario that shows a bug.
+func (o Outcome) HasScenario() bool { return o == Reproduced || o == Differs }
+
+// A Triage is what became of a report.
+type Triage struct {
+	Outcome Outcome `json:"outcome"`
+	// Reported is the release that the report names, and On the one that showed the bug. Either may be zero.
+	Reported release.Release `json:"reported,omitzero"`
+	On       release.Build   `json:"reproduced_on,omitzero"`
+	// Step is the command that shows the bug, and Shows what it does.
+	Step  string `json:"step,omitempty"`
+	Shows string `json:"shows,omitempty"`
+	// Instead says what the nearest release without the bug does, if that is not simply to succeed.
+	Instead string `json:"instead,omitempty"`
+	// Bugs and Runs say how often the bug showed on On.
+	Bugs int `json:"bugs,omitempty"`
+	Runs int `json:"runs,omitempty"`
+	// Answer holds the edges, or is nil. Newest holds the verdict on the newest release of each product.
+	Answer *Answer   `json:"-"`
+	Newest []Sighted `json:"newest"`
+	// Repairs are the changes that made it run, and Assumed the other guesses.
+	Repairs []string `json:"repairs"`
+	Assumed []string `json:"assumed"`
+	// Tried says what was run in vain, and Questions what to ask the reporter.
+	Tried     []string `json:"tried"`
+	Questions []string `json:"questions"`
+	// Known are the known bugs that the report looks like, the likeliest first.
+	Known []Known `json:"known"`
+	// Notes are what a reader must know to trust the rest.
+	Notes []string `json:"notes"`
+	// Unfinished says that time ran out, and that the same command goes on from there.
+	Unfinished bool `json:"unfinished"`
+	// Minimal is the scenario to show in the reply, or "".
+	Minimal string `json:"-"`
+	// Files are those that were written.
+	Files []string `json:"files"`
+}
+
+// A Sighted is the verdict on a release.
+type Sighted struct {
+	Release release.Build `json:"release"`
+	Verdict Verdict       `json:"verdict"`
+}
+
+// A Known is a scenario whose bug a report looks like. That is never a reproduction.
+type Known struct {
+	Scenario string `json:"scenario"`
+	Issue    string `json:"issue"`
+	Title    string `json:"title"`
+	Affected string `json:"affected"`
+	// FixedIn is the first release after the reported one that does not have it, or zero.
+	FixedIn release.Release `json:"fixed_in,omitzero"`
+	// Because lists what the two have in common.
+	Because []string `json:"because"`
+}
+
+// WriteJSON writes the triage in the form of triage --json.
+func (t Triage) WriteJSON(w io.Writer) error {
+	for _, list := range []*[]string{&t.Repairs, &t.Assumed, &t.Tried, &t.Questions, &t.Notes, &t.Files} {
+		*list = append([]string{}, *list...)
+	}
+	t.Known, t.Newest = append([]Known{}, t.Known...), append([]Sighted{}, t.Newest...)
+	var edges Range
+	if t.Answer != nil {
+		edges = t.Answer.Ranges[t.Answer.Main]
+	}
+	return json.NewEncoder(w).Encode(struct {
+		Schema int `json:"schema"`
+		Triage
+		rangeJSON
+	}{Schema, t, edges.toJSON()})
+}

@@ -1,0 +1,279 @@
+package triage
+
+import (
+	"context"
+	"math"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/triage/evidence"
+)
+
+// A standing is what a release is to a clue.
+type standing int
+
+const (
+	// unjudged is for a release that fails for another reason, so that it may or may not have the bug.
+	unjudged standing = iota
+	shows
+	good
+)
+
+// A witness is the runs of an attempt's scenario on one release.
+type witness struct {
+	target runner.Target
+	runs   []result.Result
+	standing
+}
+
+// at returns what a line did in the witness's first run.
+func (w *witness) at(line int) (observe.Step, bool) { return stepAt(w.runs[0], line) }
+
+func stepAt(r result.Result, line int) (observe.Step, bool) {
+	if i := slices.IndexFunc(r.Steps, func(s observe.Step) bool { return s.Line == line }); i >= 0 && r.Verdict == result.OK {
+		return r.Steps[i], true
+	}
+	return observe.Step{}, false
+}
+
+// showing returns the step of each run that shows a clue.
+func (w *witness) showing(c evidence.Clue) (steps []observe.Step) {
+	for _, r := range w.runs {
+		if step, ran := stepAt(r, c.Step.Line); ran && c.In(step) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// A contrast is an attempt on a range of releases.
+type contrast struct {
+	*triage
+	*attempt
+	// witnesses are in order of release, and bad is the attempt's own.
+	witnesses []*witness
+	bad       *witness
+	// repeat is how many runs it takes to be sure that a release lacks the bug.
+	repeat int
+}
+
+// newContrast runs an attempt on the other releases. If it has a clue, it first measures how often that shows.
+func (t *triage) newContrast(ctx context.Context, a *attempt) (*contrast, error) {
+	c := &contrast{triage: t, attempt: a, bad: &witness{target: a.target, runs: a.runs}, repeat: 1}
+	if len(a.clues) > 0 {
+		if err := c.measureRate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(t.Jobs)
+	for _, on := range inOrder(slices.Concat(t.series(a.target), t.near, []runner.Target{a.target})) {
+		w := &witness{target: on}
+		if on.Is(a.target) {
+			w = c.bad
+		}
+		c.witnesses = append(c.witnesses, w)
+		group.Go(func() error {
+			for len(w.runs) == 0 || (len(w.runs) < c.repeat && w.runs[0].Verdict == result.OK && len(w.showing(a.clues[0])) == 0) {
+				r, err := t.runner.Run(ctx, a.program, on, a.study.Mode(len(w.runs)))
+				if err != nil {
+					return err
+				}
+				w.runs = append(w.runs, r)
+			}
+			return nil
+		})
+	}
+	return c, group.Wait()
+}
+
+// measureRate runs the bad release for a few seconds, and sets repeat.
+func (c *contrast) measureRate(ctx context.Context) error {
+	const (
+		least, most, mostRepeats = 3, 12, 60
+		seconds                  = 8
+		// miss is the accepted chance that a release with the bug passes all its runs.
+		miss = 0.002
+	)
+	n := max(len(c.runs), min(most, max(least, int(seconds/max(c.last().Seconds, 0.1)))))
+	if c.clues[0].Kind == evidence.Hang {
+		n = len(c.runs)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(c.Jobs)
+	runs := append(slices.Clip(c.runs), make([]result.Result, n-len(c.runs))...)
+	for i := len(c.runs); i < n; i++ {
+		group.Go(func() (err error) {
+			runs[i], err = c.runner.Run(ctx, c.program, c.target, c.study.Mode(i))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	c.bad.runs = slices.DeleteFunc(runs, func(r result.Result) bool { return r.Verdict != result.OK })
+	if seen := len(c.bad.showing(c.clues[0])); seen < len(c.bad.runs) || c.evidence.Flaky {
+		// The rate is taken low, as if three more runs had not shown it.
+		rate := float64(seen) / float64(len(c.bad.runs)+3)
+		c.repeat = min(mostRepeats, int(math.Ceil(math.Log(miss)/math.Log(1-rate))))
+	}
+	return nil
+}
+
+// contrast returns the finding for an attempt that shows a clue, or nil if the clue does not hold up.
+func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
+	t.say("looking for a release that behaves differently")
+	c, err := t.newContrast(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	// A clue that some release lacks is what the bug is made of. One that a later release lacks is likelier still.
+	for _, later := range []bool{true, false} {
+		for _, clue := range a.clues {
+			if err := c.judge(ctx, clue); err != nil {
+				return nil, err
+			}
+			isGood := func(w *witness) bool { return w.standing == good && (!later || c.isLater(w)) }
+			if !slices.ContainsFunc(c.witnesses, isGood) || (!later && !clue.IsFailure() && !c.othersAgree(clue)) {
+				continue
+			}
+			if f, err := c.write(ctx, clue); f != nil || err != nil {
+				return f, err
+			}
+		}
+	}
+	// Every release shows it. If that may be right, what is wrong may lie beside it.
+	clue := a.clues[0]
+	if clue.Kind == evidence.Output || (clue.Kind == evidence.Error && t.evidence.AboutSecret) {
+		if f, err := c.byDifference(ctx, clue.Kind == evidence.Error); f != nil || err != nil {
+			return f, err
+		}
+	}
+	if clue.Weak {
+		return nil, nil //nolint:nilnil // no finding is an answer
+	}
+	if err := c.judge(ctx, clue); err != nil {
+		return nil, err
+	}
+	return c.write(ctx, clue)
+}
+
+// othersAgree reports whether a clue that only earlier releases lack is still the likeliest: an old
+// release differs in many ways, so it must be the clue that the report points to most.
+func (c *contrast) othersAgree(clue evidence.Clue) bool {
+	return !clue.Weak && clue.String() == c.clues[0].String()
+}
+
+func (c *contrast) isLater(w *witness) bool {
+	return w.target.IsTofu() == c.target.IsTofu() && release.CompareBuilds(w.target.Build, c.target.Build) > 0
+}
+
+// judge gives each witness its standing to a clue. The later releases come first, because their
+// errors tell which errors are a fix.
+func (c *contrast) judge(ctx context.Context, clue evidence.Clue) error {
+	var fixes []observe.Diagnostic
+	for _, later := range []bool{true, false} {
+		for _, w := range c.witnesses {
+			if c.isLater(w) != later {
+				continue
+			}
+			switch w.standing = unjudged; {
+			case len(w.showing(clue)) > 0:
+				w.standing = shows
+			case c.isSound(w, clue.Step, fixes):
+				w.standing = good
+			}
+			step, _ := w.at(clue.Step.Line)
+			// Text may be missing only because it is worded or laid out in another way.
+			if w.standing == good && clue.Kind == evidence.Output && clue.File == "" && !c.grantsWish(w, clue.Step) {
+				change, _, err := c.study.Between(ctx, w.target, c.target, 1)
+				if err != nil {
+					return err
+				}
+				if !slices.ContainsFunc(change.Differences, func(d observe.Difference) bool { return d.Line == step.Line && d.Aspect != observe.Warns }) {
+					w.standing = unjudged
+				}
+			}
+			if w.standing == good && later {
+				fixes = append(fixes, step.Errors()...)
+			}
+		}
+	}
+	return nil
+}
+
+// grantsWish reports whether a release prints something that the reporter expects, and the bad one does not.
+func (c *contrast) grantsWish(w *witness, bad observe.Step) bool { return c.wish(w, bad) != "" }
+
+func (c *contrast) wish(w *witness, bad observe.Step) string {
+	step, _ := w.at(bad.Line)
+	for _, wish := range c.evidence.Wishes() {
+		if evidence.Prints(step, "", wish) && !evidence.Prints(bad, "", wish) {
+			return wish
+		}
+	}
+	return ""
+}
+
+// withdrawnRE matches the errors of a later release for what the language has dropped or tightened
+// since. They say nothing of the bug.
+var withdrawnRE = regexp.MustCompile(`^Error: (?:Unsupported (?:argument|block type|\w+ Core)|Call to unknown function|Invalid quoted type|` +
+	`Invalid legacy provider|Invalid reference from destroy provisioner|Output refers to sensitive|Experiment has concluded|` +
+	`Module uses experimental|Unknown experiment|Failed to (?:query|install|load)|Inconsistent dependency lock|Invalid provider (?:source|local name))|` +
+	`function was deprecated in`)
+
+// isSound reports whether a release gets as far as the bad one's step, and ends it in a way that can be
+// taken for right. fixes are the errors with which later releases do.
+func (c *contrast) isSound(w *witness, bad observe.Step, fixes []observe.Diagnostic) bool {
+	step, ran := w.at(bad.Line)
+	// Before 1.6 the test command is an experiment that reads no test file.
+	if !ran || step.Crashed || step.Hung || (step.Subcommand == "test" && w.target.Before("1.6.0")) {
+		return false
+	}
+	hasSummary := func(among []observe.Diagnostic) func(observe.Diagnostic) bool {
+		return func(d observe.Diagnostic) bool {
+			return slices.ContainsFunc(among, func(other observe.Diagnostic) bool { return other.Summary == d.Summary })
+		}
+	}
+	for _, earlier := range w.runs[0].Steps {
+		own, _ := c.bad.at(earlier.Line)
+		// What init refuses in the configuration, the step refuses too.
+		isRepeated := earlier.Subcommand == "init" && slices.ContainsFunc(earlier.Errors(), hasSummary(step.Errors()))
+		if earlier.Line < bad.Line && earlier.Failed() != own.Failed() && !isRepeated && !onlyLooks(c.program.Steps[c.program.StepAt(earlier.Line)]) {
+			return false
+		}
+	}
+	if step.Failed() && len(step.Errors()) == 0 && (!bad.Failed() || bad.Crashed || len(bad.Errors()) > 0) {
+		return false // such as an option that it does not know
+	}
+	for _, d := range step.Errors() {
+		isOld := slices.ContainsFunc(bad.Errors(), func(other observe.Diagnostic) bool { return other.Summary == d.Summary && other.Detail == d.Detail })
+		isElsewhere := len(bad.Errors()) > 0 && !c.evidence.WantsError && !slices.ContainsFunc(bad.Errors(), func(other observe.Diagnostic) bool {
+			return other.Place() == d.Place() || other.File == "" || d.File == ""
+		})
+		switch {
+		case isOld, c.evidence.Expects(d):
+		case evidence.AdmitsBug(d):
+			return false
+		case c.isLater(w) && (withdrawnRE.MatchString(d.String()) || isElsewhere):
+			return false
+		case !c.isLater(w) && !slices.ContainsFunc(fixes, func(fix observe.Diagnostic) bool { return slices.Equal(fix.Symptoms(), d.Symptoms()) }):
+			return false // it may well lack the syntax
+		}
+	}
+	return true
+}
+
+// onlyLooks reports whether a step leaves nothing behind for a later one.
+func onlyLooks(s script.Step) bool {
+	tf := s.Terraform
+	return tf != nil && !tf.Has("out") && !tf.Has("generate-config-out") &&
+		slices.Contains([]string{"plan", "validate", "show", "output", "console", "graph"}, tf.Subcommand)
+}

@@ -1,0 +1,226 @@
+package repair
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/guess"
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+const example = `"example"`
+
+// isProviders reports whether a provider's schema says what belongs in the innermost of some blocks.
+// What Terraform's own blocks lack or refuse is a matter of the release, and no repair's.
+func isProviders(around []*hclsyntax.Block) bool {
+	if len(around) == 0 || !slices.Contains([]string{"resource", "data", "ephemeral", "provider"}, around[0].Type) {
+		return false
+	}
+	return !slices.ContainsFunc(around[1:], func(b *hclsyntax.Block) bool { return tfconfig.IsMeta(around[0].Type, b.Type) })
+}
+
+// call returns the module block at the place, or nil.
+func (s *site) call() *tfconfig.Decl {
+	for _, c := range s.model().Decls {
+		if c.Block.Type == "module" && c.Doc.Name == s.path && s.holds(c.Range()) {
+			return c
+		}
+	}
+	return nil
+}
+
+// argument gives a block an argument that it must have.
+func (s *site) argument() string {
+	around, name := s.blocks(), s.name()
+	if len(around) == 0 || name == "" || around[len(around)-1].Body.Attributes[name] != nil {
+		return ""
+	}
+	value := example
+	if s.call() != nil && name != "source" {
+		value = s.standFor(s.dir, name)
+	} else if !isProviders(around) {
+		return ""
+	}
+	s.edit(tfconfig.Insert(around[len(around)-1], name+" = "+value)...)
+	return fmt.Sprintf("gave %s a made-up %s", address(around[0]), name)
+}
+
+func (s *site) nestedBlock() string {
+	around, name := s.blocks(), s.name()
+	if !isProviders(around) || name == "" || strings.Contains(s.source, `dynamic "`+name) {
+		return ""
+	}
+	s.edit(tfconfig.Insert(around[len(around)-1], name+" {}")...)
+	return fmt.Sprintf("gave %s a block %s", address(around[0]), name)
+}
+
+// unsupported declares the variable that a module lacks, or removes what a provider's type does not have.
+func (s *site) unsupported() string {
+	around, name := s.blocks(), s.name()
+	if c := s.call(); c != nil && c.Child != "" && s.attribute() != nil && !tfconfig.IsMeta("module", name) {
+		if s.add(c.Child, "variable %q {}", name) {
+			return fmt.Sprintf("declared var.%s in %s", name, c.Child)
+		}
+		return ""
+	}
+	if !isProviders(around) || tfconfig.IsMeta(around[0].Type, name) {
+		return ""
+	}
+	inner := around[len(around)-1]
+	switch a := s.attribute(); {
+	case a != nil && (a.Name == name || !strings.HasPrefix(s.Summary, "Unsupported")):
+		s.edit(s.doc().Delete(a.Range()))
+		name = a.Name
+	case len(around) > 1 && (inner.Type == name || slices.Equal(inner.Labels, []string{name})):
+		s.edit(s.doc().Delete(inner.Range()))
+	default:
+		return ""
+	}
+	return fmt.Sprintf("removed %s from %s, whose type does not take it", name, address(around[0]))
+}
+
+// askedFor returns a value of each type that the diagnostic speaks of, the most particular first.
+func (s *site) askedFor() (values []string) {
+	for _, kind := range [][2]string{
+		{`(?:list|set) of (?:object|map)`, `[{}]`}, {`(?:list|set) of number`, `[1]`}, {`\b(?:list|set|tuple|sequence)\b`, `[` + example + `]`},
+		{`\b(?:map|object)\b`, `{}`}, {`\bnumber\b`, `1`}, {`\bbool\b`, `true`}, {`\bstring\b`, example},
+	} {
+		if regexp.MustCompile(kind[0]).MatchString(s.Detail) {
+			values = append(values, kind[1])
+		}
+	}
+	return values
+}
+
+// retype replaces a constant of the wrong type.
+func (s *site) retype() string {
+	a, values := s.attribute(), s.askedFor()
+	if a == nil || len(values) == 0 || len(a.Expr.Variables()) > 0 || !isProviders(s.blocks()) || s.doc().Text(a.Expr.Range()) == values[0] {
+		return ""
+	}
+	s.edit(tfconfig.EditAt(a.Expr.Range(), values[0]))
+	return fmt.Sprintf("set %s of %s to %s, for its type", a.Name, address(s.blocks()[0]), values[0])
+}
+
+// values returns the file of made-up values, which the draft then no longer writes itself.
+func (s *site) values() *draft.File {
+	name := path.Join(s.root(), guess.VariablesFile)
+	if s.draft.File(name) == nil {
+		built, _ := s.built.File(name)
+		s.draft.Files = append(s.draft.Files, &draft.File{Name: name, Data: built.Data})
+	}
+	return s.draft.File(name)
+}
+
+// value gives a variable of the root module one.
+func (s *site) value() string {
+	name := s.name()
+	if name == "" {
+		return ""
+	}
+	f := s.values()
+	if tfconfig.ParseDoc(f.Name, f.Name, f.Data).Body.Attributes[name] != nil {
+		return ""
+	}
+	f.Data = fmt.Appendf(slices.Clip(f.Data), "%s = %s\n", name, example)
+	return "made up a value for var." + name
+}
+
+// madeUp tries another value for a variable whose made-up one leads to the error. The values come in a
+// fixed order, so none is tried twice.
+func (s *site) madeUp() string {
+	g, found := guess.Behind(s.built.Scenario, observe.Observation{Exit: 1, Diagnostics: []observe.Diagnostic{s.Diagnostic}})
+	name, isVariable := strings.CutPrefix(g.Subject, "var.")
+	if !found || !isVariable || path.Base(g.File) != guess.VariablesFile {
+		return ""
+	}
+	f := s.values()
+	doc := tfconfig.ParseDoc(f.Name, f.Name, f.Data)
+	a := doc.Body.Attributes[name]
+	ran, _ := s.built.File(f.Name)
+	if a == nil || string(ran.Data) != string(f.Data) { // another error of this run has changed it
+		return ""
+	}
+	order := []string{example, `[` + example + `]`, `{ key = ` + example + ` }`, `1`, `true`, `[{}]`, `{}`, `[]`}
+	rest := order[slices.Index(order, doc.Text(a.Expr.Range()))+1:]
+	if len(rest) == 0 {
+		return ""
+	}
+	next := rest[max(0, slices.IndexFunc(rest, func(v string) bool { return slices.Contains(s.askedFor(), v) }))]
+	f.Data = tfconfig.Splice(f.Data, []tfconfig.Edit{tfconfig.EditAt(a.Expr.Range(), next)})
+	return "made up another value for var." + name
+}
+
+func (s *site) sensitive() string {
+	around := s.blocks()
+	if len(around) != 1 || around[0].Type != "output" || around[0].Body.Attributes["sensitive"] != nil {
+		return ""
+	}
+	s.edit(tfconfig.Insert(around[0], "sensitive = true")...)
+	return "marked " + address(around[0]) + " as sensitive"
+}
+
+// duplicate removes the later of two declarations.
+func (s *site) duplicate() string {
+	around := s.blocks()
+	switch a := s.attribute(); {
+	case len(around) == 0:
+		return ""
+	case around[0].Type == "locals" && a != nil:
+		s.edit(s.doc().Delete(a.Range()))
+		return "removed a second local." + a.Name
+	}
+	s.edit(s.doc().Delete(around[len(around)-1].Range()))
+	return "removed a second " + address(around[len(around)-1])
+}
+
+var notRunRE = regexp.MustCompile(`status 12[67]|not found|[Nn]o such file`)
+
+// echo is the command of a provisioner that only prints what it would have run.
+const echo = `"echo \"$COMMAND\""`
+
+// program has the provisioners of a resource print their commands, if one cannot be run here.
+func (s *site) program() string {
+	if !notRunRE.MatchString(s.Summary + s.Detail) {
+		return ""
+	}
+	var did []string
+	for _, f := range s.draft.Files {
+		doc := tfconfig.ParseDoc(f.Name, f.Name, f.Data)
+		if doc.Kind != tfconfig.Config || doc.IsJSON || (s.path != "" && f.Name != s.path) {
+			continue
+		}
+		var edits []tfconfig.Edit
+		for _, resource := range doc.Body.Blocks {
+			for _, b := range resource.Body.Blocks {
+				command := b.Body.Attributes["command"]
+				isMeant := slices.Equal(b.Labels, []string{"local-exec"}) && (s.path == "" || s.holds(resource.Range()))
+				if isMeant && command != nil && doc.Text(command.Expr.Range()) != echo {
+					edits, did = append(edits, printing(doc, b)...), append(did, address(resource))
+				}
+			}
+		}
+		f.Data = tfconfig.Splice(f.Data, edits)
+	}
+	return saying("the provisioners of %s only print their commands, whose programs are missing", did)
+}
+
+// printing returns the edits that make a local-exec print its command. The command's expression
+// stays, since what it refers to may matter.
+func printing(doc *tfconfig.Doc, b *hclsyntax.Block) (edits []tfconfig.Edit) {
+	for _, name := range []string{"interpreter", "working_dir", "environment"} {
+		if a := b.Body.Attributes[name]; a != nil {
+			edits = append(edits, doc.Delete(a.Range()))
+		}
+	}
+	command := b.Body.Attributes["command"]
+	return append(edits, tfconfig.EditAt(command.Range(),
+		fmt.Sprintf("command = %s\n    environment = {\n      COMMAND = %s\n    }", echo, doc.Text(command.Expr.Range()))))
+}

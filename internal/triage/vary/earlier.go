@@ -1,0 +1,112 @@
+package vary
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
+)
+
+var (
+	// inStateRE matches the lines of a pasted plan which show that a resource of the root module is in the state.
+	inStateRE = regexp.MustCompile(`(?m)^\W*(?:(\w+\.[\w-]+): Refreshing state|# (\w+\.[\w-]+) (?:will be (?:destroyed|updated)|must be replaced))`)
+	// changedRE matches a constant that a pasted plan changes.
+	changedRE = regexp.MustCompile(`(?m)^\W*~ (\w+) += ("[^"$%\\\n]*"|\d+|true|false) -> `)
+	plainRE   = regexp.MustCompile(`^(\w+)\.([\w-]+)$`)
+)
+
+// A past is the edits that turn a configuration into the one that was applied before it.
+type past struct {
+	*tfconfig.Model
+	dir   string
+	edits map[string][]tfconfig.Edit
+	// gone holds the addresses that were declared then, and may no longer be.
+	gone text.Set
+}
+
+// withEarlierState returns a draft that first applies the configuration as it must once have been, or
+// nil if nothing shows that it was different. What tells is a pasted plan, and the moved and removed blocks.
+func withEarlierState(d *draft.Draft, report string) *draft.Draft {
+	if slices.ContainsFunc(d.Steps, isWrite) {
+		return nil
+	}
+	p := past{model(d), d.Dir, map[string][]tfconfig.Edit{}, text.Set{}}
+	p.undoRefactoring()
+	p.undoPlan(report)
+	at := slices.IndexFunc(p.Docs, func(doc *tfconfig.Doc) bool { return path.Dir(doc.Name) == d.Dir })
+	for _, address := range slices.Sorted(maps.Keys(p.gone)) {
+		if parts := plainRE.FindStringSubmatch(address); parts != nil && parts[1] != "module" && p.declared(address) == nil && at >= 0 {
+			p.edit(p.Docs[at], p.Docs[at].Append(fmt.Sprintf("resource %q %q {\n}\n", parts[1], parts[2])))
+		}
+	}
+	if len(p.edits) == 0 {
+		return nil
+	}
+	earlier := d.Clone()
+	first := slices.IndexFunc(d.Steps, draft.IsRun)
+	steps := []shell.Command{withInputs(d.Steps[first], "apply")}
+	for _, name := range slices.Sorted(maps.Keys(p.edits)) {
+		f := earlier.File(name)
+		steps = append(steps, shell.Command{Kind: shell.Write, Name: name, Value: string(f.Data)})
+		f.Data = tfconfig.Splice(f.Data, p.edits[name])
+	}
+	earlier.Steps = slices.Insert(earlier.Steps, first, steps...)
+	earlier.Notef("an earlier configuration is applied first; it is worked out from the pasted plan and from the moved, removed and import blocks")
+	return earlier
+}
+
+func (p past) edit(doc *tfconfig.Doc, e tfconfig.Edit) {
+	p.edits[doc.Name] = append(p.edits[doc.Name], e)
+}
+
+func (p past) declared(address string) *tfconfig.Decl {
+	return cmp.Or(p.Declared(tfconfig.ID{Dir: p.dir, Addr: address})...)
+}
+
+// undoRefactoring takes out the moved, removed and import blocks, and gives what was moved its old name.
+func (p past) undoRefactoring() {
+	for _, c := range p.Decls {
+		if c.Dir != p.dir || !slices.Contains([]string{"moved", "removed", "import"}, c.Block.Type) {
+			continue
+		}
+		p.edit(c.Doc, c.Doc.Delete(c.Range()))
+		written := func(name string) string {
+			if a := c.Arg(name); a != nil {
+				return c.Doc.Text(a.Expr.Range())
+			}
+			return ""
+		}
+		from, to := written("from"), written("to")
+		old, now := plainRE.FindStringSubmatch(from), p.declared(to)
+		if old == nil || now == nil || !strings.HasPrefix(to, old[1]+".") || len(now.Block.Labels) == 0 {
+			p.gone[from] = true
+			continue
+		}
+		p.edit(now.Doc, tfconfig.EditAt(now.Block.LabelRanges[len(now.Block.Labels)-1], `"`+old[2]+`"`))
+		for _, r := range p.RefsTo(now.ID) {
+			p.edit(r.From.Doc, tfconfig.EditAt(r.Head, from))
+		}
+	}
+}
+
+// undoPlan gives arguments the values that a pasted plan changes them from.
+func (p past) undoPlan(report string) {
+	for _, at := range inStateRE.FindAllStringSubmatchIndex(report, 50) {
+		address := string(inStateRE.ExpandString(nil, "$1$2", report, at))
+		p.gone[address] = true
+		body, _, _ := strings.Cut(report[at[1]:], "\n\n")
+		for _, changed := range changedRE.FindAllStringSubmatch(body, -1) {
+			if c := p.declared(address); c != nil && c.Arg(changed[1]) != nil {
+				p.edit(c.Doc, tfconfig.EditAt(c.Arg(changed[1]).Expr.Range(), changed[2]))
+			}
+		}
+	}
+}
