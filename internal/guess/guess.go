@@ -78,7 +78,7 @@ func (g Guess) String() string {
 var (
 	// staticRE matches the errors that no value and no schema can bring about.
 	staticRE = regexp.MustCompile(`^(?:Reference to undeclared|Cycle|Invalid reference|Call to unknown function|Self-referential|` +
-		`Module not installed|Missing resource instance key|Unexpected resource instance key|Output refers to sensitive|` +
+		`Module not installed|Missing resource instance key|Unexpected resource instance key|` +
 		`Variables not allowed|Duplicate (?:resource|data|output|variable|local|module|provider))`)
 	// schemaRE matches the errors of a block that does not fit its schema.
 	schemaRE = regexp.MustCompile(`^(?:Unsupported (?:argument|block type)|Incorrect attribute value type|Missing required argument|` +
@@ -91,6 +91,8 @@ var (
 	programRE = regexp.MustCompile(`provisioner error$|^External Program|^Error running command|^failed to execute`)
 	// noFileRE matches an error about a file that is not there.
 	noFileRE = regexp.MustCompile(`(?i)no file exists at|no such file|could not archive missing|cannot find the (?:file|path)`)
+	// sensitiveRE matches the errors about a value that is sensitive, whatever it is.
+	sensitiveRE = regexp.MustCompile(`^Output refers to sensitive`)
 	// unknownRE matches the detail of an error about a value that is not known yet.
 	unknownRE = regexp.MustCompile(`until apply|only after apply`)
 )

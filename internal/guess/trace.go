@@ -21,10 +21,28 @@ type tracer struct {
 	model    *tfconfig.Model
 	standin  *tfconfig.Doc
 
-	// aboutUnknown says that the error is about a value that is not known yet, whatever it will be.
-	aboutUnknown bool
-	todo         []argument
-	seen         map[argument]bool
+	about topic
+	todo  []argument
+	seen  map[argument]bool
+}
+
+// A topic is what an error finds wrong with a value.
+type topic int
+
+const (
+	itsContent topic = iota
+	beingUnknown
+	beingSensitive
+)
+
+func topicOf(d observe.Diagnostic) topic {
+	switch {
+	case unknownRE.MatchString(d.Detail):
+		return beingUnknown
+	case sensitiveRE.MatchString(d.Summary):
+		return beingSensitive
+	}
+	return itsContent
 }
 
 // An argument is one at any depth of a declaration.
@@ -51,7 +69,7 @@ func (t *tracer) behind(d observe.Diagnostic) (Guess, bool) {
 	if g, ok := t.firstStandin(); ok && programRE.MatchString(d.Summary) {
 		return g, true
 	}
-	t.aboutUnknown, t.todo, t.seen = unknownRE.MatchString(d.Detail), nil, map[argument]bool{}
+	t.about, t.todo, t.seen = topicOf(d), nil, map[argument]bool{}
 	for _, c := range t.declarationsAt(d.File, d.Line) {
 		if g, ok := t.start(c, d); ok {
 			return g, true
@@ -176,7 +194,7 @@ func (t *tracer) follow(a argument) (g Guess, found bool) {
 		}
 	}
 	tfconfig.Walk(a.attr.Expr, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
-		if call, ok := e.(*hclsyntax.FunctionCallExpr); ok && !found && !t.aboutUnknown {
+		if call, ok := e.(*hclsyntax.FunctionCallExpr); ok && !found && t.about == itsContent {
 			g, found = t.function(a.Dir, call.Name)
 		}
 		if self, ok := e.(*hclsyntax.ScopeTraversalExpr); ok && !found && self.Traversal.RootName() == "self" {
@@ -209,7 +227,8 @@ var (
 	computedRE = regexp.MustCompile(`\b(?:computed\s*=\s*true|(?:value|default)\s*=)`)
 	// lateRE matches an argument that is unknown only because the configuration is silent, and a
 	// computed block. The real provider may know either in the plan.
-	lateRE = regexp.MustCompile(`\boptional\s*=\s*true|settings\s*{[^}]*computed`)
+	lateRE            = regexp.MustCompile(`\boptional\s*=\s*true|settings\s*{[^}]*computed`)
+	markedSensitiveRE = regexp.MustCompile(`\bsensitive\s*=\s*true`)
 	// plainRE matches a declaration that changes no value that it is given.
 	plainRE = regexp.MustCompile(`^(?:string|number|bool|any)$`)
 )
@@ -233,15 +252,18 @@ func (t *tracer) read(c *tfconfig.Decl, names []string) (Guess, bool) {
 		t.add(c, set)
 		t.add(c, c.Arg("for_each"))
 		t.add(c, c.Arg("count"))
-		if t.aboutUnknown {
+		switch t.about {
+		case beingUnknown:
 			return g, lateRE.MatchString(declared) && !slices.Equal(names, []string{"id"})
+		case beingSensitive:
+			return g, m.mark == TypesMark && markedSensitiveRE.MatchString(declared)
 		}
 		asGiven := set != nil && (!computedRE.MatchString(declared) || tfconfig.String(set.Expr) != "") &&
 			(m.mark == ValuesMark || plainRE.MatchString(declared) || tfconfig.String(set.Expr) != "")
 		return g, !asGiven
 	default:
 		file := path.Join(c.Dir, RemoteStateFile)
-		if _, ok := t.scenario.File(file); ok && strings.HasPrefix(c.Addr, "data.terraform_remote_state.") && !t.aboutUnknown {
+		if _, ok := t.scenario.File(file); ok && strings.HasPrefix(c.Addr, "data.terraform_remote_state.") && t.about == itsContent {
 			return t.at("the outputs of "+c.Addr, file, 1), true
 		}
 		c.EachAttribute(func(a *hclsyntax.Attribute) { t.add(c, a) })
@@ -254,7 +276,7 @@ func (t *tracer) variable(c *tfconfig.Decl) (Guess, bool) {
 	for _, call := range t.model.Callers(c.Dir) {
 		t.add(call, call.Arg(c.Name()))
 	}
-	if doc := t.model.Doc(path.Join(c.Dir, VariablesFile)); doc != nil && doc.Body.Attributes[c.Name()] != nil && !t.aboutUnknown {
+	if doc := t.model.Doc(path.Join(c.Dir, VariablesFile)); doc != nil && doc.Body.Attributes[c.Name()] != nil && t.about == itsContent {
 		return t.at(c.Addr, doc.Name, doc.Body.Attributes[c.Name()].NameRange.Start.Line), true
 	}
 	return Guess{}, false

@@ -61,6 +61,48 @@ resource "terraform_data" "a" {
   count = uuid()
 }
 `, ""},
+		"a stand-in keeps only the declarations that the bug needs": {`# symptom: Elements of a set
+terraform init
+terraform plan
+-- standin.hcl --
+provider "cloud" {
+  provider_meta { team = string }
+  function "greet" {
+    parameter "name" {}
+  }
+  action "cloud_stop" { box = string }
+  list "cloud_box" {}
+
+  resource "cloud_box" {
+    identity { id = string }
+    remote "b-1" {}
+    set_attribute "ports" {
+      single_attribute "tls" { version = string }
+    }
+  }
+}
+-- main.tf --
+resource "cloud_box" "a" {}
+
+output "port" {
+  value = cloud_box.a.ports[0]
+}
+`, `# symptom: Elements of a set
+terraform init
+terraform plan
+-- standin.hcl --
+provider "cloud" {
+  resource "cloud_box" {
+    set_attribute "ports" {}
+  }
+}
+-- main.tf --
+resource "cloud_box" "a" {}
+
+output "port" {
+  value = cloud_box.a.ports[0]
+}
+`, ""},
 		"a check keeps its subject and its steps": {`env TF_VAR_unused=1
 terraform apply -auto-approve
 output-value total 3

@@ -36,7 +36,7 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 	}
 	switch {
 	case among(name, "try coalesce sensitive nonsensitive ephemeralasnull"):
-		return all
+		return all.alike()
 	case among(name, "tolist sort distinct compact reverse slice"):
 		if name == "slice" && len(e.Args) == 3 {
 			end, _ := s.number(e.Args[2])
@@ -161,10 +161,12 @@ func merged(v value) value {
 		case s.blocks > 0: // a whole resource, which may have any attribute
 			result = result.or(value{s})
 		case s.kind == object && !s.learns:
+			sum.mergedFrom = sum.mergedFrom.or(s.mergedFrom)
 			for name, field := range s.fields {
 				sum.fields[name] = sum.fields[name].or(field)
 			}
 		default:
+			sum.mergedFrom = sum.mergedFrom.or(value{s}.learners())
 			sum.fields[""] = sum.fields[""].or(value{s}.element(mapping))
 		}
 	}
@@ -173,7 +175,7 @@ func merged(v value) value {
 
 func flattened(s *shape) value {
 	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") ||
-		(s.kind == open && !s.indexed && listNameRE.MatchString(s.name)) {
+		(s.kind == open && !s.indexed && listNameRE.MatchString(snakeCase(s.name))) {
 		return value{s}.element(list)
 	}
 	return value{s}

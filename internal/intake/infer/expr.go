@@ -75,7 +75,7 @@ func (s *scope) eval(expr hcl.Expression) value {
 		return s.loop(e)
 	case *hclsyntax.ConditionalExpr:
 		s.present(s.eval(e.Condition).use(boolean))
-		return s.eval(e.TrueResult).or(s.eval(e.FalseResult))
+		return s.eval(e.TrueResult).or(s.eval(e.FalseResult)).alike()
 	case *hclsyntax.UnaryOpExpr:
 		s.present(s.eval(e.Val).as(e.Op.Type))
 		return fixed(kindOf(e.Op.Type))

@@ -35,6 +35,8 @@ type shape struct {
 	origin value
 	// keyedBy holds, for a map that a loop makes, the shapes of its keys.
 	keyedBy value
+	// mergedFrom holds, for an object that merge makes, the shapes that learn and may give it more keys.
+	mergedFrom value
 	// decoded says that it comes out of a string that is decoded inside try or can.
 	decoded bool
 
@@ -52,10 +54,14 @@ type shape struct {
 	// measured says that its length is taken, as that of a string can be too. printed says that it is
 	// part of a template, which no collection can be.
 	measured, printed bool
+	// like holds the values that stand in its place in a condition, or where it is missing.
+	like value
 
 	wants
 	// stored holds the values that it has in state.
 	stored []cty.Value
+	// secrets holds a path of names for each value in it that state calls sensitive.
+	secrets [][]string
 }
 
 // A value is the shapes that an expression may have. It is empty for null.
@@ -111,6 +117,12 @@ func (v value) mark(set func(*shape)) value {
 		}
 	}
 	return v
+}
+
+// alike records that the alternatives of a value have one type.
+func (v value) alike() value {
+	known := slices.DeleteFunc(slices.Clone(v), func(s *shape) bool { return s.learns || s.kind <= text })
+	return v.mark(func(s *shape) { s.like = s.like.or(known) })
 }
 
 // child returns an attribute of a shape that learns, and makes it if it is new.

@@ -25,6 +25,7 @@ func (u *Usage) ReadState(data []byte) {
 				IdentityVersion uint64 `json:"identity_schema_version"`
 				Attributes      json.RawMessage
 				Identity        json.RawMessage
+				Sensitive       json.RawMessage `json:"sensitive_attributes"`
 			}
 		}
 	}
@@ -42,6 +43,7 @@ func (u *Usage) ReadState(data []byte) {
 		}
 		for _, instance := range r.Instances {
 			u.store(key, instance.Version, instance.Attributes)
+			u.types[key].secrets = append(u.types[key].secrets, secretsIn(instance.Sensitive)...)
 			if key := (typeKey{key.provider, identity, r.Type}); len(instance.Identity) > 0 {
 				u.store(key, instance.IdentityVersion, instance.Identity)
 			}
@@ -66,11 +68,45 @@ func (u *Usage) store(key typeKey, version uint64, data json.RawMessage) {
 	}
 }
 
+// secretsIn returns the names on each path of a sensitive_attributes that leads to a whole attribute.
+func secretsIn(data json.RawMessage) (secrets [][]string) {
+	var paths [][]struct {
+		Type  string
+		Value json.RawMessage
+	}
+	_ = json.Unmarshal(data, &paths) // older state has none
+	for _, path := range paths {
+		var names []string
+		endsInName := false
+		for _, step := range path {
+			var name string
+			if endsInName = step.Type == "get_attr" && json.Unmarshal(step.Value, &name) == nil; endsInName {
+				names = append(names, name)
+			}
+		}
+		if endsInName {
+			secrets = append(secrets, names)
+		}
+	}
+	return secrets
+}
+
+// isSensitive reports whether state calls every value of s sensitive, as it does if the schema says so.
+func (s *shape) isSensitive() bool {
+	whole := slices.DeleteFunc(slices.Clone(s.secrets), func(path []string) bool { return len(path) > 0 })
+	return len(s.stored) > 0 && len(whole) == len(s.stored)
+}
+
 // passDown gives the attributes of a type, a block or a nested attribute their stored values.
 func (s *shape) passDown() {
 	for _, object := range objectsIn(s.stored) {
 		for name, v := range object.AsValueMap() {
 			s.child(name).stored = append(s.child(name).stored, v)
+		}
+	}
+	for _, path := range s.secrets {
+		if len(path) > 0 && s.fields[path[0]] != nil {
+			s.child(path[0]).secrets = append(s.child(path[0]).secrets, path[1:])
 		}
 	}
 }

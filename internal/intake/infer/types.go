@@ -2,6 +2,7 @@ package infer
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -83,13 +84,36 @@ func (t typer) used(s *shape) cty.Type {
 		return cty.NilType
 	case !s.learns, s.sets > 0 && !t.concrete:
 		return cty.DynamicPseudoType
-	case s.printed:
-	case !s.indexed && mapNameRE.MatchString(s.name):
+	}
+	return t.likeliest(s)
+}
+
+// likeliest returns a type for an attribute whose uses leave it open.
+func (t typer) likeliest(s *shape) cty.Type {
+	name := snakeCase(s.name)
+	if s.indexed { // an element has the name of its collection
+		name = ""
+	}
+	if s.printed || textNameRE.MatchString(name) {
+		return cty.String
+	}
+	if ty := t.unify(s.like); ty != cty.NilType && !ty.HasDynamicTypes() {
+		return ty
+	}
+	switch {
+	case mapNameRE.MatchString(name):
 		return cty.Map(cty.String)
-	case s.measured && (s.indexed || !textNameRE.MatchString(s.name)), !s.indexed && (listNameRE.MatchString(s.name) || (s.sets > 0 && pluralRE.MatchString(s.name))):
+	case s.measured, listNameRE.MatchString(name), s.sets > 0 && pluralRE.MatchString(name):
 		return cty.List(cty.String)
 	}
 	return cty.String
+}
+
+var capitalRE = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+
+// snakeCase spells a key of a JSON body, such as addressPrefixes, as the name of an attribute.
+func snakeCase(name string) string {
+	return strings.ToLower(capitalRE.ReplaceAllString(name, "${1}_$2"))
 }
 
 // settled is the type of a value, with string where nothing is known.

@@ -102,7 +102,12 @@ func (s *scope) inner(v value, e encoding) (inner value) {
 
 // hasKey records that v must have a key. If a loop makes its keys, what they are made from must take that value.
 func (s *scope) hasKey(v value, key string) {
-	s.insist(v, func(from *shape) { from.keys = added(from.keys, key) })
+	s.insist(v.or(v.each(func(one *shape) value {
+		if one.fields[key] != nil {
+			return nil
+		}
+		return one.mergedFrom
+	})), func(from *shape) { from.keys = added(from.keys, key) })
 	s.insist(v.each(func(one *shape) value { return one.keyedBy }), func(from *shape) { from.takes = added(from.takes, key) })
 }
 

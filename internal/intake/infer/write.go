@@ -122,7 +122,7 @@ func (at site) inside(s *shape, nesting string) site {
 	inner.concrete = at.concrete || inner.inSet || (nesting != "single" && (at.kind == standin.DataSource || at.kind == standin.Ephemeral))
 	if s.blocks == 0 && nesting != "single" { // what is read of it is known of its elements
 		inner.shape = s.each()
-		inner.stored = s.stored
+		inner.stored, inner.secrets = s.stored, s.secrets
 	}
 	return inner
 }
@@ -243,6 +243,7 @@ func (w *writer) inferredSettings(at site, s *shape, ty cty.Type) (own settings)
 	if !at.computes() {
 		return nil
 	}
+	own.flag("sensitive", s.isSensitive())
 	if at.mayLack(s) && (s.read || at.keeps(s, ty)) {
 		own.flag("optional", s.sets > 0)
 		own.flag("computed", true)
@@ -305,12 +306,14 @@ func (w *writer) isComputedBlock(at site, s *shape, nesting string) bool {
 	return computed
 }
 
-// isNested reports whether an argument must be a nested attribute: its objects may leave attributes
+// isNested reports whether an attribute must be a nested one: its objects may leave attributes
 // out, and the type any is no way to allow that.
 func (w *writer) isNested(at site, s *shape) bool {
 	switch {
-	case s.sets == 0, s.stores(isTyped):
+	case s.stores(isTyped):
 		return false
+	case s.sets == 0: // only a nested attribute can have a part that is sensitive
+		return len(s.secrets) > 0 && !s.isSensitive() && isRecord(s.stored, s.stores(isArray))
 	case s.stores(isFilled):
 		return !mapNameRE.MatchString(s.name) && isRecord(s.stored, s.stores(isArray))
 	}
@@ -340,9 +343,12 @@ func (w *writer) inferNested(b *body, at site, s *shape) {
 	inner.concrete = true
 	inner.spread(s.givenObjects())
 	members := w.inferredBody(inner)
-	if at.computes() && at.mayLack(s) && (s.read || s.stores(notNull)) {
-		members.configure(settings{"optional = true", "computed = true"})
-	}
+	var own settings
+	computed := at.computes() && at.mayLack(s) && (s.read || s.stores(notNull))
+	own.flag("optional", computed)
+	own.flag("computed", computed)
+	own.flag("sensitive", s.isSensitive())
+	members.configure(own)
 	b.types[s.name] = nestedType(nesting, members.types)
 	b.nest(fmt.Sprintf("%s_attribute %q", nesting, s.name), members)
 }
