@@ -83,7 +83,7 @@ var (
 	// schemaRE matches the errors of a block that does not fit its schema.
 	schemaRE = regexp.MustCompile(`^(?:Unsupported (?:argument|block type)|Incorrect attribute value type|Missing required argument|` +
 		`(?:Extraneous|Missing) \w+ for|(?:Duplicate|Too many|Insufficient) .*blocks?$|Invalid use of ephemeral|Invalid (?:resource type|data source)|` +
-		`Invalid [cC]onfiguration for|Value for unconfigurable|Unconsistent|Invalid .*identity)`)
+		`Invalid [cC]onfiguration for|Value for unconfigurable|(?:Un|In)consistent argument types|Invalid .*identity)`)
 	// answerRE matches the errors about what a provider answered, or about state that does not fit it.
 	answerRE = regexp.MustCompile(`^(?:Provider (?:produced|returned)|Failed to (?:decode|load plugin schemas|serialize)|` +
 		`Resource instance managed by newer|(?i:.*decod.* (?:state|identity)))`)

@@ -20,6 +20,9 @@ const (
 	madeUpSubscription = "00000000-0000-4000-8000-000000000001"
 )
 
+// azapiResource stands for any type of Azure's. Its arguments type and parent_id say which.
+const azapiResource = "azapi_resource"
+
 // A maker makes up the values of one object.
 type maker struct {
 	typeName string
@@ -52,6 +55,18 @@ func (s Spot) Inside(name string) Spot { return Spot{Type: s.Type, Parent: s.Nam
 // MadeUp returns a value like those that the stand-in makes up at a spot.
 func MadeUp(ty cty.Type, at Spot) cty.Value {
 	return maker{typeName: at.Type, config: null(), provider: null()}.value(ty, place{at.Parent, at.Name, at.Position, fmt.Sprint(at)})
+}
+
+// HasShape reports whether the name at a spot implies a shape for its strings, as region and arn do.
+func (s Spot) HasShape() bool {
+	text := MadeUp(cty.String, s).AsString()
+	return !strings.HasPrefix(text, s.Name+"-") || strings.HasSuffix(text, madeUpDomain)
+}
+
+// FollowsArguments reports whether the value at a spot takes its shape from each object's arguments,
+// so that what MadeUp returns says nothing about it.
+func (s Spot) FollowsArguments() bool {
+	return s.Type == azapiResource && s.Parent == "" && s.Name == "id"
 }
 
 // value makes up a value of type ty.
@@ -272,6 +287,16 @@ func (m maker) arn(name phrase, unique string) string {
 
 func (m maker) azureID(name phrase, unique string) string {
 	groups := "/subscriptions/" + madeUpSubscription + "/resourceGroups/"
+	if kind, _, _ := strings.Cut(stringField(m.config, "type"), "@"); m.typeName == azapiResource && len(name) == 1 && kind != "" {
+		parent, path := cmp.Or(stringField(m.config, "parent_id"), groups+"standin"), strings.Split(kind, "/")
+		switch {
+		case strings.EqualFold(kind, "Microsoft.Resources/resourceGroups"):
+			return groups + unique
+		case len(path) > 2: // a child, such as Microsoft.Network/virtualNetworks/subnets
+			return parent + "/" + path[len(path)-1] + "/" + unique
+		}
+		return parent + "/providers/" + kind + "/" + unique
+	}
 	if name.endsIn("resource_group_id") || (len(name) == 1 && phraseOf(m.typeName).endsIn("resource_group")) {
 		return groups + unique
 	}

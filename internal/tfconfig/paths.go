@@ -60,6 +60,10 @@ func PathOf(expr hcl.Expression) (p Path) {
 		for _, part := range e.Parts {
 			parts = append(parts, part)
 		}
+	case *hclsyntax.FunctionCallExpr:
+		if formatted := formatParts(e); formatted != nil {
+			parts = formatted
+		}
 	}
 	var b strings.Builder
 	for i, part := range parts {
@@ -76,6 +80,28 @@ func PathOf(expr hcl.Expression) (p Path) {
 	}
 	p.Pattern = b.String()
 	return p
+}
+
+// formatParts returns the parts of the template that says the same as a call of format, or nil. It
+// knows only the verb %s.
+func formatParts(call *hclsyntax.FunctionCallExpr) (parts []hcl.Expression) {
+	if call.Name != "format" || call.ExpandFinal || len(call.Args) == 0 {
+		return nil
+	}
+	format := String(call.Args[0])
+	pieces := strings.Split(format, "%s")
+	if format == "" || len(pieces) != len(call.Args) || strings.Count(format, "%") != len(pieces)-1 {
+		return nil
+	}
+	for i, piece := range pieces {
+		if i > 0 {
+			parts = append(parts, call.Args[i])
+		}
+		if piece != "" {
+			parts = append(parts, &hclsyntax.LiteralValueExpr{Val: cty.StringVal(piece)})
+		}
+	}
+	return parts
 }
 
 // From returns the folder that the path starts in.

@@ -57,7 +57,7 @@ func (d *Draft) localise() {
 		remote := d.remoteStates(f)
 		if name := path.Join(path.Dir(f.path()), guess.RemoteStateFile); len(remote) > 0 && !paths[name] {
 			paths[name] = true
-			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(d.usage.RemoteOutputs(example))})
+			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(d.usage.RemoteOutputs())})
 		}
 		if edits := slices.Concat(remote, d.backends(f), d.versionLimits(f)); len(edits) > 0 {
 			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil

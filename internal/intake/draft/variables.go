@@ -23,35 +23,6 @@ var (
 	argumentRE = regexp.MustCompile(`(?:^|[= ])([\w-]+)=`)
 )
 
-// example returns a value of a type, for the variable or output called name.
-func example(ty cty.Type, name string) cty.Value {
-	switch {
-	case ty == cty.Number:
-		return cty.NumberIntVal(1)
-	case ty == cty.Bool:
-		return cty.True
-	case ty.IsMapType():
-		return cty.MapVal(map[string]cty.Value{"key": example(ty.ElementType(), name)})
-	case ty.IsCollectionType():
-		return cty.ListVal([]cty.Value{example(ty.ElementType(), name)})
-	case ty.IsObjectType():
-		values := map[string]cty.Value{}
-		for inner, innerType := range ty.AttributeTypes() {
-			values[inner] = example(innerType, inner)
-		}
-		return cty.ObjectVal(values)
-	case ty.IsTupleType():
-		var values []cty.Value
-		for _, inner := range ty.TupleElementTypes() {
-			values = append(values, example(inner, name))
-		}
-		return cty.TupleVal(values)
-	case strings.Contains(name, "cidr"):
-		return cty.StringVal("10.0.0.0/16")
-	}
-	return cty.StringVal("example")
-}
-
 // given returns the names of the variables that a step or a file may give a value.
 func (d *Draft) given() map[string]bool {
 	given := map[string]bool{}
@@ -97,7 +68,7 @@ func (w *writer) supplyVariables(dir string) {
 			if a := tfconfig.Attribute(b.Body, "type"); a != nil {
 				ty, _, _ = typeexpr.TypeConstraintWithDefaults(a.Expr)
 			}
-			values[b.Labels[0]] = w.usage.Input(dir, b.Labels[0], ty, example)
+			values[b.Labels[0]] = w.usage.Input(dir, b.Labels[0], ty)
 		}
 	}
 	if len(values) == 0 {

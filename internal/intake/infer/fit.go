@@ -20,6 +20,9 @@ import (
 // madeUp returns an expression for a value of type ty that fits its uses, or "" if the one that the
 // stand-in makes up by itself does.
 func madeUp(s *shape, ty cty.Type, at standin.Spot) string {
+	if at.FollowsArguments() {
+		return ""
+	}
 	own := standin.MadeUp(ty, at)
 	if ty == cty.DynamicPseudoType {
 		ty = newTyper(true).used(s)

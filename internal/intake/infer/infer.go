@@ -6,6 +6,7 @@
 // starts out open, and each use narrows it (shape.go) and may ask something of its value (want.go).
 // State adds the values that it holds (state.go). At the end shapes become types (types.go), unless
 // a real schema gives those (schema.go), and made-up values are mended to fit their use (fit.go).
+// So are those for variables and remote state (input.go).
 package infer
 
 import (
@@ -15,7 +16,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -70,31 +70,6 @@ func Read(model *tfconfig.Model) *Usage {
 		}
 	}
 	return u
-}
-
-// An Example returns a value of a type, for the variable or the output called name.
-type Example func(ty cty.Type, name string) cty.Value
-
-// RemoteOutputs returns a value for each output that is read from a terraform_remote_state.
-func (u *Usage) RemoteOutputs(example Example) map[string]cty.Value {
-	values := map[string]cty.Value{}
-	for key, s := range u.types {
-		if key.kind == standin.DataSource && key.name == "terraform_remote_state" {
-			for name, v := range s.child("outputs").fields {
-				values[name] = fit(v[0], example(newTyper(true).settled(v), name), standin.Spot{Name: name})
-			}
-		}
-	}
-	return values
-}
-
-// Input returns a value for a variable of a root module that has no default, which fits its uses.
-func (u *Usage) Input(dir, name string, ty cty.Type, example Example) cty.Value {
-	s := cmp.Or(u.inputs[tfconfig.ID{Dir: dir, Addr: name}], &shape{learns: true})
-	if ty == cty.DynamicPseudoType {
-		ty = newTyper(true).used(s)
-	}
-	return fit(s, example(ty, name), standin.Spot{Name: name})
 }
 
 // Uses reports whether the configuration or its state has a type or a function of a provider.

@@ -414,7 +414,8 @@ func (w *writer) identity(b *body, key typeKey) {
 }
 
 func (w *writer) function(key typeKey, s *shape) (b body) {
-	result, returns := s.child(functionResult), cty.NilType
+	var returns cty.Type
+	result := s.child(functionResult)
 	result.name = key.name
 	if w.Schema != nil && w.Schema.Functions[key.name] != nil {
 		b, returns = w.realFunction(w.Schema.Functions[key.name])
