@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
@@ -81,7 +82,7 @@ resource "other_thing" "a" { size = 1 }
 	for locked, want := range map[string]shape{
 		// With the reporter's own version, an argument that the schema lacks is the reporter's mistake.
 		"2.0.0": {has: []string{"# guessed: values\nprovider \"cloud\""}, lacks: []string{"nearest", "newer = number"}},
-		"2.1.0": {has: []string{"no source has acme/cloud 2.1.0, so the schema is that of the nearest, 2.0.0", "what that lacks of cloud_box is guessed"}},
+		"2.1.0": {has: []string{"no source has acme/cloud 2.1.0, so the schema is that of the nearest, 2.0.0", "what does not fit those in cloud_box is guessed"}},
 	} {
 		dir := writeFolder(t, map[string]string{
 			"main.tf":             config,
@@ -90,6 +91,35 @@ resource "other_thing" "a" { size = 1 }
 		want.has = append(want.has, "the schema of hashicorp/other cannot be had, so it is inferred", "size = number")
 		want.check(t, importPath(t, dir, intake.Options{RealSchemas: true, Store: storeWithSchema(t, schema)}))
 	}
+}
+
+func TestConfigurationForAnEarlierVersion(t *testing.T) {
+	t.Parallel()
+	schema, err := os.ReadFile("testdata/protocol-schema.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	stack{
+		files: map[string]string{"main.tf": `terraform {
+  required_providers {
+    cloud = { source = "acme/cloud", version = ">= 1.0" }
+  }
+}
+provider "cloud" {
+  region { name = "north" }
+}
+resource "cloud_box" "a" {
+  arn = "was an argument"
+  ports { number = 80 }
+}
+output "phase" { value = cloud_box.a.status[0].phase }
+`},
+		options:  intake.Options{RealSchemas: true, Store: storeWithSchema(t, schema)},
+		releases: []string{"1.15.5"},
+		verdict:  result.OK,
+		outputs:  []string{"token = (sensitive value)"},
+		draft:    shape{has: []string{"what does not fit those in cloud_box and the provider block is guessed", `list "ports" {`}},
+	}.check(t)
 }
 
 func TestSchemaOfARealProvider(t *testing.T) {

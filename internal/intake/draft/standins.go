@@ -51,7 +51,7 @@ func (d *Draft) declare(ctx context.Context, remote []tfconfig.Need) error {
 		case len(inferred) == 0:
 			d.Notef("%s is a stand-in", name)
 		case o.Schema != nil && o.File == "":
-			d.Notef("%s is a stand-in, with the types of %s; what that lacks of %s is guessed from the configuration",
+			d.Notef("%s is a stand-in, with the types of %s; what does not fit those in %s is guessed from the configuration",
 				name, origin, text.List(inferred, "and"))
 		case d.Schema != nil:
 			d.Notef("%s is a stand-in; the given schema lacks %s, guessed from the configuration", name, text.List(inferred, "and"))
@@ -97,7 +97,7 @@ func (d *Draft) fetchSchema(ctx context.Context, need tfconfig.Need, o *infer.Op
 	isExact := version == wanted || (unmet == "" && slices.ContainsFunc(need.Constraints, func(c string) bool {
 		return strings.TrimLeft(c, "= ") == version
 	}))
-	o.Schema, o.OtherVersion = schemaOf(schemas, need.Source, false), !isExact && !d.isAbout("Unsupported")
+	o.Schema, o.OtherVersion = schemaOf(schemas, need.Source, false), !isExact && !d.isAbout("Unsupported", "Missing required", "unconfigurable")
 	return need.Source.String() + " " + version
 }
 

@@ -36,24 +36,47 @@ func (w *writer) realBody(at site, schema *tfjson.SchemaBlock) body {
 	schema = cmp.Or(schema, &tfjson.SchemaBlock{})
 	b := body{types: map[string]cty.Type{}}
 	at.passDown()
-	var lacking []*shape
-	for _, name := range slices.Sorted(maps.Keys(at.fields)) {
-		if s := at.child(name); w.OtherVersion && schema.Attributes[name] == nil && schema.NestedBlocks[name] == nil &&
-			(s.sets > 0 || s.blocks > 0 || s.read) {
-			lacking = append(lacking, s)
+	misfits := map[string]bool{}
+	for name := range at.fields {
+		if w.OtherVersion && !fits(at.child(name), schema.Attributes[name], schema.NestedBlocks[name]) {
+			misfits[name] = true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(schema.Attributes)) {
-		w.realAttribute(&b, at, at.child(name), schema.Attributes[name])
+		a := *schema.Attributes[name]
+		if w.OtherVersion && a.Required && at.child(name).sets < at.blocks && at.child(name).blocks == 0 {
+			a.Required, a.Optional, w.guessed = false, true, true
+		}
+		if !misfits[name] {
+			w.realAttribute(&b, at, at.child(name), &a)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(schema.NestedBlocks)) {
-		w.realBlock(&b, at, at.child(name), schema.NestedBlocks[name])
+		if !misfits[name] {
+			w.realBlock(&b, at, at.child(name), schema.NestedBlocks[name])
+		}
 	}
-	for _, s := range lacking {
+	for _, name := range slices.Sorted(maps.Keys(misfits)) {
 		w.guessed = true
-		w.infer(&b, at, s)
+		w.infer(&b, at, at.child(name))
 	}
 	return b
+}
+
+// fits reports whether the uses of s suit what a schema has under its name: an attribute, a nested
+// block or neither. Between major versions, providers turn blocks into attributes and drop arguments.
+func fits(s *shape, a *tfjson.SchemaAttribute, block *tfjson.SchemaBlockType) bool {
+	switch {
+	case block != nil:
+		return s.sets == 0
+	case a == nil:
+		return s.sets == 0 && s.blocks == 0 && !s.read
+	case s.positional && a.AttributeNestedType != nil && nestingOf(a.AttributeNestedType.NestingMode) == "single":
+		return false
+	case s.blocks > 0: // the older SDK lets a list or a set of objects be written as blocks
+		return a.AttributeType != cty.NilType && isSequence(a.AttributeType) && a.AttributeType.ElementType().IsObjectType()
+	}
+	return s.sets == 0 || a.Optional || a.Required
 }
 
 func (w *writer) realAttribute(b *body, at site, s *shape, a *tfjson.SchemaAttribute) {

@@ -26,7 +26,7 @@ type Options struct {
 	// File names the file of the scenario that holds Schema. If it is "", the types are written out.
 	File string
 	// OtherVersion says that Schema is not of the version that the configuration was written for.
-	// An attribute that it lacks is then inferred, and is otherwise a mistake for Terraform to report.
+	// What does not fit it is then inferred, and is otherwise a mistake for Terraform to report.
 	OtherVersion bool
 	// WithSource writes the provider's source, which it needs if another has its name.
 	WithSource bool
@@ -50,6 +50,8 @@ func (u *Usage) Declare(provider tfconfig.Source, o Options) (declaration string
 		header, inner := strings.TrimSuffix(fmt.Sprintf("%s %q", key.kind, key.name), ` ""`), w.declare(key)
 		if w.guessed && key.name != "" {
 			inferred = append(inferred, key.name)
+		} else if w.guessed && o.OtherVersion && key.kind == ownArguments {
+			inferred = append(inferred, "the provider block")
 		}
 		if w.guessed && o.Schema != nil {
 			header = guess.TypesMark + "\n" + header

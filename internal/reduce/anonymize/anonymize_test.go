@@ -2,6 +2,7 @@ package anonymize_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,24 +140,18 @@ func BenchmarkAnonymize(b *testing.B) {
 }
 
 func TestTheStandinsLanguageIsNotTheUsers(t *testing.T) {
-	s, err := script.Load(filepath.Join("testdata", "standin.txtar"))
+	source, err := os.ReadFile(filepath.Join("testdata", "standin.txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := anonymize.New(testcase.New(s), "")
-	if err != nil {
-		t.Fatal(err)
+	got, kept := anonymized(t, string(source), "")
+	if len(kept) > 0 {
+		t.Errorf("kept %v", kept)
 	}
-	d, err := p.Apply(p.Keys())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := script.Check(d.Scenario); err != nil {
-		t.Error(err)
-	}
-	testenv.Generated(t, filepath.Join("testdata", "standin.golden"), string(d.Format()))
+	testenv.Scenario(t, got) // the declaration must still be valid
+	testenv.Generated(t, filepath.Join("testdata", "standin.golden"), got)
 	for secret := range strings.FieldsSeq("globex payroll vault ledger halt lease gold doors glue") {
-		if strings.Contains(string(d.Format()), secret) {
+		if strings.Contains(got, secret) {
 			t.Errorf("%s is left", secret)
 		}
 	}

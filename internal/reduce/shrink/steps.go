@@ -24,7 +24,7 @@ func steps(v *view) []change {
 		if l.Role() < script.ChecksOutput || i == len(v.Steps)-1 {
 			level = 1 + i
 		}
-		changes = append(changes, edit(keys.key("", l.Line.String()), level, v.SetLine(l.Number, "")))
+		changes = append(changes, edit(keys.key("", l.String()), level, v.SetLine(l.Number, "")))
 	}
 	for i, line := range strings.Split(v.Script, "\n") {
 		if key, value, _ := scenario.HeaderLine(line); key == "providers" && !strings.Contains(value, "none") && !v.usesProvider(value) {
