@@ -36,6 +36,7 @@ const (
 
 type triageOptions struct {
 	runFlags
+	downloads                         downloadBudget
 	input                             intake.Options
 	output, versions, reported        string
 	known                             []string
@@ -66,6 +67,7 @@ needs-information.`,
 		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
 		RunE: o.run,
 	}
+	o.downloads.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
 	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
@@ -98,7 +100,7 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 			return t, fmt.Errorf("the input %s is one of the files that triage writes; name another folder with -o", source)
 		}
 	}
-	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, Scratch: filepath.Join(o.output, ".tfrepro")}
+	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, Downloads: o.downloads.budget, Scratch: filepath.Join(o.output, ".tfrepro")}
 	if o.versions != "" {
 		if t.Versions, err = release.ParseSet(o.versions); err != nil {
 			return t, fmt.Errorf("--versions: %w", err)

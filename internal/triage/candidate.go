@@ -80,6 +80,9 @@ func (t *triage) build(ctx context.Context, c candidate, on runner.Target) (*att
 	d := c.draft.Clone()
 	// The symptoms that import guessed tell the draft what to leave as it is.
 	d.Check = draft.Check{None: true, Symptoms: d.Check.Symptoms}
+	if err := t.modules.Fetch(ctx, d); err != nil {
+		return nil, err
+	}
 	s, err := d.Build(ctx, BugFile)
 	if err != nil {
 		return nil, err
@@ -190,7 +193,7 @@ func (t *triage) trusted(a *attempt) []evidence.Clue {
 			c.Weak = true
 		case c.Kind == evidence.Success:
 			// A repair may have removed the very error that should have come.
-			c.Weak = (c.Weak && !isOwn) || (len(a.repairs) > 0 && a.target.Release != t.result.Reported)
+			c.Weak = (c.Weak && !isOwn) || (len(a.repairs) > 0 && a.target.Release != t.result.Reported.Release)
 		}
 	}
 	return slices.DeleteFunc(clues, func(c evidence.Clue) bool {

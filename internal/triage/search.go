@@ -130,7 +130,7 @@ func (s *search) promising() (best []*attempt) {
 	if i := slices.IndexFunc(ran, func(a *attempt) bool { return a != first && a.target.Is(first.target) }); i >= 0 {
 		best = append(best, ran[i])
 	}
-	if i := slices.IndexFunc(ran, func(a *attempt) bool { return !a.target.Is(first.target) }); i >= 0 && first.target.Release != s.result.Reported {
+	if i := slices.IndexFunc(ran, func(a *attempt) bool { return !a.target.Is(first.target) }); i >= 0 && first.target.Release != s.result.Reported.Release {
 		best = append(best, ran[i])
 	}
 	return best

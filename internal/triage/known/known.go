@@ -100,7 +100,7 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 		if l.points >= leastPoints && !l.ruledOut && len(known) < mostListed {
 			known = append(known, result.Known{
 				Scenario: l.Name, Issue: l.Issue, Title: l.Title, Affected: l.Affected.String(), Because: l.because,
-				FixedIn: fixedIn(l.Affected, reported, available),
+				FixedIn: release.Build{Release: fixedIn(l.Affected, reported, available)},
 			})
 		}
 	}
