@@ -17,7 +17,7 @@ test-race:
 lint:
 	$(GO) vet ./...
 	golangci-lint run ./...
-	actionlint
+	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	$(GO) mod tidy -diff
 
 # Type-checks the code and the tests of the other platforms, and links their commands.

@@ -1,35 +1,63 @@
 name: tfrepro
-description: Run a folder of tfrepro scenarios on real Terraform and OpenTofu releases, and write the job summary.
+description: Run tfrepro scenarios on real Terraform and OpenTofu releases, or triage an issue and reply to it.
 
 inputs:
+  mode:
+    description: What to do. "run" runs the scenarios, "triage" triages an issue in the sandbox, and "reply" posts the reply of a triage.
+    default: run
   scenarios:
     description: The folder of scenarios.
     default: scenarios
   versions:
-    description: The release set. The default is tfrepro's pinned matrix.
+    description: The release set. The default is tfrepro's pinned matrix, and for a triage any release.
     default: ""
   sandbox:
     description: Whether to confine the scenarios. It needs a Linux runner, on which the action installs and enables bubblewrap.
     default: "false"
+  issue:
+    description: The number of the issue of this repository to triage or to reply to.
+    default: ${{ github.event.issue.number }}
+  budget:
+    description: The time that a triage may take.
+    default: 10m
+  reply:
+    description: The reply.md to post.
+    default: reply.md
+  token:
+    description: The token with which a triage reads the issue, and a reply is posted.
+    default: ${{ github.token }}
+  author:
+    description: The login behind the token, whose earlier reply is updated.
+    default: github-actions[bot]
 
 outputs:
   results:
-    description: A folder with results.json, junit.xml, summary.md and index.html.
-    value: ${{ steps.run.outputs.results }}
+    description: A folder with results.json, junit.xml, summary.md and index.html, or with the files of a triage.
+    value: ${{ steps.run.outputs.results || steps.triage.outputs.results }}
+  outcome:
+    description: The outcome of a triage.
+    value: ${{ steps.triage.outputs.outcome }}
 
 runs:
   using: composite
   steps:
+    - if: inputs.mode != 'run' && inputs.mode != 'triage' && inputs.mode != 'reply'
+      shell: bash
+      run: |
+        echo "::error::mode must be run, triage or reply"
+        exit 2
     # go.mod names the first patch of this series, which lacks the later fixes.
-    - uses: actions/setup-go@v7
+    - if: inputs.mode != 'reply'
+      uses: actions/setup-go@v7
       with:
         go-version: "1.26"
         check-latest: true
         cache: false
-    - if: inputs.sandbox == 'true'
+    - if: inputs.sandbox == 'true' || inputs.mode == 'triage'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/.github/enable-sandbox.sh"
     - id: run
+      if: inputs.mode == 'run'
       shell: bash
       env:
         SCENARIOS: ${{ inputs.scenarios }}
@@ -46,3 +74,25 @@ runs:
           --markdown "$results/summary.md" --html "$results/index.html" -- "$SCENARIOS" > "$results/results.json" || status=$?
         if [ -f "$results/summary.md" ]; then cat "$results/summary.md" >> "$GITHUB_STEP_SUMMARY"; fi
         exit "$status"
+    - id: triage
+      if: inputs.mode == 'triage'
+      shell: bash
+      env:
+        ISSUE: ${{ github.server_url }}/${{ github.repository }}/issues/${{ inputs.issue }}
+        VERSIONS: ${{ inputs.versions }}
+        BUDGET: ${{ inputs.budget }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        work=$(mktemp -d "$RUNNER_TEMP/tfrepro.XXXXXX")
+        mkdir "$work/results"
+        echo "results=$work/results" >> "$GITHUB_OUTPUT"
+        go build -C "$GITHUB_ACTION_PATH" -o "$work/" ./cmd/tfrepro
+        TFREPRO=$work/tfrepro RESULTS=$work/results bash "$GITHUB_ACTION_PATH/.github/triage.sh"
+    - if: inputs.mode == 'reply'
+      shell: bash
+      env:
+        NUMBER: ${{ inputs.issue }}
+        REPLY: ${{ inputs.reply }}
+        AUTHOR: ${{ inputs.author }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: bash "$GITHUB_ACTION_PATH/.github/reply.sh"

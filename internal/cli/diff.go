@@ -24,7 +24,7 @@ import (
 type diffOptions struct {
 	runFlags
 	matrixFlags
-	project                      intake.Options
+	project                      inputFlags
 	from, output, markdown, html string
 	ignore                       patterns
 	fresh, json, verbose         bool
@@ -57,6 +57,7 @@ The exit status is 0 if all releases agree, and 1 if not.`,
 	flags.Lookup("repeat").Usage = "run `N` times on each release, for a difference that shows only sometimes (default: the repeat header, or 1)"
 	flags.StringArrayVar(&o.project.Steps, "step", nil, "for a folder, a terraform `COMMAND`, an export or a cd; repeat it for each step")
 	flags.BoolVar(&o.project.Project.State, "include-state", false, "for a folder, take its local state files")
+	o.project.registerSchema(cmd, "none")
 	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan on each of the others")
 	flags.Var(&o.ignore, "ignore", "drop the differences whose subject, value or line matches `REGEXP`; may be repeated")
 	flags.StringVarP(&o.output, "output", "o", "", "write a scenario for each difference into `DIR`")
@@ -122,8 +123,8 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 		return nil, err
 	case info.IsDir() || strings.EqualFold(filepath.Ext(path), ".zip"):
 		p, err = o.importProject(cmd, s, path)
-	case len(o.project.Steps) > 0 || o.project.Project.State:
-		return nil, errors.New("--step and --include-state are for a project folder; a scenario has its own steps and files")
+	case len(o.project.Steps) > 0 || o.project.Project.State || o.project.schema != "none":
+		return nil, errors.New("--step, --schema and --include-state are for a project folder; a scenario has its own steps and files")
 	default:
 		p, err = script.Load(path)
 	}
@@ -134,8 +135,11 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 }
 
 func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (*script.Program, error) {
+	if err := o.project.fill(); err != nil {
+		return nil, err
+	}
 	o.project.NoCheck, o.project.Store = true, s.Store
-	imported, err := intake.Import(cmd.Context(), path, nil, o.project)
+	imported, err := intake.Import(cmd.Context(), path, nil, o.project.Options)
 	if err != nil {
 		return nil, err
 	}

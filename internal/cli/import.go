@@ -11,18 +11,14 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/progress"
-	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// maxSchema is several times the schema of the largest providers.
-const maxSchema = 256 << 20
-
 type importOptions struct {
-	intake.Options
-	output, reported, schema string
+	inputFlags
+	output string
 }
 
 func importCommand() *cobra.Command {
@@ -55,8 +51,7 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 	flags.StringArrayVar(&o.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>; may be repeated")
 	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
 	flags.StringVar(&o.Title, "title", "", "the scenario's `TITLE`")
-	flags.StringVar(&o.schema, "schema", "",
-		"give the stand-ins their real types: auto asks the providers, and a `FILE` holds the output of terraform providers schema -json")
+	o.registerSchema(cmd, "none")
 	flags.BoolVar(&o.FetchModules, "fetch-modules", false, "copy the modules of the public registry into the scenario, so that it needs no network")
 	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
 	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
@@ -113,15 +108,12 @@ func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, 
 }
 
 // complete checks the flags, and fills in the options that come from files and the environment.
-func (o *importOptions) complete(source string) (err error) {
+func (o *importOptions) complete(source string) error {
 	if o.output == "" {
 		return errors.New("import needs -o FILE, the scenario to write; -o - prints it")
 	}
-	if o.schema == "auto" {
-		o.schema, o.RealSchemas = "", true
-	}
 	if o.output != "-" {
-		if err := checkOutput(o.output, source, o.schema); err != nil {
+		if err := checkOutput(o.output, source, o.schemaFile()); err != nil {
 			return err
 		}
 		if in, err := os.Stdin.Stat(); source == "-" && err == nil && in.Mode().IsRegular() {
@@ -130,22 +122,5 @@ func (o *importOptions) complete(source string) (err error) {
 			}
 		}
 	}
-	if o.reported != "" {
-		if o.Reported, err = release.Parse(o.reported); err != nil {
-			return fmt.Errorf("--reported: %w", err)
-		}
-	}
-	o.API, o.Token = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN")
-	if o.schema == "" {
-		return nil
-	}
-	f, err := os.Open(o.schema)
-	if err != nil {
-		return fmt.Errorf("--schema: %w", err)
-	}
-	defer f.Close()
-	if o.Schema, err = text.ReadLimited(f, maxSchema, "a schema"); err != nil {
-		return fmt.Errorf("%s: %w", o.schema, err)
-	}
-	return nil
+	return o.fill()
 }

@@ -46,7 +46,8 @@ releases, bisects to the first failing one, and reduces it to a minimal repro.
 
 Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 2 bad usage or input; 130 interrupted.`,
-		Example: `  tfrepro import issue.md -o bug.txtar
+		Example: `  tfrepro triage issue.md -o triage
+  tfrepro import issue.md -o bug.txtar
   tfrepro bisect bug.txtar
   tfrepro reduce bug.txtar --bad 1.10.0 --anonymize -o small.txtar
   tfrepro report small.txtar -o report.md`,

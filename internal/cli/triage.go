@@ -37,8 +37,8 @@ const (
 type triageOptions struct {
 	runFlags
 	downloads                         downloadBudget
-	input                             intake.Options
-	output, versions, reported        string
+	input                             inputFlags
+	output, versions                  string
 	known                             []string
 	budget                            time.Duration
 	noSandbox, anonymize, fresh, json bool
@@ -68,6 +68,7 @@ needs-information.`,
 		RunE: o.run,
 	}
 	o.downloads.register(cmd)
+	o.input.registerSchema(cmd, "auto")
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
 	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
@@ -76,7 +77,7 @@ needs-information.`,
 	flags.StringArrayVar(&o.known, "known", nil, "also look for the bug among the scenarios in `DIR`; may be repeated")
 	flags.StringArrayVar(&o.input.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, in place of the report's; repeat it for each step")
 	flags.StringArrayVar(&o.input.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>, in place of what the report shows; may be repeated")
-	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
+	flags.StringVar(&o.input.reported, "reported", "", "the `RELEASE` that the bug was seen on")
 	flags.BoolVar(&o.input.Project.State, "include-state", false, "take a project's local state files")
 	flags.BoolVar(&o.anonymize, "anonymize", false, "take your names out of minimal.txtar, repro.zip and reply.md")
 	flags.IntVarP(&o.jobs, "jobs", "j", 0, "run `N` at a time (default: one for each core)")
@@ -106,10 +107,8 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 			return t, fmt.Errorf("--versions: %w", err)
 		}
 	}
-	if o.reported != "" {
-		if o.input.Reported, err = release.Parse(o.reported); err != nil {
-			return t, fmt.Errorf("--reported: %w", err)
-		}
+	if err := o.input.fill(); err != nil {
+		return t, err
 	}
 	for _, text := range o.input.Symptoms {
 		symptom, err := observe.ParseSymptom(text)
@@ -145,9 +144,8 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	o.input.Store, o.input.RealSchemas = s.Store, true
-	o.input.API, o.input.Token = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN")
-	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input)
+	o.input.Store = s.Store
+	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input.Options)
 	if errors.Is(err, github.ErrUnreachable) {
 		return &result.Refusal{Err: err}
 	} else if err != nil {

@@ -74,7 +74,11 @@ func (t *triage) newContrast(ctx context.Context, a *attempt) (*contrast, error)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(t.Jobs)
-	for _, on := range inOrder(slices.Concat(t.series(a.target), t.near, []runner.Target{a.target})) {
+	others := t.series(a.target)
+	if c.repeat > 1 { // each good release then costs many runs, so the rest is left to the bisect
+		others = []runner.Target{t.newest(false), t.newest(true)}
+	}
+	for _, on := range inOrder(slices.Concat(others, t.near, []runner.Target{a.target})) {
 		w := &witness{target: on}
 		if on.Is(a.target) {
 			w = c.bad
@@ -260,7 +264,7 @@ func (c *contrast) isSound(w *witness, bad observe.Step, fixes []observe.Diagnos
 		})
 		switch {
 		case isOld, c.evidence.Expects(d):
-		case evidence.AdmitsBug(d):
+		case evidence.AdmitsBug(d), c.someGiveExpected(bad.Line):
 			return false
 		case c.isLater(w) && (withdrawnRE.MatchString(d.String()) || isElsewhere):
 			return false
@@ -269,6 +273,15 @@ func (c *contrast) isSound(w *witness, bad observe.Step, fixes []observe.Diagnos
 		}
 	}
 	return true
+}
+
+// someGiveExpected reports whether some release gives an error that the reporter has pasted as the right
+// one. Any other is then no fix.
+func (c *contrast) someGiveExpected(line int) bool {
+	return slices.ContainsFunc(c.witnesses, func(w *witness) bool {
+		step, _ := w.at(line)
+		return slices.ContainsFunc(step.Errors(), c.evidence.Expects)
+	})
 }
 
 // onlyLooks reports whether a step leaves nothing behind for a later one.

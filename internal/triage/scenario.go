@@ -52,6 +52,13 @@ func (c *contrast) having(s standing) []*witness {
 	return slices.DeleteFunc(slices.Clone(c.witnesses), func(w *witness) bool { return w.standing != s })
 }
 
+func targetsOf(witnesses []*witness) (targets []runner.Target) {
+	for _, w := range witnesses {
+		targets = append(targets, w.target)
+	}
+	return targets
+}
+
 // mayFail reports whether a line fails on a release that is judged.
 func (c *contrast) mayFail(line int, among ...standing) bool {
 	return slices.ContainsFunc(c.witnesses, func(w *witness) bool {
@@ -212,20 +219,21 @@ func (c *contrast) withCheck(ctx context.Context, line int, k check) (*finding, 
 // confirm runs a scenario on the witnesses. It is a finding if it is bug on the bad release, and
 // contradicts no other's standing. One that it cannot judge is left out of requires.
 func (c *contrast) confirm(ctx context.Context, p *script.Program) (*finding, error) {
-	var judged []runner.Target
-	for _, w := range c.witnesses {
-		if w.standing != unjudged {
-			judged = append(judged, w.target)
-		}
+	// A good release has had its repeats, so one run tells whether the scenario can be ok there.
+	once := runner.Mode{Repeat: min(1, c.repeat-1), Cache: c.cache(), UntilBug: true, NoExpectation: true, Quiet: true}
+	if c.repeat > 1 {
+		once.Cache = runner.NoCache
 	}
-	results, err := c.verdicts(ctx, p, judged...)
-	if err != nil {
+	results, err := c.verdicts(ctx, p, targetsOf(c.having(shows))...)
+	more, errMore := c.runner.RunAll(ctx, runner.Jobs([]*script.Program{p}, targetsOf(c.having(good)), false), c.Jobs, once)
+	if err := cmp.Or(err, errMore); err != nil {
 		return nil, err
 	}
+	results = append(results, more...)
 	f := &finding{program: p, bad: c.target}
 	for _, w := range c.witnesses {
 		r := result.Result{Build: w.target.Build, Verdict: result.Skip}
-		if i := slices.IndexFunc(judged, w.target.Is); i >= 0 {
+		if i := slices.IndexFunc(results, func(other result.Result) bool { return other.Build == r.Build }); i >= 0 {
 			r = results[i]
 		}
 		if (w == c.bad && r.Verdict != result.Bug) || (w.standing == good && r.Verdict == result.Bug) {

@@ -28,6 +28,8 @@ var errFound = errors.New("found")
 type search struct {
 	*triage
 	found *finding
+	// doubts counts the weak clues that have been followed up.
+	doubts int
 }
 
 // find looks for the bug, and returns nil if there is none to be seen.
@@ -63,8 +65,11 @@ func (s *search) repeat(ctx context.Context, a *attempt, what string, runs int) 
 		}
 	}
 	s.say("%s on %s: %s", text.Plain(what), a.target, text.Plain(s.describe(a)))
-	if len(a.clues) == 0 {
+	const mostDoubts = 3
+	if len(a.clues) == 0 || (!a.isSure() && s.doubts == mostDoubts) {
 		return nil
+	} else if !a.isSure() {
+		s.doubts++
 	}
 	if s.found, err = s.contrast(ctx, a); s.found != nil {
 		return errFound

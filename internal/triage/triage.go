@@ -121,13 +121,10 @@ func (t *triage) read(in intake.Input) (readings []*draft.Draft, err error) {
 		}
 		t.evidence = evidence.Read(account)
 		t.result.Reported.Release = cmp.Or(slices.Concat([]release.Release{in.Blank.Reported}, account.Releases)...)
-		// Import's draft drops the steps that are only described, so it goes after the reading that has them.
-		others := issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)
-		if in.Attached {
-			readings = append(readings, others...)
-		} else {
-			readings = slices.Insert(others, min(1, len(others)), readings...)
+		if !in.Attached { // import's draft is one of the readings
+			readings = nil
 		}
+		readings = append(readings, issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)...)
 	}
 	if t.Symptoms != nil {
 		t.evidence = t.evidence.With(t.Symptoms)

@@ -87,7 +87,7 @@ func (d *Draft) script() string {
 	default:
 		d.Notef("no symptom is given, so any failure counts as the bug; --symptom says what it prints")
 	}
-	if slices.Contains(d.Check.Symptoms, UnknownSymptom) {
+	if slices.Contains(d.Check.Symptoms, UnknownSymptom) && !d.Check.None {
 		d.gap = "the draft has no symptom yet"
 	}
 	if d.gap != "" && !d.Check.None {

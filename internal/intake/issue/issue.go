@@ -62,6 +62,9 @@ func read(r *report, content string) error {
 	if err := r.assemble(); err != nil {
 		return err
 	}
+	if r.observed { // the check is only a hint then, so nothing is to be said about it
+		r.draft = d.Clone()
+	}
 	if d.Check.Symptoms == nil {
 		d.Check = r.symptom()
 	}

@@ -14,6 +14,8 @@ import (
 
 // A reading settles what a report's text leaves open. The zero reading is that of Read.
 type reading struct {
+	// observed says that a run will choose the symptom.
+	observed bool
 	// loose takes steps from sentences that name no command, and makes the most of fragments.
 	loose       bool
 	versionsAre versions
@@ -37,7 +39,7 @@ const (
 func Readings(blank *draft.Draft, body string, comments []string) (drafts []*draft.Draft) {
 	const mostBlocks, mostComments = 5, 12
 	try := func(base *draft.Draft, content string, how reading, note string) *draft.Draft {
-		how.loose = true
+		how.observed = true
 		d := base.Clone()
 		if note != "" {
 			d.Notef("%s", note)
@@ -48,15 +50,16 @@ func Readings(blank *draft.Draft, body string, comments []string) (drafts []*dra
 		drafts = append(drafts, d)
 		return d
 	}
-	first := try(blank, body, reading{}, "")
+	first := try(blank, body, reading{loose: true}, "")
+	try(blank, body, reading{}, "")
 	inOrder := func(base *draft.Draft, content string) {
-		try(base, content, reading{versionsAre: wholeInTurn}, "each later version of the configuration is taken to replace the one before")
-		try(base, content, reading{versionsAre: partsInTurn}, "each later version of the configuration is taken to show only what changes")
+		try(base, content, reading{loose: true, versionsAre: wholeInTurn}, "each later version of the configuration is taken to replace the one before")
+		try(base, content, reading{loose: true, versionsAre: partsInTurn}, "each later version of the configuration is taken to show only what changes")
 	}
 	inOrder(blank, body)
 	// A comment's configuration goes with its own steps, or else with the report's.
 	withSteps := blank.Clone()
-	if read(&report{draft: withSteps, reading: reading{loose: true}, configElsewhere: true}, body) == nil {
+	if read(&report{draft: withSteps, reading: reading{observed: true, loose: true}, configElsewhere: true}, body) == nil {
 		withSteps.Files, withSteps.Steps = nil, slices.DeleteFunc(withSteps.Steps, func(c shell.Command) bool { return c.Kind != shell.Terraform })
 		if first == nil && slices.ContainsFunc(withSteps.Steps, needsNoConfig) {
 			drafts = append(drafts, withSteps.Clone())
@@ -66,14 +69,14 @@ func Readings(blank *draft.Draft, body string, comments []string) (drafts []*dra
 	alone.Title, alone.Reported, alone.Versions, alone.Check = withSteps.Title, withSteps.Reported, withSteps.Versions, withSteps.Check
 	for i, comment := range comments[:min(len(comments), mostComments)] {
 		note := fmt.Sprintf("the configuration is that of comment %d", i+1)
-		if try(alone, comment, reading{}, note) != nil {
-			try(withSteps, comment, reading{}, note)
+		if try(alone, comment, reading{loose: true}, note) != nil {
+			try(withSteps, comment, reading{loose: true}, note)
 			inOrder(alone, comment)
 			continue
 		}
 		d := alone.Clone()
 		d.Notef("the steps are those of comment %d", i+1)
-		if read(&report{draft: d, reading: reading{loose: true}, configElsewhere: true}, comment) != nil || !slices.ContainsFunc(d.Steps, draft.IsRun) {
+		if read(&report{draft: d, reading: reading{observed: true, loose: true}, configElsewhere: true}, comment) != nil || !slices.ContainsFunc(d.Steps, draft.IsRun) {
 			continue
 		}
 		if first != nil {
@@ -84,11 +87,11 @@ func Readings(blank *draft.Draft, body string, comments []string) (drafts []*dra
 		}
 	}
 	for n := 1; n <= mostBlocks; n++ {
-		try(blank, body, reading{only: n}, fmt.Sprintf("only block %d of the report's configuration is used", n))
+		try(blank, body, reading{loose: true, only: n}, fmt.Sprintf("only block %d of the report's configuration is used", n))
 	}
-	try(blank, body, reading{everySection: true}, "the configuration under every heading is used")
+	try(blank, body, reading{loose: true, everySection: true}, "the configuration under every heading is used")
 	if len(comments) > 0 {
-		try(blank, Joined(body, comments), reading{}, "the configuration of the report and of its comments is used together")
+		try(blank, Joined(body, comments), reading{loose: true}, "the configuration of the report and of its comments is used together")
 	}
 	return drafts
 }

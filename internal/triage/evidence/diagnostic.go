@@ -201,7 +201,12 @@ func (c Clue) Patterns(showing []observe.Step) []string {
 	case Hang:
 		patterns = []string{observe.Hang}
 	case Error, Warning:
-		patterns = []string{join(heading(c.Diagnostic), summaries), join(c.key, texts)}
+		// A key that is part of the reason may be a few words, which the rest of the reason makes particular.
+		key, why := c.key, reason(c.Diagnostic)
+		if !slices.ContainsFunc(key, func(k clause) bool { return !slices.ContainsFunc(why, k.resembles) }) {
+			key = why
+		}
+		patterns = []string{join(heading(c.Diagnostic), summaries), join(key, texts)}
 	case Given:
 		for _, s := range c.Symptoms {
 			patterns = append(patterns, s.String())

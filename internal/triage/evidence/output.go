@@ -105,6 +105,9 @@ var tokenRE = regexp.MustCompile(`[\pL\pN_]+|[^\s,]`)
 // Pattern returns a regular expression for some output in any layout, and from either product. It
 // matches no longer number or name.
 func Pattern(printed string) string {
+	if summaryRE.MatchString(printed) || headingRE.MatchString(printed) {
+		return productRE.ReplaceAllString(strings.ReplaceAll(regexp.QuoteMeta(printed), "\n", `\s*`), "(Terraform|OpenTofu)")
+	}
 	var b strings.Builder
 	end := 0
 	for i, at := range tokenRE.FindAllStringIndex(printed, -1) {
@@ -118,7 +121,7 @@ func Pattern(printed string) string {
 	}
 	pattern := strings.ToValidUTF8(b.String(), ".")
 	// A value must be the whole of what is printed, and not the old side of a change.
-	if !summaryRE.MatchString(printed) && !headingRE.MatchString(printed) && !strings.ContainsAny(printed[max(0, end-1):end], "[{(") {
+	if !strings.ContainsAny(printed[max(0, end-1):end], "[{(") {
 		pattern += `\s*([,}\]#]|$)`
 	}
 	return `(?m)(^|[^\w.-])` + pattern

@@ -84,6 +84,8 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 		}
 		if !reported.IsZero() && p.Affected.Contains(reported) {
 			l.add(affectedPoints, "the reported release")
+		} else if !reported.IsZero() {
+			l.points -= affectedPoints
 		}
 		if sharedTerms(p.Title, e.Title) >= 2 {
 			l.add(titlePoints, "words of the title")

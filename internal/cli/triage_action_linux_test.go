@@ -1,0 +1,140 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+
+	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/testenv"
+)
+
+type comment struct {
+	ID   int    `json:"id"`
+	Body string `json:"body"`
+	User struct {
+		Login string `json:"login"`
+	} `json:"user"`
+}
+
+// A thread is issue 7 of a repository on a loopback API. Only the token "write" may change it.
+type thread struct {
+	body     string
+	comments []comment
+}
+
+func (th *thread) add(login, body string) {
+	c := comment{ID: len(th.comments), Body: body}
+	c.User.Login = login
+	th.comments = append(th.comments, c)
+}
+
+func (th *thread) serve(t *testing.T) string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /repos/o/r/issues/7", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]string{"title": "@everyone $(touch hacked)", "body": th.body})
+	})
+	mux.HandleFunc("GET /repos/o/r/issues/7/comments", func(w http.ResponseWriter, r *http.Request) {
+		page, _ := strconv.Atoi(r.FormValue("page"))
+		_ = json.NewEncoder(w).Encode(th.comments[min(len(th.comments), 100*page-100):min(len(th.comments), 100*page)])
+	})
+	write := func(w http.ResponseWriter, r *http.Request) {
+		var c comment
+		if r.Header.Get("Authorization") != "Bearer write" || json.NewDecoder(r.Body).Decode(&c) != nil {
+			http.Error(w, "{}", http.StatusForbidden)
+			return
+		}
+		if id, err := strconv.Atoi(r.PathValue("id")); err == nil {
+			th.comments[id].Body = c.Body
+		} else {
+			th.add("bot", c.Body)
+		}
+		fmt.Fprint(w, "{}")
+	}
+	mux.HandleFunc("POST /repos/o/r/issues/7/comments", write)
+	mux.HandleFunc("PATCH /repos/o/r/issues/comments/{id}", write)
+	api := httptest.NewServer(mux)
+	t.Cleanup(api.Close)
+	return api.URL
+}
+
+func TestActionTriagesAnIssueAndUpdatesItsReply(t *testing.T) {
+	testenv.Binaries(t)
+	for _, program := range []string{"bwrap", "curl", "jq"} {
+		testenv.Program(t, program)
+	}
+	t.Parallel()
+	th := &thread{body: "### Terraform Version\n1.10.0\n### Terraform Configuration Files\n```\n# @octocat `touch hacked`\n" +
+		"variable \"ports\" { type = list(number) }\n```\n### Actual Behavior\nError: Can't change variable when applying a saved plan\n" +
+		"### Steps to Reproduce\n1. `export TF_VAR_ports=[80]`\n2. `ping @octocat; touch hacked`\n3. `terraform apply`\n"}
+	for range 120 {
+		th.add("stranger", render.ReplyMark+"\nnot ours")
+	}
+	dir, api := t.TempDir(), th.serve(t)
+	run := func(script, token string) error {
+		path, _ := filepath.Abs("../../.github/" + script)
+		cmd := exec.Command(testenv.Program(t, "bash"), path)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GITHUB_API_URL="+api, "GITHUB_REPOSITORY=o/r", "GITHUB_TOKEN="+token, "no_proxy=127.0.0.1",
+			"GITHUB_OUTPUT=output", "GITHUB_STEP_SUMMARY=summary", "TFREPRO=tfrepro", "RESULTS=.", "VERSIONS=1.9.8,1.10.0", "BUDGET=5m",
+			"ISSUE=https://github.com/o/r/issues/7", "NUMBER=7", "REPLY=reply.md", "AUTHOR=bot")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", script, err, out)
+		}
+		return nil
+	}
+	if err := run("triage.sh", "read"); err != nil {
+		t.Fatal(err)
+	}
+	if output, _ := os.ReadFile(filepath.Join(dir, "output")); string(output) != "outcome=reproduced\n" {
+		t.Errorf("the outputs are %q", output)
+	}
+	if run("reply.sh", "read") == nil {
+		t.Error("a refused post is no failure")
+	}
+	reply, _ := os.ReadFile(filepath.Join(dir, "reply.md"))
+	for range 2 {
+		if err := run("reply.sh", "write"); err != nil || len(th.comments) != 121 || th.comments[120].Body != string(reply) {
+			t.Fatalf("%v; there are %d comments", err, len(th.comments))
+		}
+		th.comments[120].Body = render.ReplyMark + "\nan earlier reply"
+	}
+	var page strings.Builder
+	if err := goldmark.Convert(reply, &page); err != nil {
+		t.Fatal(err)
+	}
+	if prose := regexp.MustCompile(`(?s)<pre>.*?</pre>`).ReplaceAllString(page.String(), ""); !strings.Contains(page.String(), "@everyone") || strings.Contains(prose, "@") {
+		t.Errorf("the reply lacks the title, or mentions somebody:\n%s", reply)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "hacked")); err == nil {
+		t.Error("the issue's text was run")
+	}
+}
+
+func TestOnlyTheJobThatRunsNothingCanWrite(t *testing.T) {
+	triage, reply, _ := strings.Cut(projectFile(t, "examples/workflows/triage.yml"), "\n  reply:\n")
+	if strings.Contains(triage, ": write") || !strings.Contains(triage, "mode: triage") || strings.Contains(reply, "mode: triage") {
+		t.Error("the job that runs the report has a token that can write")
+	}
+	if strings.Contains(projectFile(t, "action.yml")+triage+reply, "issue.body") || strings.Contains(triage+reply, "run:") {
+		t.Error("the issue's text can reach a shell")
+	}
+}
+
+func TestTriageRefusesWithoutASandbox(t *testing.T) {
+	m := newMachine(t)
+	m.write("bin/bwrap", "#!/bin/sh\necho not here >&2; exit 1\n")
+	m.write("issue.md", "```\nlocals {}\n```\n")
+	m.env[0] = "PATH=" + m.path("bin") + ":" + os.Getenv("PATH")
+	m.want(2, "give --no-sandbox", "tfrepro", "triage", "issue.md", "-o", "out")
+	m.want(1, "Not reproduced", "tfrepro", "triage", "issue.md", "-o", "out", "--no-sandbox")
+}
