@@ -57,8 +57,10 @@ type attemptKey struct {
 func (a *attempt) last() result.Result { return a.runs[len(a.runs)-1] }
 
 // isWhole reports whether the attempt is all that the report describes, and only that.
-func (a *attempt) isWhole() bool {
-	return a.gap == "" && !a.edits && !slices.ContainsFunc(a.repairs, func(r repair.Repair) bool { return r.Invents })
+func (a *attempt) isWhole() bool { return a.gap == "" && !a.edits && !a.invents() }
+
+func (a *attempt) invents() bool {
+	return slices.ContainsFunc(a.repairs, func(r repair.Repair) bool { return r.Invents })
 }
 
 // isSure reports whether the attempt shows the bug, whatever other releases do.

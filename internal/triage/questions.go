@@ -32,14 +32,14 @@ func (t *triage) explain(in intake.Input) error {
 		ask("Which configuration shows it? Please paste the .tf files, as small as you can make them, and the commands that you ran.")
 		return nil
 	}
-	a := t.attempts[max(0, slices.IndexFunc(t.attempts, t.ran))]
+	a := t.attempts[max(0, slices.IndexFunc(t.attempts, func(a *attempt) bool { return t.ran(a) && !a.invents() }))]
 	r.Repairs, r.Assumed, r.Tried = a.repaired(), a.assumed(), t.summary()
 	switch line, errs := t.obstacle(a); {
 	case t.ran(a):
 		r.Outcome = result.Unreproduced
 	case len(errs) > 0:
-		ask("%s fails here with an error that the report does not show. What does the configuration lack? %.400s%s",
-			a.program.Steps[a.program.StepAt(line)].Bare(), observe.Mask(errs[0].String()), errs[0].Place())
+		ask("%s fails on %s with an error that the report does not show. What does the configuration lack? %.400s%s",
+			a.program.Steps[a.program.StepAt(line)].Bare(), a.target, observe.Mask(errs[0].String()), errs[0].Place())
 	default:
 		t.note("It could not be run on %s: %s.", a.target, t.describe(a))
 	}

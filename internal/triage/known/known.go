@@ -185,7 +185,7 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence
 	}
 	own := evidence.PlanShape(step.Stdout)
 	shared := len(slices.DeleteFunc(slices.Clone(own), func(trait string) bool { return !slices.Contains(plan, trait) }))
-	if shared > 0 && 2*shared >= max(len(own), len(plan)) {
+	if shared > 1 && 2*shared >= max(len(own), len(plan)) {
 		l.add(planPoints, "the shape of the plan")
 		if shared == len(own) && shared == len(plan) {
 			l.points += planPoints

@@ -1,0 +1,201 @@
+package triage
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/triage/known"
+)
+
+func newRunner(tb testing.TB) *runner.Runner {
+	r, err := runner.New(tb.Context(), runner.Options{Store: testenv.Binaries(tb)})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = r.Close() })
+	return r
+}
+
+// untilBug triages a report on some releases, with inferred schemas, and stops once it has a scenario.
+func untilBug(t *testing.T, path, versions string, corpus ...*script.Program) (r result.Triage, bug *script.Program) {
+	t.Helper()
+	run := newRunner(t)
+	in, err := intake.Open(t.Context(), path, nil, intake.Options{Store: run.Store})
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := release.ParseSet(versions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r, err = Run(ctx, run, in, Options{Jobs: 1, Versions: set, Known: corpus, Scratch: t.TempDir(), Save: func(name string, p *script.Program) error {
+		if name == BugFile {
+			bug = p
+			stop()
+		}
+		return nil
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r, bug
+}
+
+// verdictsOn returns a scenario's verdicts on some releases, in the order in which they are named.
+func verdictsOn(tb testing.TB, p *script.Program, versions string) string {
+	r := newRunner(tb)
+	var verdicts []string
+	for name := range strings.SplitSeq(versions, ",") {
+		res, err := r.Run(tb.Context(), p, runner.TargetOf(release.MustParse(name)), runner.Mode{Cache: runner.UseCache, UntilBug: true})
+		if err != nil {
+			tb.Fatal(err)
+		}
+		verdicts = append(verdicts, string(res.Verdict))
+	}
+	return strings.Join(verdicts, " ")
+}
+
+// Each report stands for one way in which a draft falls short. BenchmarkReports has them all.
+func TestReportsGiveTheRightScenario(t *testing.T) {
+	for _, c := range []struct{ report, versions, want string }{
+		{"reports/crash-console-only.md", "0.12.31,0.13.7", "bug ok"},
+		{"reports/error-cycle-two-numbered-configurations.md", "1.10.0,1.3.9", "bug skip"},
+		{"reports/error-import-onto-removed-address.md", "1.15.5", "bug"},
+		{"reports/error-object-and-object.md", "0.13.7,1.3.9", "bug ok"},
+		{"reports/error-override-optional-argument.md", "1.11.2", "bug"},
+		{"reports/error-paths-with-leading-slash.md", "1.9.1,1.10.0,1.9.8,1.8.5", "bug ok skip skip"},
+		{"reports/error-thread-map-any-module.json", "0.13.7,1.3.9", "bug ok"},
+		{"reports/wrong-old-file-left-after-replace.md", "1.8.5,1.9.8", "bug ok"},
+		{"reports/wrong-plan-json-sensitive-values.md", "1.7.5,1.9.8", "bug ok"},
+		{"reports/wrong-test-teardown-warning.md", "1.7.5,1.8.5,1.5.7", "bug ok skip"},
+		{"reports/wrong-validate-skips-import-ids.md", "tofu@1.9.1,tofu@1.11.5", "bug ok"},
+		{"founding/dynamic-block-deferred.md", "0.12.31,1.3.9", "bug ok"},
+	} {
+		t.Run(filepath.Base(c.report), func(t *testing.T) {
+			t.Parallel()
+			r, bug := untilBug(t, "testdata/"+c.report, c.versions)
+			if bug == nil {
+				t.Fatalf("no scenario: %+v", r)
+			}
+			if got := verdictsOn(t, bug, c.versions); got != c.want {
+				t.Errorf("got %s, want %s:\n%s", got, c.want, bug.Format())
+			}
+		})
+	}
+}
+
+func report(t *testing.T, config, rest string) string {
+	path := filepath.Join(t.TempDir(), "report.md")
+	content := "### Terraform Version\n1.9.8\n### Terraform Configuration Files\n```hcl\n" + config + "\n```\n" + rest
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
+	for name, c := range map[string]struct {
+		config, rest string
+		outcome      result.Outcome
+		asks         string
+	}{
+		"another error under the same summary": {`output "a" { value = tonumber("x") }`,
+			"### Actual Behavior\n```\nError: Invalid function argument\n\nInvalid value for \"list\" parameter: argument must not be null.\n```",
+			result.NeedsInformation, "cannot convert"},
+		"a line that any run prints": {`resource "terraform_data" "a" {}`,
+			"### Expected Behavior\nThe hook is called.\n### Actual Behavior\nIt says `Apply complete! Resources: 1 added, 0 changed, 0 destroyed.` and the hook is not called.",
+			result.Unreproduced, "empty folder"},
+		"a plan with another value": {`output "a" { value = 1 + 1 }`,
+			"### Actual Behavior\n```\nChanges to Outputs:\n  + a = 3\n```\n### Steps to Reproduce\n1. `terraform plan`", result.Unreproduced, "empty folder"},
+		"a step that cannot be made": {`resource "terraform_data" "a" {}`,
+			"### Actual Behavior\nIt is gone.\n### Steps to Reproduce\n1. `terraform apply`\n2. wait for the nightly job\n3. `terraform plan`",
+			result.Unreproduced, "wait for the nightly job"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, bug := untilBug(t, report(t, c.config, c.rest), "1.9.8,1.15.5")
+			if bug != nil || r.Outcome != c.outcome || !strings.Contains(strings.Join(r.Questions, "\n"), c.asks) {
+				t.Errorf("got %+v", r)
+			}
+		})
+	}
+}
+
+func TestRepairsMakeAnExcerptRun(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, report(t, `module "net" {
+  source = "./net"
+  size   = var.size + 1
+}
+resource "terraform_data" "a" {
+  input = [local.tags, module.net.id, terraform_data.other[0].id, file("motd.txt")]
+  triggers_replace = <your value>
+  ...
+}
+module "empty" {
+  source = "./empty"
+  count  = 2
+}
+output "fails" { value = element([], length(terraform_data.a.output)) }`,
+		"### Actual Behavior\n```\nError: Error in function call\n\nCall to function \"element\" failed: cannot use element function with an empty list.\n```"), "1.9.8")
+	if bug == nil {
+		t.Fatalf("no scenario: %+v", r)
+	}
+	repairs := strings.Join(r.Repairs, "\n")
+	for _, want := range []string{"var.size", "local.tags", "module.net.id", "terraform_data.other", "motd.txt", "triggers_replace", "removed ..."} {
+		if !strings.Contains(repairs, want) {
+			t.Errorf("no repair of %s in:\n%s", want, repairs)
+		}
+	}
+}
+
+func TestAReportedDiagnosticIsNeverRepaired(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, report(t, `output "a" { value = [var.meant, var.forgotten] }`,
+		"### Actual Behavior\n```\nError: Reference to undeclared input variable\n\nAn input variable with the name \"meant\" has not been declared.\n```"), "1.9.8")
+	if bug == nil || !slices.Equal(r.Repairs, []string{"declared var.forgotten"}) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAFlakyBugGetsRepeats(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, report(t, `output "a" { value = ["a"][parseint(substr(uuid(), 0, 1), 16) % 2] }`,
+		"### Actual Behavior\nSometimes:\n```\nError: Invalid index\n```\n### Steps to Reproduce\n1. `terraform apply`"), "1.9.8")
+	if bug == nil || bug.Repeat < 4 || r.Bugs == 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestKnownBugsNeedNoConfiguration(t *testing.T) {
+	corpus, err := known.Corpus()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"new-workspace-plan-out": "new-workspace-plan-out 1.4.3",
+		"empty-plan":             "empty-plan-module-output 0.14.0",
+		"null-list-drift":        "null-list-drift-plan 1.2.0",
+		"stack-only":             "count-self-reference-crash 1.9.2",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, _ := untilBug(t, "testdata/founding/"+name+".md", "1.3.9,1.8.5,1.15.5", corpus...)
+			if r.Outcome != result.NeedsInformation || len(r.Known) == 0 || r.Known[0].Scenario+" "+r.Known[0].FixedIn.String() != want {
+				t.Errorf("got %s, like %+v", r.Outcome, r.Known)
+			}
+		})
+	}
+}
