@@ -178,6 +178,10 @@ func (o *diffOptions) targets(cmd *cobra.Command, s *session, p *script.Program)
 		return nil, from, fmt.Errorf("there is only %s to run; name at least two with --versions or --provider", targets[0])
 	}
 	if start != nil {
+		// A run has one version of a provider, so each would plan on a state of its own making.
+		if slices.ContainsFunc(targets, func(t runner.Target) bool { return !slices.Equal(t.Providers(), targets[0].Providers()) }) {
+			return nil, from, errors.New("--from upgrades only the core, so --provider takes one version with it; without --from, diff compares a provider's versions")
+		}
 		from = targets[slices.IndexFunc(targets, func(t runner.Target) bool { return t.Core() == start.Build })].Build
 	}
 	return targets, from, nil
