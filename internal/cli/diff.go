@@ -26,6 +26,7 @@ type diffOptions struct {
 	matrixFlags
 	project                      intake.Options
 	from, output, markdown, html string
+	schema                       string
 	ignore                       patterns
 	fresh, json, verbose         bool
 }
@@ -57,6 +58,8 @@ The exit status is 0 if all releases agree, and 1 if not.`,
 	flags.Lookup("repeat").Usage = "run `N` times on each release, for a difference that shows only sometimes (default: the repeat header, or 1)"
 	flags.StringArrayVar(&o.project.Steps, "step", nil, "for a folder, a terraform `COMMAND`, an export or a cd; repeat it for each step")
 	flags.BoolVar(&o.project.Project.State, "include-state", false, "for a folder, take its local state files")
+	flags.StringVar(&o.schema, "schema", "", "for a folder, give the stand-ins their real types, as import does: auto, or a `FILE`")
+	flags.BoolVar(&o.project.FetchModules, "fetch-modules", false, "for a folder, copy the modules of the public registry, as import does")
 	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan on each of the others")
 	flags.Var(&o.ignore, "ignore", "drop the differences whose subject, value or line matches `REGEXP`; may be repeated")
 	flags.StringVarP(&o.output, "output", "o", "", "write a scenario for each difference into `DIR`")
@@ -122,8 +125,8 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 		return nil, err
 	case info.IsDir() || strings.EqualFold(filepath.Ext(path), ".zip"):
 		p, err = o.importProject(cmd, s, path)
-	case len(o.project.Steps) > 0 || o.project.Project.State:
-		return nil, errors.New("--step and --include-state are for a project folder; a scenario has its own steps and files")
+	case len(o.project.Steps) > 0 || o.project.Project.State || o.schema != "" || o.project.FetchModules:
+		return nil, errors.New("--step, --include-state, --schema and --fetch-modules are for a project folder; a scenario has its own steps and files")
 	default:
 		p, err = script.Load(path)
 	}
@@ -135,6 +138,12 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 
 func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (*script.Program, error) {
 	o.project.NoCheck, o.project.Store = true, s.Store
+	if err := setSchema(&o.project, o.schema); err != nil {
+		return nil, err
+	}
+	if _, err := s.Store.Registry(); err != nil && o.project.FetchModules {
+		return nil, fmt.Errorf("--fetch-modules: %w", err)
+	}
 	imported, err := intake.Import(cmd.Context(), path, nil, o.project)
 	if err != nil {
 		return nil, err

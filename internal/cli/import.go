@@ -136,16 +136,22 @@ func (o *importOptions) complete(source string) (err error) {
 		}
 	}
 	o.API, o.Token = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN")
-	if o.schema == "" {
+	return setSchema(&o.Options, o.schema)
+}
+
+// setSchema takes in the value of --schema.
+func setSchema(o *intake.Options, schema string) error {
+	if schema == "" || schema == "auto" {
+		o.RealSchemas = o.RealSchemas || schema == "auto"
 		return nil
 	}
-	f, err := os.Open(o.schema)
+	f, err := os.Open(schema)
 	if err != nil {
 		return fmt.Errorf("--schema: %w", err)
 	}
 	defer f.Close()
 	if o.Schema, err = text.ReadLimited(f, maxSchema, "a schema"); err != nil {
-		return fmt.Errorf("%s: %w", o.schema, err)
+		return fmt.Errorf("%s: %w", schema, err)
 	}
 	return nil
 }
