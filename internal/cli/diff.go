@@ -114,7 +114,16 @@ func (o *diffOptions) check(input string) error {
 	if info, err := os.Stat(o.output); err == nil && !info.IsDir() {
 		return fmt.Errorf("-o names a folder, and %s is a file", o.output)
 	}
-	return checkPages([]namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}, input)
+	for _, page := range o.pages() {
+		if o.output != "" && page.path != "" && sameOutput(filepath.Clean(o.output), page.path) {
+			return fmt.Errorf("-o and %s both name %s", page.flag, page.path)
+		}
+	}
+	return checkPages(o.pages(), input, o.schema)
+}
+
+func (o *diffOptions) pages() []namedOutput {
+	return []namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}
 }
 
 // load reads a scenario, or imports a project.
@@ -146,6 +155,9 @@ func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string)
 	}
 	imported, err := intake.Import(cmd.Context(), path, nil, o.project)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkPages(o.pages(), imported.Read...); err != nil {
 		return nil, err
 	}
 	for _, note := range imported.Notes {
