@@ -57,7 +57,8 @@ func (d Difference) MayBeRandom() bool {
 		reflect.TypeOf(d.Before) == reflect.TypeOf(d.After)
 }
 
-var wordOrGapRE = regexp.MustCompile(`\s+|\S+`)
+// wordOrGapRE also parts words at quotes and commas, so that one random value in a line of JSON does not hide the rest.
+var wordOrGapRE = regexp.MustCompile(`[\s",]+|[^\s",]+`)
 
 func differingWords(d Difference) (positions []int) {
 	before, after := wordOrGapRE.FindAllString(fmt.Sprint(d.Before), -1), wordOrGapRE.FindAllString(fmt.Sprint(d.After), -1)
