@@ -191,11 +191,20 @@ func (x *comparison) values(at Difference, a, b Value, marks [2]Value, compareMa
 	case IsOutput(at.Address) && x.eitherLacks(PartlyKnownOutput) && holdsUnknown(a) && holdsUnknown(b):
 	default:
 		at.Aspect, at.Before, at.After = Values, x.a.value(a), x.b.value(b)
-		at.Sensitive = at.Sensitive || anyFlagged(marks[0]) || anyFlagged(marks[1])
+		at.Sensitive = at.Sensitive || anyFlagged(marks[0]) || anyFlagged(marks[1]) || x.anyHoldsSecret(a, b)
 		if !Same(at.Before, at.After) {
 			x.add(at)
 		}
 	}
+}
+
+// anyHoldsSecret finds a sensitive value that has lost its mark.
+func (x *comparison) anyHoldsSecret(values ...Value) (found bool) {
+	eachLeaf(values, nil, false, func(leaf Value, _ bool) {
+		s, isText := leaf.(string)
+		found = found || (isText && x.holdsSecret(s))
+	})
+	return found
 }
 
 func holdsUnknown(v Value) (found bool) {

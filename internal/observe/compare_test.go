@@ -1,6 +1,9 @@
 package observe
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // stateWith returns a run whose one step leaves a state with one output.
 func stateWith(value Value) Run {
@@ -17,5 +20,13 @@ func TestARandomPartOfJSONHidesNoOther(t *testing.T) {
 	}
 	if got := c.Compare(first, stateWith(`{"id":"big-elk","n":3}`)); len(got) != 1 {
 		t.Errorf("another number gives %v", got)
+	}
+}
+
+func TestASecretThatLostItsMarkIsNotListed(t *testing.T) {
+	c := Comparer{Secrets: map[string]string{"hunter2": "var.password"}}
+	got := c.Compare(stateWith("x"), stateWith([]Value{"user:hunter2"}))
+	if len(got) != 1 || strings.Contains(got[0].String(), "hunter2") {
+		t.Errorf("got %v", got)
 	}
 }

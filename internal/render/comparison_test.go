@@ -39,6 +39,9 @@ func TestAChangeOpensSideBySide(t *testing.T) {
 
 func TestNoFormatOfAComparisonShowsASecret(t *testing.T) {
 	c := sampleComparison()
+	change := &c.Changes[0]
+	change.Differences = append(change.Differences, observe.Difference{Line: 2, Aspect: observe.Leaks, Subject: "var.password", After: true, Secret: "hunter4"})
+	change.Steps[1] = []result.Step{{Line: 2, Stdout: "a = hunter4\n"}}
 	var out bytes.Buffer
 	NewTerminal(&out).Comparison(c, true)
 	if ComparisonMarkdown(&out, c) != nil || ComparisonHTML(&out, c) != nil || c.WriteJSON(&out) != nil {

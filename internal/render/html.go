@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -49,12 +50,19 @@ type stepView struct {
 
 func stepViews(change result.Change) (views []stepView) {
 	const mostOutput = 64 << 10
+	var hidden []string
+	for _, d := range change.Differences {
+		if d.Secret != "" {
+			hidden = append(hidden, d.Secret, "(the value of "+d.Subject+")")
+		}
+	}
+	hide := strings.NewReplacer(hidden...).Replace
 	for i, d := range change.Differences {
 		if i == 0 || change.Differences[i-1].Line != d.Line {
 			var outputs [2]string
 			for side, steps := range change.Steps {
 				if at := slices.IndexFunc(steps, func(s result.Step) bool { return s.Line == d.Line }); at >= 0 {
-					outputs[side] = text.Plain(text.Clip(observe.Mask(steps[at].Output()), mostOutput))
+					outputs[side] = text.Plain(text.Clip(observe.Mask(hide(steps[at].Output())), mostOutput))
 				}
 			}
 			views = append(views, stepView{Heading: stepLine(d), Output: sideBySide(outputs[0], outputs[1], mostOutput)})
