@@ -56,7 +56,8 @@ func (s *Study) Compare(ctx context.Context, targets []runner.Target, from relea
 			c.LeftOut = append(c.LeftOut, s.last(t))
 		}
 	}
-	c.Notes = slices.Concat(s.failsEverywhere(observed), s.unread(observed), luckNotes(doubtful))
+	c.FailsAt, c.Notes = s.failsEverywhere(observed)
+	c.Notes = slices.Concat(c.Notes, s.unread(observed), luckNotes(doubtful))
 	return c, nil
 }
 
@@ -207,7 +208,7 @@ func (s *Study) stepAt(t runner.Target, line int) (step result.Step, ran bool) {
 
 // failsEverywhere warns of the first step that is not meant to fail and does on all releases, since
 // they then agree on little.
-func (s *Study) failsEverywhere(observed []runner.Target) []string {
+func (s *Study) failsEverywhere(observed []runner.Target) (at int, notes []string) {
 	for _, line := range s.program.Steps {
 		works := func(t runner.Target) bool { step, _ := s.stepAt(t, line.Number); return !step.Failed() }
 		if len(observed) == 0 || line.Prefix != "" || slices.ContainsFunc(observed, works) {
@@ -220,10 +221,10 @@ func (s *Study) failsEverywhere(observed []runner.Target) []string {
 		} else if step.Crashed || step.Hung {
 			why = "it crashes or hangs"
 		}
-		return []string{strings.TrimSuffix(fmt.Sprintf("Line %d (%s) fails on every release, so what would have followed was not compared: %.200s",
+		return line.Number, []string{strings.TrimSuffix(fmt.Sprintf("Line %d (%s) fails on every release, so what would have followed was not compared: %.200s",
 			line.Number, step.Command, why), ": ")}
 	}
-	return nil
+	return 0, nil
 }
 
 // unread names the plans that could be compared only as they were printed.

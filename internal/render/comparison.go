@@ -31,6 +31,10 @@ func Conclusion(c *result.Comparison) string {
 	switch {
 	case c.Compared() < 2:
 		s = "Nothing was compared, because fewer than two releases could be run"
+	case !c.From.IsZero() && c.GroupOf(c.From) < 0:
+		s = fmt.Sprintf("What an upgrade will do is not known, because %s could not be run", c.From)
+	case len(c.Groups) == 1 && c.FailsAt > 0:
+		s = fmt.Sprintf("All %d releases fail alike on line %d, which leaves little to compare", c.Compared(), c.FailsAt)
 	case len(c.Groups) == 1 && !c.From.IsZero():
 		s = fmt.Sprintf("After an upgrade from %s, all %d releases plan what it does", c.From, c.Compared())
 	case len(c.Groups) == 1:

@@ -63,3 +63,10 @@ func TestMarkdownOfAComparisonKeepsTextAsText(t *testing.T) {
 		t.Errorf("got %s", s)
 	}
 }
+
+func TestNoUpgradeIsClearedWithoutItsStart(t *testing.T) {
+	c := &result.Comparison{From: build("1.5.7"), Groups: []result.Group{{Releases: []release.Build{build("1.9.8"), build("1.15.5")}}}}
+	if got := Conclusion(c); !strings.Contains(got, "not known") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -20,6 +20,8 @@ type Comparison struct {
 	Wording []Change `json:"wording"`
 	// LeftOut holds the results of the releases that are skip or error.
 	LeftOut []Result `json:"left_out"`
+	// FailsAt is the first line that is not meant to fail and does on every release, or 0.
+	FailsAt int `json:"fails_at,omitempty"`
 	// Notes are what a reader must know to trust the rest.
 	Notes []string `json:"notes"`
 	// Written holds the scenarios that were made from the differences.
