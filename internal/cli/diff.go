@@ -43,7 +43,8 @@ cloud is touched. The releases default as for run.
 Each difference is confirmed by running again. Ids, times, paths and whatever else
 varies by itself are left out, and differences of wording split no group.
 
-The exit status is 0 if all releases agree, and 1 if not.`,
+The exit status is 0 if all releases agree, and 1 if not. It is also 1 for a folder
+that fails on every release.`,
 		Example: `  tfrepro diff ./infra --step plan --versions 1.5.7,1.15.5
   tfrepro diff ./infra --from 1.5.7 --versions latest,tofu@latest
   tfrepro diff bug.txtar --versions minors -o differences --html diff.html
@@ -58,6 +59,7 @@ The exit status is 0 if all releases agree, and 1 if not.`,
 	flags.StringArrayVar(&o.project.Steps, "step", nil, "for a folder, a terraform `COMMAND`, an export or a cd; repeat it for each step")
 	flags.BoolVar(&o.project.Project.State, "include-state", false, "for a folder, take its local state files")
 	o.project.registerSchema(cmd, "none")
+	flags.BoolVar(&o.project.FetchModules, "fetch-modules", false, "for a folder, copy the modules of the public registry, as import does")
 	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan on each of the others")
 	flags.Var(&o.ignore, "ignore", "drop the differences whose subject, value or line matches `REGEXP`; may be repeated")
 	flags.StringVarP(&o.output, "output", "o", "", "write a scenario for each difference into `DIR`")
@@ -102,7 +104,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	s.Progress.Stop()
 	if err = errors.Join(err, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c)); err != nil {
 		return &result.Refusal{Err: err}
-	} else if !c.Agrees() {
+	} else if !c.Agrees() || (c.FailsAt > 0 && o.project.NoCheck) { // a project that runs nowhere has not been compared
 		return errSaid
 	}
 	return nil
@@ -112,7 +114,16 @@ func (o *diffOptions) check(input string) error {
 	if info, err := os.Stat(o.output); err == nil && !info.IsDir() {
 		return fmt.Errorf("-o names a folder, and %s is a file", o.output)
 	}
-	return checkPages([]namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}, input)
+	for _, page := range o.pages() {
+		if o.output != "" && page.path != "" && sameOutput(filepath.Clean(o.output), page.path) {
+			return fmt.Errorf("-o and %s both name %s", page.flag, page.path)
+		}
+	}
+	return checkPages(o.pages(), input, o.schema)
+}
+
+func (o *diffOptions) pages() []namedOutput {
+	return []namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}
 }
 
 // load reads a scenario, or imports a project.
@@ -123,8 +134,8 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *scri
 		return nil, err
 	case info.IsDir() || strings.EqualFold(filepath.Ext(path), ".zip"):
 		p, err = o.importProject(cmd, s, path)
-	case len(o.project.Steps) > 0 || o.project.Project.State || o.project.schema != "none":
-		return nil, errors.New("--step, --schema and --include-state are for a project folder; a scenario has its own steps and files")
+	case len(o.project.Steps) > 0 || o.project.Project.State || o.project.schema != "none" || o.project.FetchModules:
+		return nil, errors.New("--step, --include-state, --schema and --fetch-modules are for a project folder; a scenario has its own steps and files")
 	default:
 		p, err = script.Load(path)
 	}
@@ -139,8 +150,14 @@ func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string)
 		return nil, err
 	}
 	o.project.NoCheck, o.project.Store = true, s.Store
+	if _, err := s.Store.Registry(); err != nil && o.project.FetchModules {
+		return nil, fmt.Errorf("--fetch-modules: %w", err)
+	}
 	imported, err := intake.Import(cmd.Context(), path, nil, o.project.Options)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkPages(o.pages(), imported.Read...); err != nil {
 		return nil, err
 	}
 	for _, note := range imported.Notes {
@@ -182,6 +199,10 @@ func (o *diffOptions) targets(cmd *cobra.Command, s *session, p *script.Program)
 		return nil, from, fmt.Errorf("there is only %s to run; name at least two with --versions or --provider", targets[0])
 	}
 	if start != nil {
+		// A run has one version of a provider, so each would plan on a state of its own making.
+		if slices.ContainsFunc(targets, func(t runner.Target) bool { return !slices.Equal(t.Providers(), targets[0].Providers()) }) {
+			return nil, from, errors.New("--from upgrades only the core, so --provider takes one version with it; without --from, diff compares a provider's versions")
+		}
 		from = targets[slices.IndexFunc(targets, func(t runner.Target) bool { return t.Core() == start.Build })].Build
 	}
 	return targets, from, nil
