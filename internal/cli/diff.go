@@ -119,7 +119,7 @@ func (o *diffOptions) check(input string) error {
 			return fmt.Errorf("-o and %s both name %s", page.flag, page.path)
 		}
 	}
-	return checkPages(o.pages(), input, o.schema)
+	return checkPages(o.pages(), input, o.project.schemaFile())
 }
 
 func (o *diffOptions) pages() []namedOutput {

@@ -146,3 +146,8 @@ func jsonDiagnostics(content string) []Diagnostic {
 	}
 	return found
 }
+
+var preambleSummaryRE = regexp.MustCompile(`^(?:\w+ encountered problems during initiali[sz]ation|There are some problems with the configuration)`)
+
+// OnlyAnnounces reports whether an error says no more than that others follow, as one of init does.
+func (d Diagnostic) OnlyAnnounces() bool { return preambleSummaryRE.MatchString(d.Summary) }

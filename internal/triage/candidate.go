@@ -158,7 +158,8 @@ func (t *triage) try(ctx context.Context, c candidate, on runner.Target) (best *
 // obstacle returns the first line that failed with errors which the report does not show, and those errors.
 func (t *triage) obstacle(a *attempt) (line int, errs []observe.Diagnostic) {
 	for _, step := range a.last().Steps {
-		if errs := slices.DeleteFunc(step.Errors(), t.evidence.Shows); len(errs) > 0 && step.Failed() {
+		errs := slices.DeleteFunc(step.Errors(), func(d observe.Diagnostic) bool { return d.OnlyAnnounces() || t.evidence.Shows(d) })
+		if len(errs) > 0 && step.Failed() {
 			return step.Line, errs
 		}
 		if step.Failed() && step.Subcommand == "init" { // what follows only says to run it

@@ -263,7 +263,7 @@ func (c *contrast) isSound(w *witness, bad observe.Step, fixes []observe.Diagnos
 			return other.Place() == d.Place() || other.File == "" || d.File == ""
 		})
 		switch {
-		case isOld, c.evidence.Expects(d):
+		case isOld, d.OnlyAnnounces(), c.evidence.Expects(d):
 		case evidence.AdmitsBug(d), c.someGiveExpected(bad.Line):
 			return false
 		case c.isLater(w) && (withdrawnRE.MatchString(d.String()) || isElsewhere):

@@ -130,12 +130,15 @@ func (s *search) promising() (best []*attempt) {
 	if len(ran) == 0 {
 		return s.attempts[:min(1, len(s.attempts))]
 	}
-	first := ran[0]
+	first, reported := ran[0], s.result.Reported.Release
+	isOtherSide := func(a *attempt) bool {
+		return !reported.IsZero() && first.target.Release != reported && !a.target.Is(first.target) && slices.ContainsFunc(s.nearest(reported), a.target.Is)
+	}
 	best = ran[:1:1]
 	if i := slices.IndexFunc(ran, func(a *attempt) bool { return a != first && a.target.Is(first.target) }); i >= 0 {
 		best = append(best, ran[i])
 	}
-	if i := slices.IndexFunc(ran, func(a *attempt) bool { return !a.target.Is(first.target) }); i >= 0 && first.target.Release != s.result.Reported.Release {
+	if i := slices.IndexFunc(ran, isOtherSide); i >= 0 {
 		best = append(best, ran[i])
 	}
 	return best
@@ -182,7 +185,8 @@ func (s *search) varyTraits(ctx context.Context, _ []*draft.Draft) error {
 	return nil
 }
 
-// persist runs the likeliest attempt some more, and then on the other series.
+// persist runs the likeliest attempt some more, and then on the other series. With no reported release to
+// go by, it also tries all that are on disk.
 func (s *search) persist(ctx context.Context, _ []*draft.Draft) error {
 	if len(s.attempts) == 0 || s.evidence.Wanted() == "" {
 		return nil
@@ -196,7 +200,12 @@ func (s *search) persist(ctx context.Context, _ []*draft.Draft) error {
 	if !s.evidence.NamesFailure() {
 		return nil
 	}
-	for _, on := range slices.Backward(s.series(a.target)) {
+	others := s.series(a.target)
+	slices.Reverse(others)
+	if s.result.Reported.IsZero() {
+		others = append(others, slices.DeleteFunc(slices.Clone(s.available), func(x runner.Target) bool { return !s.runner.IsReady(x) })...)
+	}
+	for _, on := range others {
 		if err := s.look(ctx, candidate{draft: a.draft, repairs: a.repairs}, on, "the report", 1); err != nil {
 			return err
 		}

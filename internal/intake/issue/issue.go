@@ -31,6 +31,8 @@ const maxPieces = 1000
 var (
 	titleRE = regexp.MustCompile(`^\s*(?:# +|(?i:title):\s+)(\S.*)`)
 	linkRE  = regexp.MustCompile(`(?m)^(?i:url|link|issue):\s+(https://\S+/issues/\d+)\s*$`)
+	// A name with a blank to fill in, such as prod-<region>.tfvars, can do with the blank's own word.
+	blankInNameRE = regexp.MustCompile(`([\w=][-_/=])<(\w+)>([-_./]\w)`)
 	// A repository, a gist or an attachment.
 	elsewhereRE = regexp.MustCompile(`https?://[^\s)>\]]+`)
 )
@@ -76,6 +78,9 @@ func (r *report) parse(content string) (string, error) {
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
 		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
 	content = withoutLogs(text.StripColour(content))
+	if r.loose {
+		content = blankInNameRE.ReplaceAllString(content, "$1$2$3")
+	}
 	blocks, err := markdown.Parse(content, markdown.Description)
 	if err != nil {
 		return "", err

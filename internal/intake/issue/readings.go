@@ -117,6 +117,7 @@ func (r *report) reinterpret() {
 	if strings.Contains(r.text(markdown.Steps, markdown.Description, markdown.Config, markdown.Actual), "generate-config-out") {
 		r.items = slices.DeleteFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isGenerated() })
 	}
+	r.splitModules()
 	r.wrapFragments()
 	r.findConsole()
 	if r.only == 0 {
@@ -148,6 +149,35 @@ func (r *report) reinterpret() {
 	if n < max(2, r.only) {
 		r.items = nil // there is no such reading
 	}
+}
+
+var moduleCommentRE = regexp.MustCompile(`(?im)^(?:#|//|/\*).*(?:\bmodule|\bchild|\broot|\w/\w).*\n`)
+
+// splitModules divides a block that calls a local module at its comments about modules, since the
+// module may be in the same block. Parts that turn out to be no module are joined again.
+func (r *report) splitModules() {
+	var items []item
+	for _, it := range r.items {
+		p := it.piece
+		isLocal := func(c tfconfig.Call) bool { _, local := c.Dir("."); return local }
+		if p == nil || p.kind != config || p.name != "" || p.before != nil || !slices.ContainsFunc(tfconfig.Calls(p.body()), isLocal) {
+			items = append(items, it)
+			continue
+		}
+		var parts []item
+		leads := append([]string{p.lead}, moduleCommentRE.FindAllString(p.text, -1)...)
+		for i, source := range moduleCommentRE.Split(p.text, -1) {
+			if _, parses := parse(source); !parses {
+				parts = []item{it}
+				break
+			} else if part := newPiece("", source); part != nil {
+				part.lead = leads[i]
+				parts = append(parts, item{section: it.section, piece: part})
+			}
+		}
+		items = append(items, parts...)
+	}
+	r.items = items
 }
 
 // wrapFragments makes configuration of arguments that stand alone where the configuration should be.

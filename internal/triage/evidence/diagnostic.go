@@ -107,9 +107,11 @@ func (e *Evidence) errors(step observe.Step) (clues []Clue) {
 		inTitle := e.quotes(e.title, all)
 		var isShown bool
 		switch {
-		case e.isExpected(d):
+		case e.isExpected(d), d.OnlyAnnounces():
 		case len(p.errors) > 0:
 			isShown = slices.ContainsFunc(p.errors, func(pasted observe.Diagnostic) bool { return agrees(d, pasted) })
+		case strings.HasPrefix(d.Summary, "Cycle:"):
+			isShown = e.namesCycle()
 		case e.anyBug, e.Crashes && len(p.crashes) == 0 && AdmitsBug(d):
 			isShown = AdmitsBug(d)
 		case len(p.crashes) > 0:
@@ -128,6 +130,9 @@ func (e *Evidence) errors(step observe.Step) (clues []Clue) {
 	}
 	return clues
 }
+
+// namesCycle reports whether the report speaks of a cycle, which is an error that one word names.
+func (e *Evidence) namesCycle() bool { return e.title.has("cycle") || e.telling().has("cycle") }
 
 // key returns the clauses without which a diagnostic is no longer the reported one.
 func (e *Evidence) key(d observe.Diagnostic, p part) []clause {

@@ -140,7 +140,7 @@ func readPart(p issue.Part) part {
 		for _, d := range o.Diagnostics {
 			if d.Warning {
 				read.warnings = append(read.warnings, d)
-			} else if !issue.IsWrappers(d) {
+			} else if !issue.IsWrappers(d) && !d.OnlyAnnounces() {
 				read.errors = append(read.errors, d)
 			}
 		}
@@ -175,7 +175,7 @@ func Unreported() *Evidence { return &Evidence{anyBug: true} }
 // leaves room for one.
 func (e *Evidence) telling() part {
 	actual := e.parts[0]
-	isSilent := len(actual.words) < 8
+	isSilent := len(actual.words) < 8 && len(units(strings.Join(actual.Code, "\n"))) == 0
 	if actual.showsFailure() || (!isSilent && !e.Fails && !e.Crashes) || (e.WantsError && !isSilent && !e.Crashes && !e.AboutMessage) {
 		return actual
 	}
@@ -193,7 +193,7 @@ func (e *Evidence) telling() part {
 // NamesFailure reports whether the report shows or describes a crash, a hang or an error. Nothing
 // else in a run can then reproduce it.
 func (e *Evidence) NamesFailure() bool {
-	return e.given != nil || (e.WrongStatus == nil && (e.telling().showsFailure() || e.Crashes || e.Hangs))
+	return e.given != nil || (e.WrongStatus == nil && (e.telling().showsFailure() || e.Crashes || e.Hangs || e.namesCycle()))
 }
 
 // Wanted says in a few words what was looked for, or returns "" if the report shows nothing.
@@ -211,6 +211,8 @@ func (e *Evidence) Wanted() string {
 		return "a crash"
 	case e.Hangs:
 		return "a hang"
+	case e.namesCycle():
+		return "a cycle"
 	case len(e.pastedUnits()) > 0:
 		return "the pasted output"
 	}
