@@ -96,10 +96,11 @@ func (c *contrast) byWish(ctx context.Context, others []*witness) (*finding, err
 		}
 		wish := c.wish(others[i], bad)
 		for _, w := range c.witnesses {
-			switch step, ran := w.at(bad.Line); {
+			printsAlike := w.target.Before(string(observe.OutputChanges)) == c.target.Before(string(observe.OutputChanges))
+			switch step, _ := w.at(bad.Line); {
 			case evidence.Prints(step, "", wish):
 				w.standing = good
-			case ran && step.Failed() == bad.Failed() && (!w.target.Before("0.14.0") || c.target.Before("0.14.0")): // 0.14 changed how values are printed
+			case c.isSound(w, bad, nil) && step.Failed() == bad.Failed() && printsAlike:
 				w.standing = shows
 			default:
 				w.standing = unjudged

@@ -16,7 +16,7 @@ import (
 // Unlike a draft's check it chooses no symptom: that is left to a caller that has a run to compare.
 type Account struct {
 	Title string
-	// Actual is the actual behaviour with the debug output, Elsewhere the description, the configuration
+	// Actual is the actual behaviour with the debug output, Elsewhere the version, the description, the configuration
 	// and the steps, and Later the additional context and the comments.
 	Actual, Elsewhere, Later, Expected Part
 	// Releases are all that the thread names, in order, with the reported one first if there is one.
@@ -56,7 +56,9 @@ var (
 	statusRE  = regexp.MustCompile(`(?i)(?:exit(?:s|ed|ing)?|exit[ -]?code|return code|\brc|\$\?)\b(?: \w+){0,3}[ :=\x60"]+(\d{1,3})\b|\$\?\s*\n(\d{1,3})\b`)
 	// statusWordRE finds that the expected behaviour speaks of an exit status at all.
 	statusWordRE = regexp.MustCompile(`(?i)\bexit|\bnon-? ?zero\b|return code`)
-	mentionRE    = regexp.MustCompile(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2})\b`)
+	mentionRE    = regexp.MustCompile(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2}(?:-(?:alpha|beta|rc)\d*)?)\b`)
+	tofuRE       = regexp.MustCompile(`\btofu \w|OpenTofu`)
+	terraformRE  = regexp.MustCompile(`\bterraform \w|Terraform`)
 )
 
 // ReadAccount returns the account in a report and its comments.
@@ -70,12 +72,14 @@ func ReadAccount(title, body string, comments []string) (Account, error) {
 	r.heading(content)
 	a := Account{
 		Title: d.Title, Actual: r.part(markdown.Actual, markdown.Debug), Expected: r.part(markdown.Expected),
-		Elsewhere: r.part(markdown.Description, markdown.Config, markdown.Steps), Later: r.part(markdown.Context),
+		Elsewhere: r.part(markdown.Version, markdown.Description, markdown.Config, markdown.Steps), Later: r.part(markdown.Context),
 	}
 	if !d.Reported.IsZero() {
 		a.Releases = append(a.Releases, d.Reported)
 	}
-	a.addReleases(r.text(markdown.Version, markdown.Description, markdown.Actual, markdown.Steps, markdown.Context), d.Reported.IsTofu())
+	// A number with no product is of the one that the report speaks of more.
+	isTofu := d.Reported.IsTofu() || (d.Reported.IsZero() && len(tofuRE.FindAllString(content, -1)) > len(terraformRE.FindAllString(content, -1)))
+	a.addReleases(r.text(markdown.Version, markdown.Description, markdown.Actual, markdown.Steps, markdown.Context)+a.Title, isTofu)
 	for _, comment := range comments {
 		c := &report{draft: &draft.Draft{}}
 		if _, err := c.parse(comment); err != nil {
@@ -84,7 +88,7 @@ func ReadAccount(title, body string, comments []string) (Account, error) {
 		sections := []markdown.Section{markdown.Description, markdown.Version, markdown.Actual, markdown.Debug, markdown.Steps, markdown.Config}
 		part := c.part(sections...)
 		a.Later.Prose, a.Later.Code = a.Later.Prose+"\n\n"+part.Prose, append(a.Later.Code, part.Code...)
-		a.addReleases(c.text(sections...), d.Reported.IsTofu())
+		a.addReleases(c.text(sections...), isTofu)
 	}
 	a.Claims = a.claims()
 	return a, nil

@@ -68,3 +68,19 @@ func (r *report) resources() (addresses []string) {
 	}
 	return addresses
 }
+
+var titledRE = regexp.MustCompile("(?i)(?:terraform |tofu |\\b(?:in|on|during|at) |`)(validate|destroy|refresh|fmt|plan)\\b")
+
+// inTitle returns the step that the title names, for a report that has no other.
+func (r *report) inTitle() []action {
+	m := titledRE.FindStringSubmatch(r.draft.Title)
+	if m == nil {
+		return nil
+	}
+	step := shell.Run(strings.ToLower(m[1]))
+	r.draft.Notef("no step is given; guessed %s from the title", step.Text)
+	if step.Subcommand() == "destroy" || step.Subcommand() == "refresh" {
+		return []action{{command: new(shell.Run("apply"))}, {command: &step}}
+	}
+	return []action{{command: &step}}
+}

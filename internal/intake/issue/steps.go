@@ -76,6 +76,9 @@ func (r *report) findSteps() []action {
 		}
 	}
 	actions = append(actions, r.shownOnly(actions)...)
+	if r.loose && !slices.ContainsFunc(actions, action.isRun) && !runsOnlyInit {
+		actions = append(actions, r.inTitle()...)
+	}
 	// Variables and the console's input are often shown only with the configuration or the output.
 	assigned := text.Set{}
 	for _, a := range actions {

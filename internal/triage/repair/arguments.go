@@ -138,7 +138,7 @@ func (s *site) value() string {
 func (s *site) madeUp() string {
 	g, found := guess.Behind(s.built.Scenario, observe.Observation{Exit: 1, Diagnostics: []observe.Diagnostic{s.Diagnostic}})
 	name, isVariable := strings.CutPrefix(g.Subject, "var.")
-	if !found || !isVariable || path.Base(g.File) != guess.VariablesFile {
+	if !found || !isVariable || missingFileRE.MatchString(s.Detail) || path.Base(g.File) != guess.VariablesFile {
 		return ""
 	}
 	f := s.values()

@@ -157,7 +157,8 @@ var missingFileRE = regexp.MustCompile(`no file exists at "?([^\s";]+?)"?(?:;|\.
 
 // file makes a file that the configuration or a step reads.
 func (s *site) file() string {
-	m := missingFileRE.FindStringSubmatch(s.Detail)
+	// A path that is sensitive is not printed. If it is made up, it is this one.
+	m := missingFileRE.FindStringSubmatch(strings.Replace(s.Detail, "(sensitive value)", example, 1))
 	if m == nil || draft.Leaves(s.root(), m[1]+m[2]) {
 		return ""
 	}

@@ -83,7 +83,7 @@ func rules() []rule {
 		{`Unclosed configuration block`, (*site).unclosed, true},
 		{syntaxErrors, (*site).placeholder, false},
 		{`Argument or block definition required|Invalid block definition|Invalid character`, (*site).stray, false},
-		{``, (*site).madeUp, false},
+		{`Invalid (?:value|index|for_each|count|operand|template|function argument|dynamic)|Unsupported attribute|Incorrect|Iteration over`, (*site).madeUp, false},
 	}
 }
 

@@ -85,7 +85,9 @@ func Steps(d *draft.Draft, report string) (variants []Variant) {
 		{"fmt", []shell.Command{shell.Run("fmt", "-diff")}},
 		{"(?:terraform|tofu) graph", []shell.Command{shell.Run("graph")}},
 	} {
-		if says(report, c.words) && (len(c.steps) > 1 || c.steps[0].Subcommand() != last.Subcommand()) {
+		// People leave the form's own apply in place, but another command was chosen. Elsewhere its error may be right.
+		keepsChoice := last.Subcommand() == "apply" || last.Subcommand() == "plan" || c.steps[len(c.steps)-1].Subcommand() == last.Subcommand()
+		if keepsChoice && says(report, c.words) && (len(c.steps) > 1 || c.steps[0].Subcommand() != last.Subcommand()) {
 			with(false, "the steps end with "+commandList(c.steps)+", which the report speaks of", c.steps...)
 		}
 	}

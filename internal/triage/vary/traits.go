@@ -145,7 +145,7 @@ func (t *traits) ofBlock(b *hclsyntax.Block, path string) {
 func (t *traits) ofAttribute(a *hclsyntax.Attribute, path string) {
 	settings, named := t.settings(a), t.names(a.Name)
 	isCollection := strings.HasPrefix(settings["type"], "list(") || strings.HasPrefix(settings["type"], "set(")
-	isComputed := settings["computed"] == "true" || settings["value"] != ""
+	isComputed := settings["computed"] == "true" || settings["value"] != "" || settings["default"] != ""
 	if isComputed && isCollection && strings.Contains(t.config, "."+a.Name) {
 		t.add(1+named+4*t.says(`empty|does not correlate|Invalid index|vanished`), path, path+" is empty", t.set(a, "value", "[]"))
 		t.add(count(strings.HasSuffix(settings["type"], "(string)"))*(1+named+4*t.says(`length changed|has appeared|count changed`)), path,
@@ -155,7 +155,7 @@ func (t *traits) ofAttribute(a *hclsyntax.Attribute, path string) {
 		return
 	}
 	if isComputed {
-		t.add(1+3*t.says(a.Name+` is null`)+t.says(`null`), path, path+" is optional, and not computed", t.set(a, "computed", "", "value", "", "optional", "true"))
+		t.add(1+3*t.says(a.Name+` is null`)+t.says(`null`), path, path+" is optional, and not computed", t.set(a, "computed", "", "value", "", "default", "", "optional", "true"))
 	} else if settings["required"] != "true" {
 		t.add(t.says(`computed|known after apply`), path, "the provider computes "+path+" if it is not set", t.set(a, "optional", "true", "computed", "true"))
 	}
