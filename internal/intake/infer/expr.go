@@ -175,7 +175,12 @@ func (s *scope) index(v value, keyExpr hclsyntax.Expression) value {
 
 // constant follows a variable or a local value to the expression that gives it its value, if there is only one.
 func (s *scope) constant(expr hclsyntax.Expression) hclsyntax.Expression {
-	m := s.module
+	expr, _ = s.source(expr)
+	return expr
+}
+
+// source is constant, and also returns the module that the expression is written in.
+func (m *module) source(expr hclsyntax.Expression) (hclsyntax.Expression, *module) {
 	for range 16 {
 		e, ok := expr.(*hclsyntax.ScopeTraversalExpr)
 		if !ok || len(e.Traversal) != 2 {
@@ -189,22 +194,43 @@ func (s *scope) constant(expr hclsyntax.Expression) hclsyntax.Expression {
 		case c.Local != nil:
 			expr = c.Local.Expr
 		case c.Block.Type != "variable", len(callers) > 1:
-			return expr
+			return expr, m
 		case len(callers) == 1 && callers[0].Arg(c.Name()) != nil:
 			expr, m = callers[0].Arg(c.Name()).Expr, m.modules[callers[0].Dir]
 		case c.Arg("default") != nil:
 			expr = c.Arg("default").Expr
 		}
 	}
-	return expr
+	return expr, m
 }
 
 // text returns the constant string that an expression stands for, or "".
 func (s *scope) text(expr hclsyntax.Expression) string {
-	if template, ok := s.constant(expr).(*hclsyntax.TemplateExpr); ok {
-		return tfconfig.String(template)
+	const depth = 3
+	return s.textWithin(expr, depth)
+}
+
+// textWithin is text for templates that refer to templates, down to a depth.
+func (m *module) textWithin(expr hclsyntax.Expression, depth int) (text string) {
+	const mostParts = 8
+	expr, m = m.source(expr)
+	template, ok := expr.(*hclsyntax.TemplateExpr)
+	if !ok {
+		return ""
+	} else if text := tfconfig.String(template); text != "" || depth == 0 || len(template.Parts) > mostParts {
+		return text
 	}
-	return ""
+	for _, part := range template.Parts {
+		piece := m.textWithin(part, depth-1)
+		if literal, ok := part.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String {
+			piece = literal.Val.AsString()
+		}
+		if piece == "" || len(text)+len(piece) > maxLength {
+			return ""
+		}
+		text += piece
+	}
+	return text
 }
 
 // number returns the constant whole number that an expression stands for.
