@@ -3,6 +3,7 @@ package diff
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
@@ -164,5 +165,30 @@ func TestChanceOfLuck(t *testing.T) {
 	}
 	if chanceOfLuck(flakyRuns, flakyRuns) >= significance || chanceOfLuck(flakyRuns-1, flakyRuns-1) < significance {
 		t.Errorf("%d is not the least number of runs that can be significant", flakyRuns)
+	}
+}
+
+func TestNoiseHidesNoChangeBesideIt(t *testing.T) {
+	t.Parallel()
+	got := strings.Join(sentences(t, "1.7.5,1.8.5", `terraform init
+terraform apply -auto-approve
+-- main.tf --
+module "empty" {
+  source = "./empty"
+  count  = 2
+}
+resource "terraform_data" "log" {
+  input = timestamp()
+  provisioner "local-exec" { command = "echo Warning: ${length(module.empty)} > log.txt" }
+}
+output "name" { value = "${uuid()}-${length(module.empty)}" }
+output "due" { value = timeadd("2020-01-01T00:00:00Z", "${length(module.empty)}h") }
+-- empty/main.tf --
+locals {}
+`), "\n")
+	for _, want := range []string{"output.name is", "output.due is", "log.txt differs"} {
+		if !strings.Contains(got, want) || strings.Contains(got, "terraform_data.log.input") {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
 	}
 }

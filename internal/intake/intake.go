@@ -19,6 +19,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
+	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -46,7 +47,9 @@ type Options struct {
 	Store *store.Store
 	// RealSchemas has Store fetch each provider that becomes a stand-in, and ask it for its schema.
 	RealSchemas bool
-	Project     project.Options
+	// FetchModules has Import copy the modules of the public registry into the draft, if that is among Store's sources.
+	FetchModules bool
+	Project      project.Options
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
 }
@@ -84,6 +87,11 @@ func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Res
 			return Result{}, err
 		} else if in.Kept != nil {
 			return *in.Kept, nil
+		}
+		if o.FetchModules {
+			if err := modules.New(o.Store).Fetch(ctx, in.Draft); err != nil {
+				return Result{}, err
+			}
 		}
 		s, err := in.Draft.Build(ctx, "draft.txtar")
 		return Result{Scenario: s, Notes: in.Draft.Notes(), Read: in.Read}, err
@@ -172,8 +180,8 @@ func (o Options) draft() (*draft.Draft, error) {
 		return nil, err
 	}
 	check.None = o.NoCheck
-	if o.RealSchemas && o.Store == nil {
-		return nil, errors.New("real schemas need a store to come from")
+	if (o.RealSchemas || o.FetchModules) && o.Store == nil {
+		return nil, errors.New("real schemas and modules need a store to come from")
 	}
 	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas}
 	var reader shell.Reader

@@ -11,7 +11,7 @@ import (
 
 var (
 	// proseRE finds the messages of a plan, an apply or an init in what another program printed.
-	proseRE       = regexp.MustCompile(`(?m)` + Trailer + `|^Initializing (the backend|provider plugins|modules)|^(│ )?(Error|Warning): |^(Terraform|OpenTofu) v\d|^\{"@level"`)
+	proseRE       = regexp.MustCompile(`(?m)` + Trailer + `|^Initializing (the backend|provider plugins|modules)|^│ (Error|Warning): |^(Error|Warning): .*\n\n|^(Terraform|OpenTofu) v\d|^\{"@level"`)
 	provisionerRE = regexp.MustCompile(`(?m)^(\S.* \((?:local-exec|remote-exec|file)\)): (.*)$`)
 	// conversionRE matches what releases from 0.14 print around a value to tell its type.
 	conversionRE = regexp.MustCompile(`\bto(?:list|map|set|string|number|bool)\(|/\* of .*? \*/|<<-?EOT|(?m)^\s*EOT$`)

@@ -57,10 +57,17 @@ func (d Difference) MayBeRandom() bool {
 		reflect.TypeOf(d.Before) == reflect.TypeOf(d.After)
 }
 
-var wordOrGapRE = regexp.MustCompile(`\s+|\S+`)
+// wordOrGapRE also parts words at quotes and commas, so that one random value in a line of JSON does not hide the rest.
+// uuidRE matches a random part that is a word of its own wherever it stands.
+var uuidRE = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+var wordOrGapRE = regexp.MustCompile(`[\s",]+|[^\s",]+`)
 
 func differingWords(d Difference) (positions []int) {
-	before, after := wordOrGapRE.FindAllString(fmt.Sprint(d.Before), -1), wordOrGapRE.FindAllString(fmt.Sprint(d.After), -1)
+	split := func(v Value) []string {
+		return wordOrGapRE.FindAllString(uuidRE.ReplaceAllString(fmt.Sprint(v), " $0 "), -1)
+	}
+	before, after := split(d.Before), split(d.After)
 	if len(before) != len(after) {
 		return []int{everyWord}
 	}
@@ -112,7 +119,12 @@ func (m masker) text(s string) string {
 		s = runFolderRE.ReplaceAllString(s, "_")
 	}
 	if m.clock {
-		s = timeRE.ReplaceAllString(s, "(time)")
+		s = timeRE.ReplaceAllStringFunc(s, func(t string) string {
+			if t[len("2006-01-02T15"):len("2006-01-02T15:04:05")] == ":00:00" { // a full hour was written, and not read
+				return t
+			}
+			return "(time)"
+		})
 	}
 	return generatedRE.ReplaceAllStringFunc(s, func(part string) string {
 		for _, id := range []string{part, strings.Split(part, "-")[0]} {

@@ -39,6 +39,9 @@ func TestAChangeOpensSideBySide(t *testing.T) {
 
 func TestNoFormatOfAComparisonShowsASecret(t *testing.T) {
 	c := sampleComparison()
+	change := &c.Changes[0]
+	change.Differences = append(change.Differences, observe.Difference{Line: 2, Aspect: observe.Leaks, Subject: "var.password", After: true, Secret: "hunter4"})
+	change.Steps[1] = []result.Step{{Line: 2, Stdout: "a = hunter4\n"}}
 	var out bytes.Buffer
 	NewTerminal(&out).Comparison(c, true)
 	if ComparisonMarkdown(&out, c) != nil || ComparisonHTML(&out, c) != nil || c.WriteJSON(&out) != nil {
@@ -58,5 +61,12 @@ func TestMarkdownOfAComparisonKeepsTextAsText(t *testing.T) {
 	escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace(hostile)
 	if s := page.String(); strings.Count(s, escaped) != 3 || strings.Contains(s, "<img") || strings.Contains(s, "<a ") {
 		t.Errorf("got %s", s)
+	}
+}
+
+func TestNoUpgradeIsClearedWithoutItsStart(t *testing.T) {
+	c := &result.Comparison{From: build("1.5.7"), Groups: []result.Group{{Releases: []release.Build{build("1.9.8"), build("1.15.5")}}}}
+	if got := Conclusion(c); !strings.Contains(got, "not known") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -23,7 +23,7 @@ func outcome(r result.Triage) string {
 	if r.Outcome == result.Differs {
 		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
 	}
-	if !r.Reported.IsZero() && r.Reported != r.On.Release {
+	if !r.Reported.IsZero() && r.Reported != r.On {
 		s += " (reported on " + r.Reported.String() + ")"
 	}
 	if r.Bugs < r.Runs {

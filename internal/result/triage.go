@@ -29,8 +29,8 @@ func (o Outcome) HasScenario() bool { return o == Reproduced || o == Differs }
 type Triage struct {
 	Outcome Outcome `json:"outcome"`
 	// Reported is the release that the report names, and On the one that showed the bug. Either may be zero.
-	Reported release.Release `json:"reported,omitzero"`
-	On       release.Build   `json:"reproduced_on,omitzero"`
+	Reported release.Build `json:"reported,omitzero"`
+	On       release.Build `json:"reproduced_on,omitzero"`
 	// Step is the command that shows the bug, and Shows what it does.
 	Step  string `json:"step,omitempty"`
 	Shows string `json:"shows,omitempty"`
@@ -73,7 +73,7 @@ type Known struct {
 	Title    string `json:"title"`
 	Affected string `json:"affected"`
 	// FixedIn is the first release after the reported one that does not have it, or zero.
-	FixedIn release.Release `json:"fixed_in,omitzero"`
+	FixedIn release.Build `json:"fixed_in,omitzero"`
 	// Because lists what the two have in common.
 	Because []string `json:"because"`
 }

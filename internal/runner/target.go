@@ -46,6 +46,8 @@ type Target struct {
 	// isWrapper marks a binary of the user's that is not itself Terraform or OpenTofu. What it starts
 	// may change while it stays the same, so its results are not cached.
 	isWrapper bool
+	// byDefault marks a release of the default matrix. Nobody asked for it, so it is skipped if it has no build that runs here.
+	byDefault bool
 }
 
 // IsReady reports whether a target's binary is on disk, and those of its varied providers.
@@ -55,6 +57,21 @@ func (r *Runner) IsReady(t Target) bool {
 		return err != nil || !r.Store.HasProvider(source, p.Number.Version())
 	}
 	return (t.Binary != nil || r.Store.Has(t.Release)) && !slices.ContainsFunc(t.Providers(), lacks)
+}
+
+// PlatformOf returns the platform that a target runs as, or "" if that cannot be told.
+func (r *Runner) PlatformOf(ctx context.Context, t Target) string {
+	if t.Binary == nil {
+		core, err := r.Store.Core(ctx, t.Release)
+		if err != nil {
+			return ""
+		}
+		t.Binary = &core
+	}
+	if platforms := r.Store.PlatformsOf(*t.Binary); len(platforms) == 1 {
+		return platforms[0].String()
+	}
+	return ""
 }
 
 // Is reports whether two targets are the same binaries.
@@ -82,9 +99,10 @@ func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Targ
 	if err != nil {
 		return nil, err
 	}
+	r.Store.NoteLeftOut(ctx, set, pre)
 	var targets []Target
 	for _, rel := range set.Select(available, pre) {
-		targets = append(targets, TargetOf(rel))
+		targets = append(targets, Target{Build: release.Build{Release: rel}, byDefault: set.String() == DefaultMatrix})
 	}
 	for _, t := range own {
 		if slices.ContainsFunc(targets, t.Is) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/progress"
+	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -28,8 +29,8 @@ func TestProviderSchema(t *testing.T) {
 	home := newHome(t)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "the user's")
 	m := newMirror(t)
-	m.files["/terraform/index.json"] = []byte(`{"versions": {"` + schemaReader + `": {}}}`)
-	m.hashicorp("terraform", schemaReader, "terraform", tellingReader)
+	m.Files["/terraform/index.json"] = []byte(`{"versions": {"` + schemaReader + `": {}}}`)
+	m.HashiCorp("terraform", schemaReader, sites.Here(tellingReader))
 	config, null := m.config("official"), tfconfig.Source{Namespace: "hashicorp", Name: "null"}
 	var shown strings.Builder
 	config.Progress = progress.New(&shown)
@@ -72,7 +73,7 @@ func TestProviderSchema(t *testing.T) {
 
 func TestNearestProvider(t *testing.T) {
 	m := newMirror(t)
-	m.files["/terraform-provider-null/index.json"] = []byte(`{"versions": {"2.1.0": {}, "3.1.0": {}, "3.2.0": {}, "3.4.0": {}, "4.0.0-beta1": {}}}`)
+	m.Files["/terraform-provider-null/index.json"] = []byte(`{"versions": {"2.1.0": {}, "3.1.0": {}, "3.2.0": {}, "3.4.0": {}, "4.0.0-beta1": {}}}`)
 	s := open(t, m.config("official"))
 	for _, c := range []struct{ wanted, constraint, want string }{
 		{"3.2.0", "", "3.2.0"},

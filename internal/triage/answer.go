@@ -197,7 +197,7 @@ func named(p *script.Program) (*script.Program, error) {
 // bisect finds the edges of a scenario, or of the finding's own if that is nil.
 func (t *triage) bisect(ctx context.Context, p *script.Program, f *finding) error {
 	t.say("bisecting")
-	b := &bisect.Bisector{Runner: t.runner, Program: cmp.Or(p, f.program), Jobs: t.Jobs, Fresh: t.Fresh}
+	b := &bisect.Bisector{Runner: t.runner, Program: cmp.Or(p, f.program), Jobs: t.Jobs, Fresh: t.Fresh, Budget: t.Downloads}
 	a, err := b.Releases(ctx, bisect.Request{Bad: &f.bad, Versions: t.Versions})
 	if refusal, refused := errors.AsType[*result.Refusal](err); refused && ctx.Err() == nil {
 		t.result.Answer = nil

@@ -57,8 +57,10 @@ type attemptKey struct {
 func (a *attempt) last() result.Result { return a.runs[len(a.runs)-1] }
 
 // isWhole reports whether the attempt is all that the report describes, and only that.
-func (a *attempt) isWhole() bool {
-	return a.gap == "" && !a.edits && !slices.ContainsFunc(a.repairs, func(r repair.Repair) bool { return r.Invents })
+func (a *attempt) isWhole() bool { return a.gap == "" && !a.edits && !a.invents() }
+
+func (a *attempt) invents() bool {
+	return slices.ContainsFunc(a.repairs, func(r repair.Repair) bool { return r.Invents })
 }
 
 // isSure reports whether the attempt shows the bug, whatever other releases do.
@@ -80,6 +82,9 @@ func (t *triage) build(ctx context.Context, c candidate, on runner.Target) (*att
 	d := c.draft.Clone()
 	// The symptoms that import guessed tell the draft what to leave as it is.
 	d.Check = draft.Check{None: true, Symptoms: d.Check.Symptoms}
+	if err := t.modules.Fetch(ctx, d); err != nil {
+		return nil, err
+	}
 	s, err := d.Build(ctx, BugFile)
 	if err != nil {
 		return nil, err
@@ -190,7 +195,7 @@ func (t *triage) trusted(a *attempt) []evidence.Clue {
 			c.Weak = true
 		case c.Kind == evidence.Success:
 			// A repair may have removed the very error that should have come.
-			c.Weak = (c.Weak && !isOwn) || (len(a.repairs) > 0 && a.target.Release != t.result.Reported)
+			c.Weak = (c.Weak && !isOwn) || (len(a.repairs) > 0 && a.target.Release != t.result.Reported.Release)
 		}
 	}
 	return slices.DeleteFunc(clues, func(c evidence.Clue) bool {

@@ -13,7 +13,7 @@ import (
 // chooseReleases lists the releases that can be had, and picks those to look for the bug on: the
 // reported one or the nearest, its neighbours, the others that the thread names, and the newest.
 func (t *triage) chooseReleases(ctx context.Context) (err error) {
-	reported := t.result.Reported
+	reported := t.result.Reported.Release
 	if t.Versions.IsZero() {
 		if t.available, err = t.runner.Targets(ctx, release.All(reported.IsTofu()), false); err != nil {
 			return result.Refuse(nil, "%w", err)

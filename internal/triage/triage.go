@@ -21,11 +21,13 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
+	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/triage/evidence"
 	"github.com/tfrepro/tfrepro/internal/triage/known"
 )
@@ -47,6 +49,8 @@ type Options struct {
 	Symptoms []observe.Symptom
 	// Fresh uses no cached run, and Anonymize takes the user's names out of the minimal scenario and the reply.
 	Fresh, Anonymize bool
+	// Downloads bounds what the bisect fetches. It may be nil.
+	Downloads *store.Budget
 	// Known holds the scenarios of known bugs.
 	Known []*script.Program
 	// Save is given each scenario when its stage is done, perhaps more than once.
@@ -60,6 +64,7 @@ type triage struct {
 	Options
 	runner   *runner.Runner
 	evidence *evidence.Evidence
+	modules  *modules.Fetcher
 	// available holds the releases to choose from, in order, and near those to look for the bug on.
 	available, near []runner.Target
 	// attempts holds what has been run, in order, and tried the scenario and the release of each.
@@ -70,7 +75,7 @@ type triage struct {
 
 // Run triages an input. If ctx ends, it returns what it has so far, marked as unfinished.
 func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (result.Triage, error) {
-	t := &triage{Options: o, runner: r, tried: map[attemptKey]bool{}, evidence: evidence.Unreported()}
+	t := &triage{Options: o, runner: r, modules: modules.New(r.Store), tried: map[attemptKey]bool{}, evidence: evidence.Unreported()}
 	readings, err := t.read(in)
 	if err != nil {
 		return t.result, err
@@ -80,7 +85,7 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 	}
 	t.result.Outcome = result.NeedsInformation
 	if in.Thread != nil {
-		t.result.Known = known.Match(ctx, r, t.Known, t.evidence, t.result.Reported, t.available)
+		t.result.Known = known.Match(ctx, r, t.Known, t.evidence, t.result.Reported.Release, t.available)
 	}
 	var bug *finding
 	if in.Kept != nil {
@@ -105,9 +110,9 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 // read finds the evidence in an input, and returns the drafts that it can be read as.
 func (t *triage) read(in intake.Input) (readings []*draft.Draft, err error) {
 	if in.Draft != nil {
-		readings, t.result.Reported = []*draft.Draft{in.Draft}, in.Draft.Reported
+		readings, t.result.Reported.Release = []*draft.Draft{in.Draft}, in.Draft.Reported
 	} else if in.Kept != nil {
-		t.result.Reported = in.Kept.Scenario.Reported
+		t.result.Reported.Release = in.Kept.Scenario.Reported
 	}
 	if in.Thread != nil {
 		account, err := issue.ReadAccount(in.Blank.Title, in.Thread.Body, in.Thread.Comments)
@@ -115,14 +120,11 @@ func (t *triage) read(in intake.Input) (readings []*draft.Draft, err error) {
 			return nil, err
 		}
 		t.evidence = evidence.Read(account)
-		t.result.Reported = cmp.Or(slices.Concat([]release.Release{in.Blank.Reported}, account.Releases)...)
-		// Import's draft drops the steps that are only described, so it goes after the reading that has them.
-		others := issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)
-		if in.Attached {
-			readings = append(readings, others...)
-		} else {
-			readings = slices.Insert(others, min(1, len(others)), readings...)
+		t.result.Reported.Release = cmp.Or(slices.Concat([]release.Release{in.Blank.Reported}, account.Releases)...)
+		if !in.Attached { // import's draft is one of the readings
+			readings = nil
 		}
+		readings = append(readings, issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)...)
 	}
 	if t.Symptoms != nil {
 		t.evidence = t.evidence.With(t.Symptoms)

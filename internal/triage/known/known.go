@@ -9,6 +9,7 @@ package known
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -84,13 +85,18 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 		}
 		if !reported.IsZero() && p.Affected.Contains(reported) {
 			l.add(affectedPoints, "the reported release")
+		} else if !reported.IsZero() {
+			l.points -= affectedPoints
 		}
 		if sharedTerms(p.Title, e.Title) >= 2 {
 			l.add(titlePoints, "words of the title")
 		}
 		found = append(found, l)
 	}
-	byPoints := func(a, b *likeness) int { return cmp.Or(b.points-a.points, cmp.Compare(a.Name, b.Name)) }
+	byPoints := func(a, b *likeness) int {
+		// Of two that have as many points, the one with the longer symptom has more in common with the report.
+		return cmp.Or(b.points-a.points, len(fmt.Sprint(b.Symptoms))-len(fmt.Sprint(a.Symptoms)), cmp.Compare(a.Name, b.Name))
+	}
 	slices.SortFunc(found, byPoints)
 	for _, l := range found[:min(len(found), mostRun)] {
 		l.compareRun(ctx, r, e, reported, available)
@@ -100,7 +106,7 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 		if l.points >= leastPoints && !l.ruledOut && len(known) < mostListed {
 			known = append(known, result.Known{
 				Scenario: l.Name, Issue: l.Issue, Title: l.Title, Affected: l.Affected.String(), Because: l.because,
-				FixedIn: fixedIn(l.Affected, reported, available),
+				FixedIn: release.Build{Release: fixedIn(l.Affected, reported, available)},
 			})
 		}
 	}
@@ -109,6 +115,8 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 
 // commonRE matches the symptoms that many a sound run, or many an unrelated bug, prints too.
 var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range)`)
+
+var nameRE = regexp.MustCompile(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
 
 // symptomIn returns the points for the scenario's symptoms, or 0 if the report lacks one of them.
 func symptomIn(p *script.Program, e *evidence.Evidence) (points int) {
@@ -123,10 +131,14 @@ func symptomIn(p *script.Program, e *evidence.Evidence) (points int) {
 			points = max(points, 1)
 		default:
 			// The report has other names than the scenario's own.
-			parts := slices.DeleteFunc(strings.Split(body, ".*"), func(part string) bool { return strings.Contains(files, strings.ReplaceAll(part, `\`, "")) })
-			pattern := strings.Join(parts, ".*")
+			pattern := nameRE.ReplaceAllStringFunc(body, func(name string) string {
+				if last := name[strings.LastIndex(name, ".")+1:]; text.Mentions(files, last) {
+					return `\S+`
+				}
+				return name
+			})
 			re, err := regexp.Compile(pattern)
-			if err != nil || pattern == "" {
+			if err != nil {
 				re, pattern = regexp.MustCompile(body), body
 			}
 			if !re.MatchString(flat) {
@@ -183,7 +195,7 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence
 	}
 	own := evidence.PlanShape(step.Stdout)
 	shared := len(slices.DeleteFunc(slices.Clone(own), func(trait string) bool { return !slices.Contains(plan, trait) }))
-	if shared > 0 && 2*shared >= max(len(own), len(plan)) {
+	if shared > 1 && 2*shared >= max(len(own), len(plan)) {
 		l.add(planPoints, "the shape of the plan")
 		if shared == len(own) && shared == len(plan) {
 			l.points += planPoints
@@ -191,7 +203,8 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence
 	}
 }
 
-var numberRE = regexp.MustCompile(`<\s*v?(\d+\.\d+\.\d+)`)
+// endRE matches the end of a range of releases: the first one after it, or its last one, or a prerelease.
+var endRE = regexp.MustCompile(`(?:<\s*|(\.\.))v?(\d+\.\d+\.\d+)|(\d+\.\d+\.\d+)-`)
 
 // fixedIn returns the first release after the reported one that is not affected, or zero. An upper
 // bound of the set may be a release that the sources lack.
@@ -200,8 +213,13 @@ func fixedIn(affected release.Set, reported release.Release, available []runner.
 	for _, x := range available {
 		all = append(all, x.Release)
 	}
-	for _, m := range numberRE.FindAllStringSubmatch(affected.String(), -1) {
-		if r, err := release.Parse(map[bool]string{true: "tofu@"}[reported.IsTofu()] + m[1]); err == nil {
+	product := map[bool]string{true: "tofu@"}[reported.IsTofu()]
+	for _, m := range endRE.FindAllStringSubmatch(affected.String(), -1) {
+		r, err := release.Parse(product + m[2] + m[3])
+		if _, _, patch := r.Numbers(); m[1] != "" && !slices.ContainsFunc(available, func(x runner.Target) bool { return x.Series() == r.Series() }) {
+			r, err = release.Parse(fmt.Sprintf("%s%s.%d", product, r.Series(), patch+1))
+		}
+		if err == nil {
 			all = append(all, r)
 		}
 	}
