@@ -197,24 +197,15 @@ func (s *Study) changesFrom(ctx context.Context, c *result.Comparison, groups []
 	return nil
 }
 
-// stepAt returns what a line did in the first run on a release.
-func (s *Study) stepAt(t runner.Target, line int) (step result.Step, ran bool) {
-	steps := s.runs[t.Build][0].Steps
-	if i := slices.IndexFunc(steps, func(s result.Step) bool { return s.Line == line }); i >= 0 {
-		return steps[i], true
-	}
-	return step, false
-}
-
 // failsEverywhere warns of the first step that is not meant to fail and does on all releases, since
 // they then agree on little.
 func (s *Study) failsEverywhere(observed []runner.Target) (at int, notes []string) {
 	for _, line := range s.program.Steps {
-		works := func(t runner.Target) bool { step, _ := s.stepAt(t, line.Number); return !step.Failed() }
+		works := func(t runner.Target) bool { step, _ := s.runs[t.Build][0].StepAt(line.Number); return !step.Failed() }
 		if len(observed) == 0 || line.Prefix != "" || slices.ContainsFunc(observed, works) {
 			continue
 		}
-		step, _ := s.stepAt(observed[len(observed)-1], line.Number)
+		step, _ := s.runs[observed[len(observed)-1].Build][0].StepAt(line.Number)
 		why, _, _ := strings.Cut(strings.TrimSpace(step.Stderr), "\n")
 		if errs := step.Errors(); len(errs) > 0 {
 			why = errs[0].Summary + errs[0].Place()
@@ -233,7 +224,7 @@ func (s *Study) unread(observed []runner.Target) (notes []string) {
 		var names []string
 		why := ""
 		for _, t := range observed {
-			if step, _ := s.stepAt(t, line.Number); step.Unread != "" {
+			if step, _ := s.runs[t.Build][0].StepAt(line.Number); step.Unread != "" {
 				names, why = append(names, t.String()), step.Unread
 			}
 		}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -44,15 +45,11 @@ func standing(r result.Triage) (lines []string) {
 		}
 	}
 	for _, n := range r.Newest {
-		product, has := "Terraform", "could not be judged"
+		product := "Terraform"
 		if n.Release.IsTofu() {
 			product = "OpenTofu"
 		}
-		if n.Verdict == result.Bug {
-			has = "has it"
-		} else if n.Verdict == result.OK {
-			has = "does not have it"
-		}
+		has := cmp.Or(map[result.Verdict]string{result.Bug: "has it", result.OK: "does not have it"}[n.Verdict], "could not be judged")
 		lines = append(lines, fmt.Sprintf("The newest %s, %s, %s.", product, n.Release.Version(), has))
 	}
 	return lines

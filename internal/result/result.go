@@ -196,3 +196,11 @@ func Refuse(evidence *Result, format string, args ...any) error {
 
 func (r *Refusal) Error() string { return r.Err.Error() }
 func (r *Refusal) Unwrap() error { return r.Err }
+
+// StepAt returns what the program on a line did, if it ran.
+func (r Result) StepAt(line int) (Step, bool) {
+	if i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Line == line }); i >= 0 {
+		return r.Steps[i], true
+	}
+	return Step{}, false
+}

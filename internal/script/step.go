@@ -129,7 +129,7 @@ func (s Step) Path(name string) string {
 // Bare returns the line without its conditions.
 func (s Step) Bare() string {
 	s.Conditions = nil
-	return s.Line.String()
+	return s.String()
 }
 
 var jobRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)

@@ -53,7 +53,7 @@ func (m *machine) runTestscript(from int) error {
 	default:
 		m.Failure = &Failure{Kind: observe.KindFile, Message: stockMessage(t.log, path)}
 	}
-	return nil
+	return nil //nolint:nilerr // a line that failed is the script's outcome, and no error of the run
 }
 
 // translate returns the script for testscript. Each line starts with a condition that tells the

@@ -36,11 +36,12 @@ type witness struct {
 // at returns what a line did in the witness's first run.
 func (w *witness) at(line int) (observe.Step, bool) { return stepAt(w.runs[0], line) }
 
+// stepAt returns what a line did in a survey that could be observed.
 func stepAt(r result.Result, line int) (observe.Step, bool) {
-	if i := slices.IndexFunc(r.Steps, func(s observe.Step) bool { return s.Line == line }); i >= 0 && r.Verdict == result.OK {
-		return r.Steps[i], true
+	if r.Verdict != result.OK {
+		return observe.Step{}, false
 	}
-	return observe.Step{}, false
+	return r.StepAt(line)
 }
 
 // showing returns the step of each run that shows a clue.

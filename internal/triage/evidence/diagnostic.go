@@ -35,7 +35,7 @@ func reason(d observe.Diagnostic) []clause {
 	return nil
 }
 
-func wordsOf(clauses []clause) []string { return clause(slices.Concat(clauses...)).words() }
+func wordsOf(clauses []clause) []string { return slices.Concat(clauses...).words() }
 
 // agrees reports whether a run's diagnostic is one that the report has pasted, perhaps cut short, with
 // other names, or in the words of a release nearby.
@@ -128,7 +128,10 @@ func (e *Evidence) errors(step observe.Step) (clues []Clue) {
 			clues = append(clues, c)
 		}
 	}
-	return clues
+	// What any incomplete configuration says tells least.
+	isCommon := func(c Clue) bool { return namesRE.MatchString(c.Diagnostic.Summary) }
+	common := slices.DeleteFunc(slices.Clone(clues), func(c Clue) bool { return !isCommon(c) })
+	return append(slices.DeleteFunc(clues, isCommon), common...)
 }
 
 // namesCycle reports whether the report speaks of a cycle, which is an error that one word names.

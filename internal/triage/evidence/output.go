@@ -212,7 +212,7 @@ func (e *Evidence) outputs(steps []observe.Step, config string) []Clue {
 	case !complete:
 		return nil
 	}
-	clues := append(others, e.quotedValues(all)...)
+	clues := slices.Concat(others, e.quotedValues(all))
 	if last := steps[len(steps)-1]; e.WantsError && !e.Fails && !slices.ContainsFunc(steps, observe.Step.Failed) {
 		// Output shows that this is the reporter's run. Without any, success is what a draft that lacks the bug gives too.
 		return append([]Clue{{Kind: Success, Step: last, Weak: len(clues) == 0}}, clues...)
