@@ -32,7 +32,7 @@ func (t *triage) explain(in intake.Input) error {
 		ask("Which configuration shows it? Please paste the .tf files, as small as you can make them, and the commands that you ran.")
 		return nil
 	}
-	a := t.attempts[max(0, slices.IndexFunc(t.attempts, func(a *attempt) bool { return t.ran(a) && !a.invents() }))]
+	a := t.attempts[max(0, slices.IndexFunc(t.attempts, func(a *attempt) bool { return t.ran(a) && !a.invents() && !a.varied && a.trait == nil }))]
 	r.Repairs, r.Assumed, r.Tried = a.repaired(), a.assumed(), t.summary()
 	switch line, errs := t.obstacle(a); {
 	case t.ran(a):
@@ -90,6 +90,9 @@ func (t *triage) summary() (tried []string) {
 	slices.SortFunc(releases, release.CompareBuilds)
 	tried = append(tried, fmt.Sprintf("%s of the report, in %s on %s", text.Count(len(readings), "reading"), text.Count(runs, "run"),
 		text.List(release.Names(releases), "and")))
+	if reported := t.result.Reported; !reported.IsZero() && !slices.Contains(releases, reported) {
+		tried = append(tried, fmt.Sprintf("not the reported release, %s, which was not available; the bug may be in no other", reported))
+	}
 	if variants > 0 {
 		tried = append(tried, text.Count(variants, "variation")+" of the steps")
 	}

@@ -175,9 +175,9 @@ func (s *search) varyTraits(ctx context.Context, _ []*draft.Draft) error {
 		}
 		// The real schema may be that of a version which has lost what the bug needs.
 		if a.draft.RealSchemas {
-			c := candidate{draft: a.draft.Clone(), repairs: a.repairs}
+			c := candidate{draft: a.draft.Clone(), repairs: a.repairs, trait: &vary.Trait{Note: "the provider's types are as their use implies"}}
 			c.draft.RealSchemas = false
-			if err := s.look(ctx, c, a.target, "the stand-ins' types are inferred", usualRuns); err != nil {
+			if err := s.look(ctx, c, a.target, c.trait.Note, usualRuns); err != nil {
 				return err
 			}
 		}

@@ -119,6 +119,12 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 			result.Unreproduced, "empty folder"},
 		"a plan with another value": {`output "a" { value = 1 + 1 }`,
 			"### Actual Behavior\n```\nChanges to Outputs:\n  + a = 3\n```\n### Steps to Reproduce\n1. `terraform plan`", result.Unreproduced, "empty folder"},
+		"JSON that has all but the line that matters": {`resource "terraform_data" "a" {}`,
+			"### Expected Behavior\n`after_unknown` has the id.\n### Actual Behavior\n```\n\"before\": null,\n\"after\": {\n},\n\"after_unknown\": {}\n```\n" +
+				"### Steps to Reproduce\n1. `terraform plan -out=p`\n2. `terraform show -json p`", result.Unreproduced, "empty folder"},
+		"an error that is right for another command": {`output "a" { value = file(terraform_data.a.id) }` + "\n" + `resource "terraform_data" "a" {}`,
+			"### Actual Behavior\nIt should wait for the apply.\n```\nError: Invalid function argument\n```\n### Steps to Reproduce\n1. `terraform validate`",
+			result.Unreproduced, "empty folder"},
 		"a step that cannot be made": {`resource "terraform_data" "a" {}`,
 			"### Actual Behavior\nIt is gone.\n### Steps to Reproduce\n1. `terraform apply`\n2. wait for the nightly job\n3. `terraform plan`",
 			result.Unreproduced, "wait for the nightly job"},
@@ -130,6 +136,15 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 				t.Errorf("got %+v", r)
 			}
 		})
+	}
+}
+
+func TestAConsoleSessionInProseIsRun(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, report(t, `locals { a = ["x"] }`,
+		"### Expected Behavior\n> local.a == tolist(local.a)\ntrue\n### Actual Behavior\n> length(local.a)\n1\n\n> local.a == tolist(local.a)\nfalse\n"), "1.9.8")
+	if bug == nil || r.Shows != "prints: false" {
+		t.Errorf("got %+v", r)
 	}
 }
 

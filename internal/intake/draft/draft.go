@@ -53,6 +53,9 @@ type Draft struct {
 	// RealSchemas has each provider that Schema lacks asked for its schema.
 	RealSchemas bool
 
+	// cutSchemas holds what has been cut from real schemas, which takes a second for a large one. Clones share it.
+	cutSchemas map[string][]byte
+
 	usage    *infer.Usage
 	notes    []string
 	unlisted int
@@ -97,8 +100,11 @@ type Check struct {
 	Expected, Actual string
 }
 
-// Clone returns a copy of a draft that has not been built, to try something on.
+// Clone returns a copy of a draft that has not been built, to try something on. Clones are built one at a time.
 func (d *Draft) Clone() *Draft {
+	if d.cutSchemas == nil {
+		d.cutSchemas = map[string][]byte{}
+	}
 	c := *d
 	c.Files, c.Steps, c.Versions, c.notes = nil, slices.Clone(d.Steps), maps.Clone(d.Versions), slices.Clone(d.notes)
 	for _, f := range d.Files {

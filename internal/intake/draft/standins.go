@@ -78,17 +78,21 @@ func (d *Draft) declare(ctx context.Context, remote []tfconfig.Need) error {
 func (d *Draft) fetchSchema(ctx context.Context, need tfconfig.Need, o *infer.Options) (origin string) {
 	wanted := d.version(need)
 	version, err := d.Store.NearestSchema(ctx, need, wanted)
-	var data []byte
-	if err == nil {
+	key := fmt.Sprint(need.Source, version, d.usage.Used(need.Source))
+	data := d.cutSchemas[key]
+	if err == nil && data == nil {
 		data, err = d.Store.ProviderSchema(ctx, need.Source, version)
 	}
 	var schemas map[string]*tfjson.ProviderSchema
 	if err == nil {
-		_, schemas, err = d.cutSchema(data, need)
+		data, schemas, err = d.cutSchema(data, need)
 	}
 	if err != nil {
 		d.Notef("the schema of %s cannot be had, so it is inferred: %v", need.Source, err)
 		return ""
+	}
+	if d.cutSchemas != nil {
+		d.cutSchemas[key] = data
 	}
 	_, unmet := tfconfig.ChooseVersions([]string{version}, need.Constraints)
 	if unmet != "" || (wanted != "" && version != wanted) {

@@ -11,6 +11,7 @@ package infer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -70,6 +71,18 @@ func Read(model *tfconfig.Model) *Usage {
 		}
 	}
 	return u
+}
+
+// Used returns a text that is the same for two configurations just if Uses is, for a provider.
+func (u *Usage) Used(provider tfconfig.Source) string {
+	var all []string
+	for key := range u.types {
+		if key.provider == provider {
+			all = append(all, fmt.Sprint(key))
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(all, " ")
 }
 
 // Uses reports whether the configuration or its state has a type or a function of a provider.

@@ -97,16 +97,36 @@ func ReadAccount(title, body string, comments []string) (Account, error) {
 // part returns some sections. What reads as variable values in them may as well be outputs.
 func (r *report) part(sections ...markdown.Section) (p Part) {
 	for _, section := range sections {
-		outputs := r.outputs(section)
-		p.Code, p.Prose = append(p.Code, outputs[:len(outputs)-1]...), p.Prose+outputs[len(outputs)-1]
-	}
-	for _, it := range r.items {
-		isShown := it.piece != nil && (!holdsFiles(it.section) || it.piece.isGenerated() || (it.piece.kind == values && it.piece.name == ""))
-		if isShown && slices.Contains(sections, it.section) {
-			p.Code = append(p.Code, it.piece.text)
+		var prose strings.Builder
+		for _, it := range r.items {
+			switch {
+			case it.section != section, it.command != nil:
+			case it.code != "":
+				rest, _ := withoutTyped(it.code)
+				p.Code = append(p.Code, tidy(rest, false))
+			case it.piece == nil:
+				prose.WriteString(it.prose + "\n")
+			case !holdsFiles(it.section), it.piece.isGenerated(), it.piece.kind == values && it.piece.name == "":
+				p.Code = append(p.Code, it.piece.text)
+			}
 		}
+		rest, answers := withoutTyped(prose.String())
+		p.Prose, p.Code = p.Prose+tidy(rest, true), append(p.Code, answers...)
 	}
 	return p
+}
+
+// withoutTyped takes out of a text what was typed into a console, and also returns the line after each.
+func withoutTyped(text string) (rest string, answers []string) {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if m := promptedRE.FindStringSubmatch(line); m != nil && isExpression(strings.TrimSpace(m[1])) {
+			if lines[i] = ""; i+1 < len(lines) && !promptedRE.MatchString(lines[i+1]) {
+				answers = append(answers, lines[i+1])
+			}
+		}
+	}
+	return strings.Join(lines, "\n"), answers
 }
 
 func (a *Account) addReleases(text string, tofu bool) {

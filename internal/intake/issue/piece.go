@@ -118,7 +118,7 @@ func newPiece(name, text string) *piece {
 	switch {
 	case !ok && (!startsBlock || planRE.MatchString(text)):
 		return nil
-	case has("run", "mock_provider", "variables"):
+	case has("run", "mock_provider", "variables", "override_module", "override_resource", "override_data"):
 		p.kind = test
 	case startsBlock, has("resource", "data", "module", "output", "variable", "locals", "provider", "terraform"):
 		p.kind = config

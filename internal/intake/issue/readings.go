@@ -21,6 +21,8 @@ type reading struct {
 	versionsAre versions
 	// only, unless it is 0, is the number of the one block of configuration to take, with the modules that it calls.
 	only int
+	// evaluates types the expressions that the prose speaks of into a console, after the steps.
+	evaluates bool
 	// everySection also takes the configuration under the actual and the expected behaviour.
 	everySection bool
 }
@@ -86,6 +88,7 @@ func Readings(blank *draft.Draft, body string, comments []string) (drafts []*dra
 			drafts = append(drafts, d)
 		}
 	}
+	try(blank, body, reading{loose: true, evaluates: true}, "the expressions that the report speaks of are typed into a console")
 	for n := 1; n <= mostBlocks; n++ {
 		try(blank, body, reading{loose: true, only: n}, fmt.Sprintf("only block %d of the report's configuration is used", n))
 	}
@@ -209,7 +212,8 @@ var (
 // isExpression reports whether a text is an expression that does more than name something.
 func isExpression(s string) bool {
 	_, parses := parse("x = " + s + "\n")
-	return parses && strings.ContainsAny(s, `([{"?=+*/%-.`) && !shell.Starts(s) && !fileNameRE.MatchString(s+" ") || (parses && callRE.MatchString(s))
+	isOther := shell.Starts(s) || fileNameRE.MatchString(s+" ") || strings.HasPrefix(s, "[!") // the last is a quote's label, such as [!TIP]
+	return parses && (callRE.MatchString(s) || (strings.ContainsAny(s, `([{"?=+*/%-.`) && !isOther))
 }
 
 // expressionsIn returns the expressions in the input of a console, each on one line.
@@ -232,7 +236,7 @@ func (r *report) findConsole() {
 		if it.section == markdown.Expected || it.section == markdown.Context {
 			continue
 		}
-		for _, m := range promptedRE.FindAllStringSubmatch(it.code, 20) {
+		for _, m := range promptedRE.FindAllStringSubmatch(it.code+it.prose, 20) {
 			prompted = append(prompted, strings.TrimSpace(m[1]))
 		}
 		if code := strings.TrimSpace(it.code); callRE.MatchString(code) {
@@ -243,8 +247,11 @@ func (r *report) findConsole() {
 				loose = append(loose, code)
 			}
 		}
+		if it.section == markdown.Actual && r.evaluates {
+			loose = append(loose, strings.TrimSuffix(typedRE.FindString(it.prose), "."))
+		}
 	}
-	if len(prompted) == 0 && !hasConfig {
+	if len(prompted) == 0 && (!hasConfig || r.evaluates) {
 		prompted = loose
 	}
 	for _, e := range prompted {

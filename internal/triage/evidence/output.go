@@ -80,8 +80,8 @@ func units(output string) (all []unit) {
 			all, open = append(all, u), strings.ContainsAny(line[len(line)-1:], "[{(")
 		}
 	}
-	for i := range all {
-		all[i].bare = bare(all[i].text)
+	for i, u := range all {
+		all[i].bare, all[i].routine = bare(u.text), u.routine || strings.ContainsAny(u.text[len(u.text)-1:], "[{(")
 	}
 	return all
 }
@@ -127,7 +127,7 @@ func Pattern(printed string) string {
 	return `(?m)(^|[^\w.-])` + pattern
 }
 
-// pastedUnits returns the statements of the output that the report shows. Outside the actual behaviour,
+// pastedUnits returns the statements of the output that the report shows and does not expect. Outside the actual behaviour,
 // a block counts only if that has none.
 func (e *Evidence) pastedUnits() (all []unit) {
 	for _, p := range e.parts[:2] {
@@ -143,7 +143,8 @@ func (e *Evidence) pastedUnits() (all []unit) {
 			break
 		}
 	}
-	return all
+	wanted := units(strings.Join(e.expected.Code, "\n\n"))
+	return slices.DeleteFunc(all, func(u unit) bool { return slices.ContainsFunc(wanted, func(o unit) bool { return o.bare == u.bare }) })
 }
 
 // A place is the output of a step, or a file that it wrote.
@@ -169,19 +170,12 @@ func places(steps []observe.Step) (all []place) {
 // outputs finds the pasted output in a run. Nothing says which line of it is the wrong one, unless the
 // expected behaviour contradicts some. So otherwise the run must show every line that it could.
 func (e *Evidence) outputs(steps []observe.Step, config string) []Clue {
-	var wanted []unit
-	for _, code := range e.expected.Code {
-		wanted = append(wanted, units(code)...)
-	}
-	all := places(steps)
+	wanted, all := units(strings.Join(e.expected.Code, "\n\n")), places(steps)
 	var contradicted, others []Clue
 	complete := true
 	hasState := slices.ContainsFunc(steps[:len(steps)-1], func(s observe.Step) bool { return s.Subcommand == "apply" || s.Subcommand == "import" })
 	for _, u := range e.pastedUnits() {
 		sameKey, same := func(o unit) bool { return o.key == u.key }, func(o unit) bool { return o.bare == u.bare }
-		if slices.ContainsFunc(wanted, same) {
-			continue
-		}
 		isContradicted := slices.ContainsFunc(wanted, sameKey) || (e.WantsNoChanges && isChange(u) && (hasState || !u.routine))
 		// An earlier step may print the line rightly, so it counts in the last that speaks of its subject.
 		at := slices.IndexFunc(all, func(p place) bool { return u.key != "" && slices.ContainsFunc(p.units, sameKey) })
@@ -198,7 +192,7 @@ func (e *Evidence) outputs(steps []observe.Step, config string) []Clue {
 			continue
 		}
 		// A stand-in prints neither the ids nor the defaults of the real provider.
-		isOwn := u.key == "" || summaryRE.MatchString(u.text) || headingRE.MatchString(u.text) || text.Mentions(config, u.key)
+		isOwn := u.key == "" || summaryRE.MatchString(u.text) || headingRE.MatchString(u.text) || text.Mentions(config+"\n"+e.prose(), u.key)
 		if isOwn && !unstableRE.MatchString(u.text) {
 			if isContradicted {
 				return nil
@@ -225,13 +219,15 @@ func isChange(u unit) bool {
 	return !strings.HasPrefix(u.text, "No changes") && (u.key == "Plan:" || strings.HasPrefix(u.text, "# ") || strings.Contains(u.text, "hanged outside"))
 }
 
+// prose returns the reporter's own words about the behaviour.
+func (e *Evidence) prose() string { return e.Title + "\n" + e.parts[0].Prose + "\n" + e.expected.Prose }
+
 // rank says how likely a line is the one that is complained of: more so if the prose has its words.
 func (e *Evidence) rank(c Clue) int {
 	if c.Weak {
 		return -1
 	}
-	prose := words(e.Title + " " + e.parts[0].Prose + " " + e.expected.Prose)
-	return int(10*share(words(c.Text), prose)) + 5*strings.Count(c.Text, "# ")
+	return int(10*share(words(c.Text), words(e.prose()))) + 5*strings.Count(c.Text, "# ")
 }
 
 // quotedValues finds the values of a console or of outputs that the prose quotes, as in "it returns `null`".
