@@ -207,7 +207,9 @@ func (f *triageFolder) finish(r *result.Triage) error {
 		f.progress.Warn(report.ScenarioCredentials(f.minimal.Scenario)...)
 		errs = append(errs, f.write(zipFile, export.New(f.minimal).WriteZip))
 	}
-	errs = append(errs, f.write(replyFile, func(w io.Writer) error { return render.Reply(w, *r) }))
+	if r.HasAnswer() {
+		errs = append(errs, f.write(replyFile, func(w io.Writer) error { return render.Reply(w, *r) }))
+	}
 	for _, name := range triageFiles() {
 		path := filepath.Join(f.dir, name)
 		switch _, err := os.Stat(path); {

@@ -16,6 +16,9 @@ func outcome(r result.Triage) string {
 	switch r.Outcome {
 	case result.Reproduced, result.Differs:
 	case result.Unreproduced:
+		if r.Unfinished {
+			return "Not reproduced so far."
+		}
 		return "Not reproduced."
 	case result.NeedsInformation:
 		return "This could not be run as it is."
@@ -48,6 +51,9 @@ func standing(r result.Triage) (lines []string) {
 		product := "Terraform"
 		if n.Release.IsTofu() {
 			product = "OpenTofu"
+		}
+		if r.IsLimited {
+			product += " that was tried"
 		}
 		has := cmp.Or(map[result.Verdict]string{result.Bug: "has it", result.OK: "does not have it"}[n.Verdict], "could not be judged")
 		lines = append(lines, fmt.Sprintf("The newest %s, %s, %s.", product, n.Release.Version(), has))

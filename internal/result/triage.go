@@ -42,6 +42,8 @@ type Triage struct {
 	// Answer holds the edges, or is nil. Newest holds the verdict on the newest release of each product.
 	Answer *Answer   `json:"-"`
 	Newest []Sighted `json:"newest"`
+	// IsLimited says that the user chose the releases, so that there may be newer ones.
+	IsLimited bool `json:"-"`
 	// Repairs are the changes that made it run, and Assumed the other guesses.
 	Repairs []string `json:"repairs"`
 	Assumed []string `json:"assumed"`
@@ -94,3 +96,6 @@ func (t Triage) WriteJSON(w io.Writer) error {
 		rangeJSON
 	}{Schema, t, edges.toJSON()})
 }
+
+// HasAnswer reports whether there is anything to reply: a scenario, or a search that came to its end.
+func (t Triage) HasAnswer() bool { return t.Outcome.HasScenario() || !t.Unfinished }

@@ -3,11 +3,14 @@ package triage
 import (
 	"context"
 	"math"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -146,7 +149,7 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 				return nil, err
 			}
 			isGood := func(w *witness) bool { return w.standing == good && (!later || c.isLater(w)) }
-			if !slices.ContainsFunc(c.witnesses, isGood) || (!later && !clue.IsFailure() && !c.othersAgree(clue)) {
+			if !slices.ContainsFunc(c.witnesses, isGood) || (!later && !clue.IsFailure() && !c.isLikeliest(clue)) {
 				continue
 			}
 			if f, err := c.write(ctx, clue); f != nil || err != nil {
@@ -156,12 +159,13 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 	}
 	// Every release shows it. If that may be right, what is wrong may lie beside it.
 	clue := a.clues[0]
-	if clue.Kind == evidence.Output || (clue.Kind == evidence.Error && t.evidence.AboutSecret) {
+	hasSecrets := strings.Contains(a.config(), "sensitive") || strings.Contains(a.config(), "ephemeral")
+	if clue.Kind == evidence.Output || (clue.Kind == evidence.Error && hasSecrets) {
 		if f, err := c.byDifference(ctx, clue.Kind == evidence.Error); f != nil || err != nil {
 			return f, err
 		}
 	}
-	if clue.Weak {
+	if a.isDoubted = a.mayLack(clue); a.isDoubted || clue.Weak {
 		return nil, nil //nolint:nilnil // no finding is an answer
 	}
 	if err := c.judge(ctx, clue); err != nil {
@@ -170,9 +174,18 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 	return c.write(ctx, clue)
 }
 
-// othersAgree reports whether a clue that only earlier releases lack is still the likeliest: an old
+// mayLack reports whether an error may come from what the report left out, or from what was made up for it.
+func (a *attempt) mayLack(clue evidence.Clue) bool {
+	if clue.Kind != evidence.Error || clue.IsEvident() {
+		return false
+	}
+	g, _ := guess.Behind(a.program.Scenario, observe.Observation{Exit: 1, Diagnostics: []observe.Diagnostic{clue.Diagnostic}})
+	return clue.MayBeAGap() || a.gap != "" || a.invents() || path.Base(g.File) == guess.VariablesFile
+}
+
+// isLikeliest reports whether a clue that only earlier releases lack is still the likeliest: an old
 // release differs in many ways, so it must be the clue that the report points to most.
-func (c *contrast) othersAgree(clue evidence.Clue) bool {
+func (c *contrast) isLikeliest(clue evidence.Clue) bool {
 	return !clue.Weak && clue.String() == c.clues[0].String()
 }
 

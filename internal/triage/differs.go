@@ -20,7 +20,7 @@ import (
 // that shows something which no run did is not reproduced, whatever else differs.
 func (t *triage) differs(ctx context.Context) (*finding, error) {
 	const most = 5
-	if t.evidence.NamesFailure() || t.evidence.WrongStatus != nil || (t.evidence.Wanted() != "" && !slices.ContainsFunc(t.attempts, func(a *attempt) bool { return len(a.clues) > 0 })) {
+	if t.evidence.NamesFailure() || t.evidence.AboutCost || t.evidence.WrongStatus != nil || (t.evidence.Wanted() != "" && !slices.ContainsFunc(t.attempts, func(a *attempt) bool { return len(a.clues) > 0 })) {
 		return nil, nil //nolint:nilnil // no finding is an answer
 	}
 	tried := 0
@@ -68,7 +68,8 @@ func (c *contrast) byDifference(ctx context.Context, onlySecrets bool) (*finding
 		}
 		for _, d := range change.Differences {
 			step, _ := c.bad.at(d.Line)
-			if (onlySecrets && d.Aspect != observe.Leaks) || !c.bearsOnReport(d) || !c.isSound(w, step, nil) {
+			isShownSecret := d.Aspect == observe.Leaks && (c.evidence.AboutSecret || strings.Contains(c.evidence.Happened(), d.Secret))
+			if (onlySecrets && !isShownSecret) || !c.bearsOnReport(d) || !c.isSound(w, step, nil) {
 				continue
 			}
 			if f, err := c.byLead(ctx, diff.Lead{Difference: d, Good: w.target, Bad: c.target}, step); f != nil || err != nil {
@@ -145,16 +146,24 @@ func (c *contrast) bearsOnReport(d observe.Difference) bool {
 		return says(`sensitiv|secret`)
 	case observe.Drifts:
 		return says(`drift|outside|refresh`)
-	case observe.Shows:
-		return says(`show|display|render|print|hid`)
 	case observe.Stores:
 		return says(`state|destroy|delet|remov|taint|depose|orphan`)
-	case observe.Plans, observe.Prints, observe.Writes:
-		return true
-	case observe.Values, observe.Rewording:
+	case observe.Shows:
+		return says(`show|display|render|hid`) && c.isSubject(d)
+	case observe.Plans:
+		return says(`replac|re-?creat|updat|destroy|delet|no changes`) || c.isSubject(d)
+	case observe.Prints, observe.Writes, observe.Values, observe.Rewording:
 	}
-	return observe.IsOutput(d.Address) || slices.ContainsFunc(nameRE.FindAllString(d.Path, -1), func(name string) bool {
-		return text.Mentions(report, name) || text.Mentions(c.config(), name)
+	return c.isSubject(d)
+}
+
+var subjectRE = regexp.MustCompile(`(?m)^\s*(?:resource|output) `)
+
+// isSubject reports whether the report names what differs, or has nothing else that could.
+func (c *contrast) isSubject(d observe.Difference) bool {
+	report := c.evidence.Text()
+	return len(subjectRE.FindAllString(c.config(), 2)) < 2 || slices.ContainsFunc(nameRE.FindAllString(d.Subject, -1), func(name string) bool {
+		return !slices.Contains([]string{"output", "module", "data", "terraform"}, name) && text.Mentions(report, name)
 	})
 }
 

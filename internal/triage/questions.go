@@ -33,8 +33,16 @@ func (t *triage) explain(in intake.Input) error {
 		return nil
 	}
 	a := t.attempts[max(0, slices.IndexFunc(t.attempts, func(a *attempt) bool { return t.ran(a) && !a.invents() && !a.varied && a.trait == nil }))]
+	if i := slices.IndexFunc(t.attempts, (*attempt).isSure); i >= 0 {
+		a = t.attempts[i]
+	}
 	r.Repairs, r.Assumed, r.Tried = a.repaired(), a.assumed(), t.summary()
 	switch line, errs := t.obstacle(a); {
+	case a.isDoubted:
+		ask("%s gives the reported error, but on every release, as it would if the report only left something out. "+
+			"Can you paste all the files that it reads, with any .tfvars?", a.clues[0].Step.Command)
+	case a.isSure():
+		t.note("On %s, %s %s. But no scenario that was tried has just that as its bug.", a.target, a.clues[0].Step.Command, observe.Mask(a.clues[0].String()))
 	case t.ran(a):
 		r.Outcome = result.Unreproduced
 	case len(errs) > 0:
@@ -99,7 +107,7 @@ func (t *triage) summary() (tried []string) {
 	if traits > 0 {
 		tried = append(tried, text.Count(traits, "variation")+" of the stand-in provider")
 	}
-	if wanted := t.evidence.Wanted(); wanted != "" {
+	if wanted := t.evidence.Wanted(); wanted != "" && !slices.ContainsFunc(t.attempts, (*attempt).isSure) {
 		tried = append(tried, "none showed "+wanted)
 	}
 	return tried

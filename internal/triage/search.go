@@ -21,14 +21,14 @@ const (
 	lastRuns  = 8
 )
 
-// errFound ends the search.
-var errFound = errors.New("found")
+// errDone ends the search.
+var errDone = errors.New("done")
 
 // A search is the state of the look for the bug.
 type search struct {
 	*triage
 	found *finding
-	// doubts counts the weak clues that have been followed up.
+	// doubts counts the clues that have been followed up though only a good release could bear them out.
 	doubts int
 }
 
@@ -39,7 +39,7 @@ func (t *triage) find(ctx context.Context, readings []*draft.Draft) (*finding, e
 		return nil, nil //nolint:nilnil // no finding is an answer
 	}
 	for _, stage := range []func(context.Context, []*draft.Draft) error{s.read, s.varySteps, s.varyTraits, s.persist} {
-		if err := stage(ctx, readings); errors.Is(err, errFound) {
+		if err := stage(ctx, readings); errors.Is(err, errDone) {
 			return s.found, nil
 		} else if err != nil {
 			return nil, err
@@ -48,7 +48,7 @@ func (t *triage) find(ctx context.Context, readings []*draft.Draft) (*finding, e
 	return t.differs(ctx)
 }
 
-// look tries a candidate on a release, and ends with errFound if that gives a finding.
+// look tries a candidate on a release, and ends with errDone if that settles the search.
 func (s *search) look(ctx context.Context, c candidate, on runner.Target, what string, runs int) error {
 	a, err := s.try(ctx, c, on)
 	if a == nil || err != nil {
@@ -66,13 +66,18 @@ func (s *search) repeat(ctx context.Context, a *attempt, what string, runs int) 
 	}
 	s.say("%s on %s: %s", text.Plain(what), a.target, text.Plain(s.describe(a)))
 	const mostDoubts = 3
-	if len(a.clues) == 0 || (!a.isSure() && s.doubts == mostDoubts) {
+	if len(a.clues) == 0 {
 		return nil
-	} else if !a.isSure() {
+	}
+	inDoubt := !a.isSure() || a.mayLack(a.clues[0])
+	if inDoubt && s.doubts == mostDoubts {
+		return nil
+	} else if inDoubt {
 		s.doubts++
 	}
-	if s.found, err = s.contrast(ctx, a); s.found != nil {
-		return errFound
+	// If no scenario could be made of a clue beyond doubt, the same on another release would be no better.
+	if s.found, err = s.contrast(ctx, a); s.found != nil || (err == nil && !inDoubt) {
+		return errDone
 	}
 	return err
 }

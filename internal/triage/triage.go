@@ -15,7 +15,6 @@ package triage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/intake"
@@ -83,7 +82,7 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 	if err := t.chooseReleases(ctx); err != nil {
 		return t.result, err
 	}
-	t.result.Outcome = result.NeedsInformation
+	t.result.Outcome, t.result.IsLimited = result.NeedsInformation, !o.Versions.IsZero()
 	if in.Thread != nil {
 		t.result.Known = known.Match(ctx, r, t.Known, t.evidence, t.result.Reported.Release, t.available)
 	}
@@ -95,14 +94,19 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 	}
 	if bug != nil && err == nil {
 		err = t.answer(ctx, bug)
-	} else if bug == nil {
-		err = errors.Join(err, t.explain(in))
+	} else if err == nil {
+		err = t.explain(in)
 	}
-	if ctx.Err() != nil {
-		t.result.Unfinished, err = true, nil
+	if ctx.Err() != nil && err != nil {
+		if t.result.Unfinished, err = true, nil; bug == nil {
+			t.result.Outcome = result.Unreproduced
+		}
 	}
 	if t.Anonymize { // these quote the user's names
 		t.result.Repairs, t.result.Assumed, t.result.Step, t.result.Shows, t.result.Instead = nil, nil, "", "", ""
+		if bug == nil {
+			t.result.Questions, t.result.Notes, t.result.Tried = nil, nil, t.result.Tried[:min(1, len(t.result.Tried))]
+		}
 	}
 	return t.result, err
 }

@@ -125,6 +125,12 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 		"an error that is right for another command": {`output "a" { value = file(terraform_data.a.id) }` + "\n" + `resource "terraform_data" "a" {}`,
 			"### Actual Behavior\nIt should wait for the apply.\n```\nError: Invalid function argument\n```\n### Steps to Reproduce\n1. `terraform validate`",
 			result.Unreproduced, "empty folder"},
+		"a plan that differs only in the order of a replacement": {"variable \"v\" {}\nresource \"terraform_data\" \"a\" {\n  triggers_replace = var.v\n" +
+			"  lifecycle { create_before_destroy = true }\n}", "### Actual Behavior\n```\n# terraform_data.a must be replaced\n-/+ resource \"terraform_data\" \"a\" {\n```\n" +
+			"### Steps to Reproduce\n1. `terraform apply -var v=1`\n2. `terraform plan -var v=2`", result.Unreproduced, "empty folder"},
+		"a file that the reporter has": {`output "a" { value = file("key.pub") }`,
+			"### Actual Behavior\n```\nError: Invalid function argument\n\nInvalid value for \"path\" parameter: no file exists at \"key.pub\"\n```",
+			result.NeedsInformation, "all the files"},
 		"a step that cannot be made": {`resource "terraform_data" "a" {}`,
 			"### Actual Behavior\nIt is gone.\n### Steps to Reproduce\n1. `terraform apply`\n2. wait for the nightly job\n3. `terraform plan`",
 			result.Unreproduced, "wait for the nightly job"},
@@ -133,6 +139,24 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 			t.Parallel()
 			r, bug := untilBug(t, report(t, c.config, c.rest), "1.9.8,1.15.5")
 			if bug != nil || r.Outcome != c.outcome || !strings.Contains(strings.Join(r.Questions, "\n"), c.asks) {
+				t.Errorf("got %+v", r)
+			}
+		})
+	}
+}
+
+// In both, the pasted error is right, and the good release gives it too.
+func TestTheBugMayLieBesideTheError(t *testing.T) {
+	for name, c := range map[string]struct{ config, rest, versions string }{
+		"the exit status": {"locals {}", "### Actual Behavior\n```\nError: Failed to read variables file\n$ echo $?\n0\n```\n" +
+			"### Steps to Reproduce\n1. `terraform plan -var-file=absent.tfvars`", "1.15.5,1.14.9"},
+		"a secret": {"variable \"pin\" {\n  sensitive = true\n  validation {\n    condition = can(tonumber(var.pin))\n    error_message = \"Only digits.\"\n  }\n}",
+			"### Actual Behavior\n```\nError: Invalid value for variable\n\n  on main.tf line 1:\n    │ var.pin is \"12ab\"\n\nOnly digits.\n```\n" +
+				"### Steps to Reproduce\n1. `terraform plan -var pin=12ab`", "1.11.2,1.13.5"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if r, bug := untilBug(t, report(t, c.config, c.rest), c.versions); bug == nil || verdictsOn(t, bug, c.versions) != "bug ok" {
 				t.Errorf("got %+v", r)
 			}
 		})
@@ -165,8 +189,9 @@ module "empty" {
 }
 output "fails" { value = element([], length(terraform_data.a.output)) }`,
 		"### Actual Behavior\n```\nError: Error in function call\n\nCall to function \"element\" failed: cannot use element function with an empty list.\n```"), "1.9.8")
-	if bug == nil {
-		t.Fatalf("no scenario: %+v", r)
+	// With so much made up, and no good release, the error proves nothing.
+	if bug != nil || !strings.Contains(strings.Join(r.Questions, ""), "gives the reported error") {
+		t.Fatalf("got %+v", r)
 	}
 	repairs := strings.Join(r.Repairs, "\n")
 	for _, want := range []string{"var.size", "local.tags", "module.net.id", "terraform_data.other", "motd.txt", "triggers_replace", "removed ..."} {
@@ -180,7 +205,7 @@ func TestAReportedDiagnosticIsNeverRepaired(t *testing.T) {
 	t.Parallel()
 	r, bug := untilBug(t, report(t, `output "a" { value = [var.meant, var.forgotten] }`,
 		"### Actual Behavior\n```\nError: Reference to undeclared input variable\n\nAn input variable with the name \"meant\" has not been declared.\n```"), "1.9.8")
-	if bug == nil || !slices.Equal(r.Repairs, []string{"declared var.forgotten"}) {
+	if bug != nil || r.Outcome != result.NeedsInformation || !slices.Equal(r.Repairs, []string{"declared var.forgotten"}) {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -44,6 +44,8 @@ type Claims struct {
 	// AboutMessage says that the complaint is how an error is worded, AboutWarning that it is a warning,
 	// and AboutSecret that it is a secret which is shown.
 	AboutMessage, AboutWarning, AboutSecret bool
+	// AboutOrder says that it is the order of operations, and AboutCost that it is time or memory. No comparison sees those.
+	AboutOrder, AboutCost bool
 	// WrongStatus is the exit status that is complained of, or nil.
 	WrongStatus *int
 }
@@ -52,6 +54,8 @@ var (
 	flakyRE = regexp.MustCompile(`(?i)\b(?:sometimes|intermittent|random(?:ly)?\s|flak[ey]|sporadic|occasional|non-?deterministic|` +
 		`race\b|racy|now and then|few (?:tries|times|runs|attempts)|(?:several|multiple) (?:times|runs)|not always|inconsistently)`)
 	wordingRE = regexp.MustCompile(`(?i)\b(?:misleading|confusing|unclear|unhelpful|cryptic|(?:clear(?:er)?|helpful|meaningful|better|useful) (?:error|message))\b`)
+	orderRE   = regexp.MustCompile(`(?i)\border|\b(?:destroy|delet|creat)\w* (?:\w+ ){0,2}(?:before|first)\b|\bparallel`)
+	costRE    = regexp.MustCompile(`(?i)\b(?:slow|minutes|memory|performance|cpu)`)
 	warnRE    = regexp.MustCompile(`(?i)\bwarn|\bdeprecat`)
 	statusRE  = regexp.MustCompile(`(?i)(?:exit(?:s|ed|ing)?|exit[ -]?code|return code|\brc|\$\?)\b(?: \w+){0,3}[ :=\x60"]+(\d{1,3})\b|\$\?\s*\n(\d{1,3})\b`)
 	// statusWordRE finds that the expected behaviour speaks of an exit status at all.
@@ -159,16 +163,18 @@ func (a *Account) claims() Claims {
 		Flaky:      flakyRE.MatchString(complaint + a.Elsewhere.Prose + a.Later.Prose),
 		WantsError: expectsError(expected), WantsNoChanges: noChangesRE.MatchString(expected),
 		AboutMessage: wordingRE.MatchString(complaint), AboutWarning: warnRE.MatchString(complaint),
+		AboutOrder: orderRE.MatchString(complaint), AboutCost: costRE.MatchString(complaint),
 		AboutSecret: leakRE.MatchString(complaint) || (secretRE.MatchString(complaint) && showsRE.MatchString(complaint)),
 	}
-	m := statusRE.FindStringSubmatch(actual + "\n" + strings.Join(a.Actual.Code, "\n"))
+	m := statusRE.FindStringSubmatch(actual + "\n" + strings.Join(a.Actual.Code, "\n") + "\n" + a.Title)
 	if m == nil {
 		return c
 	}
 	status, _ := strconv.Atoi(m[1] + m[2])
 	// A CI log ends with the status of any failure, which is no complaint.
-	failed := status != 0 && slices.ContainsFunc(a.Actual.Texts(), func(s string) bool { return len(observe.ReadPasted(s).Errors()) > 0 })
-	if status <= 2 && (statusWordRE.MatchString(a.Title+expected) || (status == 0 && c.WantsError)) && (!failed || statusWordRE.MatchString(a.Title)) {
+	hasError := slices.ContainsFunc(a.Actual.Texts(), func(s string) bool { return len(observe.ReadPasted(s).Errors()) > 0 })
+	isComplaint := statusWordRE.MatchString(a.Title) || (!hasError && statusWordRE.MatchString(expected))
+	if (status <= 2 && isComplaint) || (status == 0 && (hasError || c.WantsError || statusWordRE.MatchString(expected))) {
 		c.WrongStatus = &status
 	}
 	return c

@@ -230,7 +230,7 @@ func (r *report) nameUnnamed(wanted map[string]string, declared text.Set, varFil
 	}
 }
 
-var outputRE = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.)|[├└]──`)
+var outputRE = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.|(?:Terraform|OpenTofu) v\d)|[├└]──`)
 
 func isOutput(text string) bool { return outputRE.MatchString(text) }
 

@@ -13,7 +13,8 @@ var (
 	// namesRE matches the errors that any incomplete draft may give, so that their name must be the report's too.
 	namesRE = regexp.MustCompile(`^(?:Reference to undeclared|Unsupported (?:argument|block type)|Missing required argument|` +
 		`Unknown variable|Invalid (?:resource type|data source)|No value for required|Call to unknown function)`)
-	quotedNameRE = regexp.MustCompile(`"([\w-]+)"`)
+	missingFileRE = regexp.MustCompile(`no file exists|Failed to read|Unreadable module|Module not`)
+	quotedNameRE  = regexp.MustCompile(`"([\w-]+)"`)
 )
 
 // AdmitsBug reports whether an error says itself that it is a bug.
@@ -121,6 +122,8 @@ func (e *Evidence) errors(step observe.Step) (clues []Clue) {
 		}
 		c := Clue{Kind: Error, Step: step, Diagnostic: d, key: e.key(d, p)}
 		switch {
+		case isShown && step.Exit == 0: // the error is then right, and what is wrong is that the step passes
+			return []Clue{{Kind: Status, Step: step}}
 		case !isShown, slices.ContainsFunc(clues, func(other Clue) bool { return other.describes(d) }):
 		case len(inTitle) > 0, AdmitsBug(d):
 			return []Clue{c}

@@ -85,6 +85,11 @@ func (c Clue) IsEvident() bool {
 	return c.Kind == Crash || (c.Kind == Error && AdmitsBug(c.Diagnostic))
 }
 
+// MayBeAGap reports whether the clue is an error that an excerpt gives by itself, for what it leaves out.
+func (c Clue) MayBeAGap() bool {
+	return c.Kind == Error && (namesRE.MatchString(c.Diagnostic.Summary) || missingFileRE.MatchString(c.Diagnostic.String()))
+}
+
 // In reports whether the same step of another run shows the clue.
 func (c Clue) In(step observe.Step) bool {
 	switch c.Kind {

@@ -26,7 +26,7 @@ type unit struct {
 var (
 	summaryRE = regexp.MustCompile(`^(?:(Plan:|Apply complete!|Destroy complete!)|(No changes)\.|(Success|Failure)!|(Import successful)!|` +
 		`(Note: Objects have changed outside|Changes to Outputs))`)
-	headingRE    = regexp.MustCompile(`^# (\S+) (?:\(.*\) )?(?:will|must|has|is tainted)\b|^(run ".*")\.\.\. (?:pass|fail|skip)`)
+	headingRE    = regexp.MustCompile(`^# (\S+) (?:\(.*\) )?(?:will|must|has|is tainted)\b|^(run ".*")\.\.\. (?:pass|fail|skip)|^(?:-/\+|\+/-) (resource .*) \{`)
 	assignmentRE = regexp.MustCompile(`^(?:[-+~] +)?("[^"]*"|[\w.-]+) *(?:=|:(?: |$))`)
 	// blockRE matches the line that opens a block in a plan, and progressRE one that tells how a run goes.
 	blockRE    = regexp.MustCompile(`^(?:[-+~<=/]+ +)?[\w-]+(?: "[^"]*")* \{\}?$`)
@@ -34,6 +34,7 @@ var (
 	// unstableRE matches what no other run would print: an id, a time, a path, or a part that was left out.
 	unstableRE = regexp.MustCompile(`[0-9a-f]{8}|\d{6}|\d\d:\d\d|\barn:|(?:^|[" ])/\w+/|\.\.\.|…|<[^>]*>|\*{3}|(?i:xxx|redacted)`)
 	createsRE  = regexp.MustCompile(`will be created$|^Plan: [1-9]\d* to add, 0 to change, 0 to destroy|= \(known after apply\)$`)
+	versionRE  = regexp.MustCompile(`^(?:(?:Terraform |OpenTofu )?v?\d+\.\d+\.\d+(?:-\w+)?$|on \w+_\w+$|\+ provider)`)
 	layoutRE   = regexp.MustCompile(`[\s,]+`)
 	spanRE     = regexp.MustCompile("`([^`\n]+)`|\"([^\"\n]+)\"")
 	productRE  = regexp.MustCompile(`Terraform|OpenTofu`)
@@ -62,7 +63,7 @@ func units(output string) (all []unit) {
 			// A plan that changes nothing says so in place of its numbers.
 			u.key = strings.NewReplacer("No changes", "Plan:", "Failure", "Success").Replace(u.key)
 		} else if m := headingRE.FindStringSubmatch(line); m != nil {
-			u.key = m[1] + m[2]
+			u.key = strings.Join(m[1:], "")
 		} else if m := assignmentRE.FindStringSubmatch(line); m != nil && !progressRE.MatchString(line) && !strings.HasPrefix(line, "Outputs:") {
 			u.key, u.text = strings.Trim(m[1], `"`), strings.TrimLeft(line, "-+~ ")
 		}
@@ -70,7 +71,7 @@ func units(output string) (all []unit) {
 		u.routine = u.routine || createsRE.MatchString(line)
 		isSentence := u.key == "" && !strings.ContainsAny(line[:min(1, len(line))], `"[{(-+~#`) && len(strings.Fields(line)) > 2
 		switch {
-		case line == "", prompted, isSentence, shell.Starts(line), strings.HasPrefix(line, ">"), strings.HasSuffix(line, ":") && u.key == "",
+		case line == "", prompted, isSentence, versionRE.MatchString(line), shell.Starts(line), strings.HasPrefix(line, ">"), strings.HasSuffix(line, ":") && u.key == "",
 			u.key == "" && (progressRE.MatchString(line) || blockRE.MatchString(line)):
 			open = false
 		case u.key == "" && open:
@@ -183,7 +184,7 @@ func (e *Evidence) outputs(steps []observe.Step, config string) []Clue {
 			at = slices.IndexFunc(all, func(p place) bool { return slices.ContainsFunc(p.units, same) })
 		}
 		if at >= 0 && slices.ContainsFunc(all[at].units, same) {
-			c := Clue{Kind: Output, Step: all[at].step, File: all[at].file, Text: all[at].units[slices.IndexFunc(all[at].units, same)].text, Weak: u.routine}
+			c := Clue{Kind: Output, Step: all[at].step, File: all[at].file, Text: all[at].units[slices.IndexFunc(all[at].units, same)].text, Weak: u.routine || (e.AboutOrder && !strings.Contains(u.text, "/"))}
 			if isContradicted {
 				c.Weak, contradicted = false, append(contradicted, c)
 			} else {

@@ -114,7 +114,7 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 }
 
 // commonRE matches the symptoms that many a sound run, or many an unrelated bug, prints too.
-var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range)`)
+var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range|panic in function implementation$)`)
 
 var nameRE = regexp.MustCompile(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
 
@@ -211,7 +211,8 @@ var endRE = regexp.MustCompile(`(?:<\s*|(\.\.))v?(\d+\.\d+\.\d+)|(\d+\.\d+\.\d+)
 func fixedIn(affected release.Set, reported release.Release, available []runner.Target) release.Release {
 	var all []release.Release
 	for _, x := range available {
-		all = append(all, x.Release)
+		first, _ := release.Parse(strings.Replace(x.Release.String(), x.Version(), x.Series()+".0", 1))
+		all = append(all, x.Release, first)
 	}
 	product := map[bool]string{true: "tofu@"}[reported.IsTofu()]
 	for _, m := range endRE.FindAllStringSubmatch(affected.String(), -1) {
