@@ -106,7 +106,7 @@ func (r *report) part(sections ...markdown.Section) (p Part) {
 			switch {
 			case it.section != section, it.command != nil:
 			case it.code != "":
-				rest, _ := withoutTyped(it.code)
+				rest, _ := r.withoutTyped(it.code)
 				p.Code = append(p.Code, tidy(rest, false))
 			case it.piece == nil:
 				prose.WriteString(it.prose + "\n")
@@ -114,20 +114,38 @@ func (r *report) part(sections ...markdown.Section) (p Part) {
 				p.Code = append(p.Code, it.piece.text)
 			}
 		}
-		rest, answers := withoutTyped(prose.String())
+		rest, answers := r.withoutTyped(prose.String())
 		p.Prose, p.Code = p.Prose+tidy(rest, true), append(p.Code, answers...)
 	}
 	return p
 }
 
 // withoutTyped takes out of a text what was typed into a console, and also returns the line after each.
-func withoutTyped(text string) (rest string, answers []string) {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
+// If the expected behaviour has some of the same expressions, the answers to the others are only context,
+// and go too.
+func (r *report) withoutTyped(text string) (rest string, answers []string) {
+	typedOn := func(line string) string {
 		if m := promptedRE.FindStringSubmatch(line); m != nil && isExpression(strings.TrimSpace(m[1])) {
-			if lines[i] = ""; i+1 < len(lines) && !promptedRE.MatchString(lines[i+1]) {
-				answers = append(answers, lines[i+1])
+			return strings.TrimSpace(m[1])
+		}
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	if !slices.ContainsFunc(lines, func(line string) bool { return typedOn(line) != "" }) {
+		return text, nil
+	}
+	expected := r.text(markdown.Expected)
+	isExpected := func(line string) bool { return typedOn(line) != "" && strings.Contains(expected, typedOn(line)) }
+	choosy, isContext := slices.ContainsFunc(lines, isExpected), false
+	for i, line := range lines {
+		if typedOn(line) == "" {
+			if isContext = isContext && strings.TrimSpace(line) != ""; isContext {
+				lines[i] = ""
 			}
+			continue
+		}
+		if lines[i], isContext = "", choosy && !isExpected(line); !isContext && i+1 < len(lines) && typedOn(lines[i+1]) == "" {
+			answers = append(answers, lines[i+1])
 		}
 	}
 	return strings.Join(lines, "\n"), answers
