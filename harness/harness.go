@@ -84,7 +84,8 @@ type Step struct {
 type Result struct {
 	Verdict Verdict
 	Cause   Cause
-	// Expected is OK or Bug, as the affected header predicts. It is empty if nothing was run.
+	// Expected is OK or Bug, as the affected header predicts. It is empty if nothing was run,
+	// or if the release is in the verdict-unknown header.
 	Expected Verdict
 	// Line is the line that failed, or 0. Message says why, or why the verdict is Skip or Error.
 	Line    int

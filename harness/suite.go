@@ -14,7 +14,8 @@ import (
 
 // Test runs the scenarios in and below dir on a matrix of releases, as parallel subtests named
 // scenario/release. A subtest fails on a bug outside the scenario's affected header, on an ok
-// inside it, and on any error. A reported release that no source has is skipped.
+// inside it, and on any error. On a release in its verdict-unknown header, a subtest logs the verdict,
+// and fails only if the run could not be carried out. A reported release that no source has is skipped.
 //
 // With -short, the scenarios are only read and checked, which needs no binaries.
 func Test(t *testing.T, dir string, options Options) {
@@ -74,6 +75,9 @@ func testJob(ctx context.Context, t *testing.T, r *runner.Runner, job runner.Job
 		t.Fatalf("not finished: %v", err)
 	case res.Verdict == result.Skip:
 		t.Skip(res.Message)
+	case res.Unknown && !res.Surprise():
+		t.Logf("%s, where the verdict is not known", res.Label())
+		return
 	case res.Verdict == result.Error:
 		t.Fatalf("%s: %s\n%s", job.Program.Path, res.Label(), render.Transcript(res))
 	case res.Surprise():

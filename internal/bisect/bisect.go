@@ -105,7 +105,7 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	if ctx.Err() != nil {
 		return search.Tally{}, ctx.Err()
 	}
-	res.Expected = "" // a bisect never reads the affected header
+	res.Expected, res.Unknown = "", false // a bisect never reads the affected header
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

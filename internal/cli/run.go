@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -17,8 +18,8 @@ type runOptions struct {
 	runFlags
 	outputFlags
 	matrixFlags
-	shard       string
-	fresh, keep bool
+	shard               string
+	fresh, keep, update bool
 }
 
 func runCommand() *cobra.Command {
@@ -44,11 +45,15 @@ and -v always run.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
 	flags.BoolVar(&o.keep, "keep", false, "keep each run's folder, and print how to get a shell in it")
+	flags.BoolVar(&o.update, "update", false, "correct each scenario's affected header to what was measured, and change nothing else")
 	flags.StringVar(&o.shard, "shard", "", "run only part `I/N` of the releases; merge joins the parts")
 	return cmd
 }
 
 func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
+	if o.update && (o.shard != "" || len(o.providers) > 0) {
+		return errors.New("--update cannot go with --shard or --provider: affected is about all releases, with the scenario's own providers")
+	}
 	programs, err := script.LoadAll(paths...)
 	if err != nil {
 		return err
@@ -93,7 +98,16 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		mode.Cache = runner.RefreshCache
 	}
 	if document.Results, err = s.RunAll(cmd.Context(), jobs, o.jobs, mode); err == nil {
+		var failed []error
+		for _, p := range programs {
+			if o.update {
+				failed = append(failed, updateAffected(s.Progress, p, document.Results))
+			}
+		}
 		err = o.write(cmd, document)
+		if notUpdated := errors.Join(failed...); notUpdated != nil {
+			err = &result.Refusal{Err: notUpdated}
+		}
 	}
 	o.remark(s.Progress, programs, document.Results)
 	return err

@@ -171,7 +171,7 @@ func Measured(p *script.Program, results []result.Result, comments ...string) (*
 	if slices.ContainsFunc(results, func(r result.Result) bool { return !r.Decided() }) {
 		headers = append(headers, "requires: "+judgeable(results))
 	}
-	headers = append(headers, "affected: "+result.Ranges(results, func(r result.Result) bool { return r.Verdict == result.Bug }))
+	headers = append(headers, "affected: "+result.Affected(release.Set{}, results))
 	var kept []string
 	for line := range strings.Lines(p.Script) {
 		comment, isComment := strings.CutPrefix(strings.TrimSpace(line), "# ")

@@ -147,7 +147,7 @@ func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) err
 			return err
 		}
 		for _, res := range results {
-			res.Expected = ""
+			res.Expected, res.Unknown = "", false
 			s.runs[res.Build] = append(s.runs[res.Build], res)
 			if round > 0 && res.Verdict == result.OK {
 				s.learn(res.Build, round)

@@ -52,6 +52,11 @@ func (b bound) holds(r Release) bool {
 	if b.parts < 3 {
 		c = slices.Compare(r.num[:b.parts], b.limit.num[:b.parts])
 	}
+	return b.accepts(c)
+}
+
+// accepts reports whether b holds for what is below its limit (-1), at it (0) or above it (1).
+func (b bound) accepts(c int) bool {
 	switch b.op {
 	case ">":
 		return c > 0

@@ -38,7 +38,7 @@ type junitNote struct {
 func (c *junitCounts) add(r result.Result) {
 	c.Tests++
 	switch {
-	case r.Verdict == result.Skip:
+	case r.Verdict == result.Skip, r.Verdict == result.Error && !r.Surprise():
 		c.Skipped++
 	case r.Verdict == result.Error:
 		c.Errors++
@@ -64,6 +64,8 @@ func JUnit(w io.Writer, results []result.Result) error {
 			switch {
 			case r.Verdict == result.Skip:
 				c.Skipped = &junitNote{Message: r.Message}
+			case r.Verdict == result.Error && !r.Surprise():
+				c.Skipped = &junitNote{headline(*r), Transcript(*r)}
 			case r.Verdict == result.Error:
 				c.Error = &junitNote{headline(*r), Transcript(*r)}
 			case r.Surprise():

@@ -66,7 +66,7 @@ func Markdown(w io.Writer, results []result.Result) error {
 			case r.Surprise():
 				fmt.Fprintf(&b, " **%s** ⚠ |", Escape(r.Label()))
 			default:
-				fmt.Fprintf(&b, " %s |", Escape(r.Label()))
+				fmt.Fprintf(&b, " %s |", Escape(r.Label()+unknownMark(*r)))
 			}
 		}
 		b.WriteString("\n")

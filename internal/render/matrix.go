@@ -78,11 +78,14 @@ func Surprises(results []result.Result) (n int) {
 
 // Tally sums results up in one line.
 func Tally(results []result.Result) string {
-	counts, cached := map[result.Verdict]int{}, 0
+	counts, cached, unknown := map[result.Verdict]int{}, 0, 0
 	for _, r := range results {
 		counts[r.Verdict]++
 		if r.Cached {
 			cached++
+		}
+		if r.Unknown {
+			unknown++
 		}
 	}
 	var parts []string
@@ -97,6 +100,9 @@ func Tally(results []result.Result) string {
 	}
 	if cached > 0 {
 		tally += fmt.Sprintf(" (%d cached)", cached)
+	}
+	if unknown > 0 {
+		tally += fmt.Sprintf("; %d with no known verdict", unknown)
 	}
 	var remarks []string
 	if n := Surprises(results); n > 0 {
@@ -121,6 +127,9 @@ func headline(r result.Result) string {
 		}
 		line += ", expected " + string(expected)
 	}
+	if r.Unknown {
+		line += ", verdict not known"
+	}
 	if r.Verdict == result.OK && r.Runs > 1 {
 		line += fmt.Sprintf(" (%d runs)", r.Runs)
 	}
@@ -128,6 +137,14 @@ func headline(r result.Result) string {
 		line += " (cached)"
 	}
 	return line
+}
+
+// unknownMark follows the verdict of a cell for which the scenario predicts none.
+func unknownMark(r result.Result) string {
+	if r.Unknown {
+		return "?"
+	}
+	return ""
 }
 
 // glyph is a verdict in one character.

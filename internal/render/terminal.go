@@ -188,7 +188,7 @@ func marked(r result.Result, cell func(result.Result) string) string {
 	if r.Surprise() {
 		return "!" + cell(r)
 	}
-	return cell(r)
+	return cell(r) + unknownMark(r)
 }
 
 func pad(s string, width int) string { return strings.Repeat(" ", max(0, width-lipgloss.Width(s))) }

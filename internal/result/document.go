@@ -180,16 +180,10 @@ func NotReproduced(results []Result) []string {
 // "0.12.31..0.13.7, 1.10.0". The results are in order, and any other between them ends a range.
 func Ranges(results []Result, wanted func(Result) bool) string {
 	var ranges []string
-	for i := 0; i < len(results); i++ {
-		if !wanted(results[i]) {
-			continue
-		}
-		first := results[i].Build.Core()
-		for i+1 < len(results) && wanted(results[i+1]) && results[i+1].Build.IsTofu() == first.IsTofu() {
-			i++
-		}
+	for _, run := range runsOf(results, wanted) {
+		first := run[0].Build.Core()
 		span := first.String()
-		if last := results[i].Build.Core(); last != first {
+		if last := run[len(run)-1].Build.Core(); last != first {
 			span += ".." + strings.TrimPrefix(last.String(), "tofu@")
 		}
 		ranges = append(ranges, span)

@@ -53,6 +53,11 @@ type Result struct {
 
 	// Expected is what the affected header predicts.
 	Expected Verdict `json:"expected,omitempty"`
+	// Unknown says that the scenario does not know the verdict on this release. Expected is then empty.
+	Unknown bool `json:"unknown,omitempty"`
+	// Unpredicted says that the scenario has no affected header, so that Expected is ok only by default.
+	// It chooses words for people, and is not in the JSON.
+	Unpredicted bool `json:"-"`
 	// Runs counts the runs that gave ok or bug, and Bugs those that gave bug.
 	Runs    int     `json:"runs"`
 	Bugs    int     `json:"bugs"`
@@ -123,10 +128,14 @@ func (r Result) Decided() bool { return r.Verdict == OK || r.Verdict == Bug }
 // Flaky reports whether runs disagreed.
 func (r Result) Flaky() bool { return r.Bugs > 0 && r.Bugs < r.Runs }
 
-// Surprise reports whether the verdict is neither the expected one nor skip.
+// Surprise reports whether the verdict is neither the expected one nor skip. Where the verdict is
+// not known, only a run that could not be carried out is a surprise.
 func (r Result) Surprise() bool {
 	if r.Verdict == Skip {
 		return false
+	}
+	if r.Unknown {
+		return r.Cause == Unavailable || r.Cause == Setup
 	}
 	return r.Verdict == Error || (r.Verdict == Bug) != (r.Expected == Bug)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -28,13 +29,31 @@ func (r *Runner) key(c *cell) string {
 		return ""
 	}
 	m := c.mode
-	parts := []string{r.version(), r.Store.Platforms()[0].String(), c.program.Digest, installedPrograms(c.program),
+	parts := []string{r.version(), r.Store.Platforms()[0].String(), runDigest(c.program), installedPrograms(c.program),
 		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Survey, m.Vars, r.jail != nil, c.available)}
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)
 	}
 	for _, p := range c.providers {
 		parts = append(parts, p.source.String(), p.offeredAs, p.binary.SHA256)
+	}
+	return fsx.Hash(parts...)
+}
+
+// runDigest identifies a scenario apart from the headers that only predict its verdicts, so that
+// writing those from results does not lose the results. Results name lines, so line numbers count.
+func runDigest(p *script.Program) string {
+	var parts []string
+	for line := range strings.Lines(p.Script) {
+		if key, _, _ := scenario.HeaderLine(line); key != "affected" && key != scenario.UnknownKey {
+			parts = append(parts, line)
+		}
+	}
+	for _, l := range p.Lines {
+		parts = append(parts, fmt.Sprint(l.Number))
+	}
+	for _, f := range p.Files {
+		parts = append(parts, f.Name, fmt.Sprint(f.Line), string(f.Data))
 	}
 	return fsx.Hash(parts...)
 }

@@ -104,7 +104,7 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 			count := fmt.Sprintf("%d/%d", len(results), len(jobs))
 			bar.Set(int64(len(results)), int64(len(jobs)), count)
 			if mode.NoExpectation {
-				res.Expected = res.Verdict
+				res.Expected, res.Unknown = res.Verdict, false
 			}
 			verdict := r.Progress.Verdict(res)
 			if mode.Survey != "" && res.Verdict == result.OK {

@@ -136,6 +136,12 @@ func (r *Runner) available(ctx context.Context, set release.Set) ([]release.Rele
 	return r.Store.Available(ctx, set)
 }
 
+// holds reports whether a set in a header holds a target's release.
+func (r *Runner) holds(ctx context.Context, set release.Set, t Target) (bool, error) {
+	available, err := r.available(ctx, set)
+	return set.Bind(available).Contains(t.Release), err
+}
+
 // Admits reports whether a target meets the scenario's requires header. The build of a commit always does.
 func (r *Runner) Admits(ctx context.Context, p *script.Program, t Target) (bool, error) {
 	available, err := r.available(ctx, p.Requires)
@@ -159,7 +165,11 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 	if reason, err := r.whySkipped(ctx, p, t, mode); err != nil || reason != "" {
 		return result.Result{Verdict: result.Skip, Message: reason}, err
 	}
-	available, err := r.available(ctx, p.Affected)
+	affected, err := r.holds(ctx, p.Affected, t)
+	if err != nil {
+		return result.Result{}, err
+	}
+	unknown, err := r.holds(ctx, p.Unknown, t)
 	if err != nil {
 		return result.Result{}, err
 	}
@@ -181,9 +191,14 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 			r.save(c, res)
 		}
 	}
-	res.Providers, res.Expected = c.realVersions(), result.OK
-	if p.Affected.Bind(available).Contains(t.Release) {
+	res.Providers, res.Unknown, res.Unpredicted = c.realVersions(), unknown, p.Affected.IsZero()
+	switch {
+	case unknown:
+		res.Expected = ""
+	case affected:
 		res.Expected = result.Bug
+	default:
+		res.Expected = result.OK
 	}
 	return res, nil
 }

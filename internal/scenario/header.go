@@ -25,8 +25,10 @@ type Header struct {
 	Title, Issue       string
 	Reported           release.Release
 	Requires, Affected release.Set
-	Symptoms           []observe.Symptom
-	Providers          []Pin
+	// Unknown holds the releases whose verdict nobody knows, whatever Affected says of them.
+	Unknown   release.Set
+	Symptoms  []observe.Symptom
+	Providers []Pin
 	// OnlyPins turns off the search for providers in the configuration.
 	OnlyPins bool
 	Timeout  time.Duration
@@ -40,6 +42,11 @@ type Header struct {
 // UnconfirmedLine is the comment that sets Header.Unconfirmed. It is not among HeaderKeys, so any
 // other comment that starts with "draft:" stays a comment.
 const UnconfirmedLine = "# draft: unconfirmed"
+
+// UnknownKey is the key of the header that sets Header.Unknown. Stored scenarios may have comments
+// that look like it, so it is not among HeaderKeys: a line is this header only if its value is a
+// release set, it may be repeated, and a near miss draws a warning and no error.
+const UnknownKey = "verdict-unknown"
 
 // A Pin names a provider, as "null" or "namespace/name", and perhaps its version.
 type Pin struct{ Source, Version string }
@@ -60,10 +67,25 @@ var (
 // HeaderLine returns the key, in lower case, and the value of a line that is a header.
 func HeaderLine(line string) (key, value string, ok bool) {
 	m := headerRE.FindStringSubmatch(strings.TrimRight(line, "\r\n"))
-	if m == nil || m[2] != ":" || !slices.Contains(HeaderKeys(), strings.ToLower(m[1])) {
+	if m == nil || m[2] != ":" {
 		return "", "", false
 	}
-	return strings.ToLower(m[1]), strings.TrimSpace(m[3]), true
+	key, value = strings.ToLower(m[1]), strings.TrimSpace(m[3])
+	if slices.Contains(HeaderKeys(), key) || (key == UnknownKey && isSet(value)) {
+		return key, value, true
+	}
+	return "", "", false
+}
+
+func isSet(value string) bool {
+	_, err := ParseSet(value)
+	return err == nil
+}
+
+// nearUnknown reports whether a comment was probably meant as the header UnknownKey.
+func nearUnknown(line string) bool {
+	m := headerRE.FindStringSubmatch(line)
+	return m != nil && (text.Nearest(strings.ToLower(m[1]), []string{UnknownKey}) != "" || (strings.EqualFold(m[1], "unknown") && isSet(m[3])))
 }
 
 // NearHeader returns the key that a comment misses being, or "".
@@ -96,9 +118,12 @@ func (s *Scenario) comment(number int, line string, seen map[string]int) error {
 		if near := NearHeader(line); near != "" {
 			return s.Errorf(number, "%q is not a header; write \"# %s: ...\", or reword the comment", strings.TrimSpace(line), near)
 		}
+		if nearUnknown(line) {
+			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken as a comment; the header is written like \"# %s: > 1.5.7, < 1.7.5\"", line, UnknownKey).Error())
+		}
 		return nil
 	}
-	if first, dup := seen[key]; dup && key != "symptom" && key != "providers" {
+	if first, dup := seen[key]; dup && key != "symptom" && key != "providers" && key != UnknownKey {
 		if key == "issue" { // further links are for people
 			return nil
 		}
@@ -125,6 +150,11 @@ func (h *Header) set(key, value string) (err error) {
 		if value != "" && !strings.EqualFold(value, "none") {
 			h.Affected, err = ParseSet(value)
 		}
+	case UnknownKey:
+		if !h.Unknown.IsZero() {
+			value = h.Unknown.String() + " || " + value
+		}
+		h.Unknown, err = ParseSet(value)
 	case "symptom":
 		var s observe.Symptom
 		s, err = observe.ParseSymptom(value)

@@ -115,7 +115,7 @@ func splitWords(line string) ([]Word, error) {
 				words, start = append(words, Word(line[start:i])), -1
 			}
 			if i < len(line) && line[i] == '#' {
-				if key, _, ok := HeaderLine(line[i:]); ok && key != "issue" && key != "title" {
+				if key, _, ok := HeaderLine(line[i:]); ok && key != "issue" && key != "title" && key != UnknownKey {
 					return nil, fmt.Errorf("the %s header needs a line of its own", key)
 				}
 				return words, nil

@@ -38,6 +38,8 @@ type Scenario struct {
 	// Lines are the script's commands.
 	Lines []Line
 	Files []File
+	// Slips are warnings about comments that may have been meant as headers.
+	Slips []string
 }
 
 // An Error is a mistake in a scenario.

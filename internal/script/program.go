@@ -79,6 +79,7 @@ func Check(s *scenario.Scenario) (*Program, error) {
 	if c.mayInit && !s.OnlyPins {
 		p.Needs = tfconfig.Providers(configs)
 	}
+	p.Warnings = append(p.Warnings, s.Slips...)
 	p.Digest = fsx.Hash(string(s.Format()))
 	return p, nil
 }
