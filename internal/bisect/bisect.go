@@ -100,6 +100,7 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	if instead != nil {
 		res = *instead
 	} else {
+		p.bar.Set(0, 0, text.Plain(fmt.Sprintf("running %s, run %d", target.Build, earlier.Runs+1)))
 		res, _ = p.Runner.Run(ctx, p.Program, target, mode) // its only error is that of ctx
 	}
 	if ctx.Err() != nil {
@@ -125,7 +126,6 @@ func (p *prober[T]) test(ctx context.Context, item T) (search.Tally, error) {
 	} else if sum.Runs == 2 || before != sum.Verdict {
 		p.Runner.Progress.Printf("  %s again: %s", sum.Build, p.verdict(sum))
 	}
-	p.bar.Set(0, 0, fmt.Sprintf("%s: %s in %s", sum.Build, sum.Label(), text.Count(sum.Runs, "run")))
 	tally := search.Tally{Runs: res.Runs, Bugs: res.Bugs}
 	if !res.Decided() {
 		tally.Inconclusive = 1

@@ -47,7 +47,7 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 			return nil, fmt.Errorf("both ends are %s; if one is your own binary, give it its place, as in 1.4.1=./terraform", req.Bad)
 		}
 	}
-	total := &result.Answer{Confidence: 1}
+	total := &result.Answer{Confidence: 1, HasRequires: !b.Program.Requires.IsZero()}
 	searched := false
 	var unlisted error
 	products := b.products(req)
@@ -84,6 +84,8 @@ func (b *Bisector) Releases(ctx context.Context, req Request) (*result.Answer, e
 		}
 	}
 	switch {
+	case !searched && b.Program.Requires.IsZero():
+		return total, result.Refuse(nil, "no release of the sources is in the set")
 	case !searched:
 		return total, result.Refuse(nil, "no release of the sources is in the set and meets the scenario's requires header")
 	case len(total.Ranges) == 0:
@@ -132,11 +134,31 @@ func notFound(a *result.Answer, what string, unlisted error) error {
 	if len(a.Untried) > 0 {
 		reason += fmt.Sprintf("; the download budget left %d untried", len(a.Untried))
 	}
-	reason += "; check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
+	reason += "; " + advice(a.Probes)
 	if unlisted != nil {
 		reason += "; " + unlisted.Error()
 	}
 	return result.Refuse(evidence, "%s", reason)
+}
+
+// advice says what to do about probes of which none showed the bug. More runs help only where some were ok.
+func advice(probes []result.Result) string {
+	has := func(v result.Verdict, cause result.Cause) bool {
+		return slices.ContainsFunc(probes, func(r result.Result) bool { return r.Verdict == v && r.Cause == cause })
+	}
+	switch {
+	case has(result.Error, result.Unavailable):
+		return "a release or a provider could not be had, so check its name and version, and TFREPRO_SOURCES"
+	case has(result.OK, ""):
+		return "check the steps and the symptom, or if the bug shows only sometimes, add --repeat"
+	case has(result.Error, result.Setup):
+		return "the runs could not be set up, so mend that first"
+	case has(result.Error, result.Timeout):
+		return "raise the timeout header, or if the hang is the bug, add \"# symptom: <hang>\""
+	case has(result.Error, result.OtherFailure):
+		return "check the steps and the symptom"
+	}
+	return "nothing was tested, so choose other releases"
 }
 
 // products returns whether each product to search is OpenTofu, in order.

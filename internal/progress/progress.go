@@ -105,7 +105,7 @@ func (p *Display) Bar(label string) *Bar {
 	}
 	started := time.Now()
 	b.bar = p.bars.New(0, mpb.NopStyle(), mpb.PrependDecorators(decor.Any(func(decor.Statistics) string {
-		const width = 24
+		const width = 12
 		s, elapsed := b.state.Load(), time.Since(started)
 		gauge := string(`|/-\`[elapsed/(120*time.Millisecond)%4])
 		if s.total > 0 {

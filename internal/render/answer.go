@@ -121,6 +121,8 @@ func (t *Terminal) edge(a *result.Answer, e *result.Edge, start bool) {
 	switch {
 	case e.Good.IsZero() && len(e.Undecided) == 0 && a.Axis != "":
 		lines = append(lines, "not known: the set leaves no "+beyond+" version to try")
+	case e.Good.IsZero() && len(e.Undecided) == 0 && !a.HasRequires:
+		lines = append(lines, "not known: the set leaves no "+beyond+" release to try")
 	case e.Good.IsZero() && len(e.Undecided) == 0:
 		lines = append(lines, "not known: the set and the scenario's requires header leave no "+beyond+" release to try")
 	case e.Good.IsZero():

@@ -23,9 +23,7 @@ func HTML(w io.Writer, results []result.Result) error {
 		"headline":   headline,
 		"link":       Link,
 		"transcript": func(r result.Result) string { return text.Clip(Transcript(r), 48<<10) },
-		"symbol": func(r result.Result) string {
-			return map[string]string{".": "·", "B": "✖", "b": "◐", "-": "–", "E": "?"}[glyph(r)]
-		},
+		"symbol":     symbol,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -36,6 +34,14 @@ func HTML(w io.Writer, results []result.Result) error {
 		Releases []release.Build
 		Rows     []row
 	}{Tally(results), m.Releases, m.Rows})
+}
+
+// symbol is a verdict in one character.
+func symbol(r result.Result) string {
+	if r.Flaky() {
+		return "◐"
+	}
+	return map[result.Verdict]string{result.OK: "·", result.Bug: "✖", result.Skip: "–", result.Error: "?"}[r.Verdict]
 }
 
 //go:embed comparison.html

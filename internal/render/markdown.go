@@ -64,7 +64,7 @@ func Markdown(w io.Writer, results []result.Result) error {
 			case r == nil:
 				b.WriteString(" |")
 			case r.Surprise():
-				fmt.Fprintf(&b, " **%s** ⚠ |", Escape(r.Label()))
+				fmt.Fprintf(&b, " **%s** ⚠ |", Escape(word(*r)))
 			default:
 				fmt.Fprintf(&b, " %s |", Escape(r.Label()+unknownMark(*r)))
 			}

@@ -105,8 +105,17 @@ func Tally(results []result.Result) string {
 		tally += fmt.Sprintf("; %d with no known verdict", unknown)
 	}
 	var remarks []string
-	if n := Surprises(results); n > 0 {
-		remarks = append(remarks, text.Count(n, "surprise"))
+	others := Surprises(results)
+	for _, news := range []struct {
+		word string
+		is   func(result.Result) bool
+	}{{"Reproduced", result.Result.Reproduced}, {"Fixed", result.Result.Fixed}} {
+		if found := slices.DeleteFunc(slices.Clone(results), func(r result.Result) bool { return !news.is(r) }); len(found) > 0 {
+			remarks, others = append(remarks, news.word+" "+where(found)), others-len(found)
+		}
+	}
+	if others > 0 {
+		remarks = append(remarks, text.Count(others, "surprise"))
 	}
 	if drafts := result.NotReproduced(results); len(drafts) > 0 {
 		remarks = append(remarks, "The report's bug is not reproduced by the draft "+text.Plain(text.Some(drafts, "")))
@@ -117,15 +126,40 @@ func Tally(results []result.Result) string {
 	return tally + ". " + cmp.Or(strings.Join(remarks, ". "), "All as expected") + "."
 }
 
+// where names the release of a single result, and counts more. It holds no text of the user's.
+func where(results []result.Result) string {
+	switch first := results[0]; {
+	case len(results) > 1:
+		return "in " + text.Count(len(results), "result")
+	case first.Build.Own:
+		return "on your binary (" + first.Build.Release.String() + ")"
+	default:
+		return "on " + first.Build.Release.String()
+	}
+}
+
+// word is a result's label, or what it means to someone who came to reproduce a bug or to check a fix.
+func word(r result.Result) string {
+	switch {
+	case r.Reproduced():
+		return strings.Replace(r.Label(), string(result.Bug), "reproduced", 1)
+	case r.Fixed():
+		return "fixed"
+	}
+	return r.Label()
+}
+
 // headline says what a result is, and for a surprise what was expected.
 func headline(r result.Result) string {
-	line := r.Label()
-	if r.Surprise() && r.Decided() && r.Expected != "" {
-		expected := result.OK
-		if r.Verdict == result.OK {
-			expected = result.Bug
-		}
-		line += ", expected " + string(expected)
+	line := word(r)
+	if r.Build.Own {
+		line += " on your binary"
+	}
+	switch {
+	case r.Fixed():
+		line += ", though affected expects the bug"
+	case r.Verdict == result.Bug && r.Expected == result.OK && !r.Reproduced():
+		line += ", expected ok"
 	}
 	if r.Unknown {
 		line += ", verdict not known"
@@ -145,19 +179,4 @@ func unknownMark(r result.Result) string {
 		return "?"
 	}
 	return ""
-}
-
-// glyph is a verdict in one character.
-func glyph(r result.Result) string {
-	switch {
-	case r.Flaky():
-		return "b"
-	case r.Verdict == result.Bug:
-		return "B"
-	case r.Verdict == result.OK:
-		return "."
-	case r.Verdict == result.Skip:
-		return "-"
-	}
-	return "E"
 }

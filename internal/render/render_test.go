@@ -48,7 +48,7 @@ func TestRanges(t *testing.T) {
 }
 
 func TestGridFitsTheTerminal(t *testing.T) {
-	for releases, blocks := range map[int]int{22: 1, 60: 2} {
+	for releases, blocks := range map[int]int{8: 1, 22: 3} {
 		var results []result.Result
 		for i := range 40 * releases {
 			results = append(results, result.Result{
@@ -63,8 +63,13 @@ func TestGridFitsTheTerminal(t *testing.T) {
 				t.Fatalf("too wide: %s", line)
 			}
 		}
-		if dots, rows := strings.Count(out.String(), " ."), strings.Count(out.String(), "-07 "); dots != len(results) || rows != blocks {
+		if dots, rows := strings.Count(out.String(), "  ok"), strings.Count(out.String(), "-07 "); dots != len(results) || rows != blocks {
 			t.Errorf("%d cells in %d blocks:\n%s", dots, rows, &out)
+		}
+		for i := range releases {
+			if !strings.Contains(out.String(), fmt.Sprintf(" 1.%d.0", i)) {
+				t.Errorf("the name 1.%d.0 is not whole:\n%s", i, &out)
+			}
 		}
 	}
 }
@@ -119,5 +124,44 @@ func TestResultsOfTheFirstFormatStillOpen(t *testing.T) {
 	bug := d.Results[0]
 	if bug.Build.String() != "1.5.7=./own" || len(bug.Failure().Errors()) != 1 || !d.Results[1].Optional {
 		t.Errorf("got %+v", d.Results)
+	}
+}
+
+func TestWordsOfAReporter(t *testing.T) {
+	own := build("1.10.0")
+	own.Own = true
+	for _, c := range []struct {
+		result result.Result
+		want   []string
+	}{
+		{result.Result{Build: build("1.10.0"), Verdict: result.Bug, Expected: result.OK, Unpredicted: true},
+			[]string{"a on 1.10.0: reproduced\n", "a  reproduced\n", "1 bug. Reproduced on 1.10.0.\n"}},
+		{result.Result{Build: own, Verdict: result.OK, Expected: result.Bug},
+			[]string{"fixed on your binary", "(yours)\n", " fixed\n", "1 ok. Fixed on your binary (1.10.0).\n"}},
+		{result.Result{Build: build("1.10.0"), Verdict: result.Bug, Expected: result.OK},
+			[]string{"bug, expected ok", " bug!\n", "1 surprise.\n"}},
+		{result.Result{Build: build("1.10.0"), Verdict: result.Error, Cause: result.OtherFailure, Unknown: true},
+			[]string{" error?\n", "1 with no known verdict. All as expected.\n"}},
+	} {
+		var out bytes.Buffer
+		c.result.Scenario = "a"
+		NewTerminal(&out).Report([]result.Result{c.result}, false)
+		for _, want := range c.want {
+			if !strings.Contains(out.String(), want) {
+				t.Errorf("%q is not in:\n%s", want, &out)
+			}
+		}
+	}
+}
+
+func TestOneScenarioOnManyReleasesIsAList(t *testing.T) {
+	var results []result.Result
+	for i := range 30 {
+		results = append(results, result.Result{Scenario: "a", Build: build(fmt.Sprintf("1.%d.0", i)), Verdict: result.OK})
+	}
+	var out bytes.Buffer
+	NewTerminal(&out).Report(results, false)
+	if !strings.Contains(out.String(), "\n  1.9.0   ok\n  1.10.0  ok\n") {
+		t.Errorf("got:\n%s", &out)
 	}
 }

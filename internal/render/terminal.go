@@ -5,14 +5,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
 	"golang.org/x/term"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
-	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -121,61 +119,62 @@ type column struct {
 	width   int
 }
 
-// grid spells verdicts out if that fits, and else uses one character for each, with the numbers of
-// a release stacked. What still does not fit continues in another block.
+// grid writes a row for each scenario and a column for each release. Columns that do not fit continue
+// in another block, so a release's name is always whole. A single scenario that does not fit gets a
+// line for each release instead.
 func (t *Terminal) grid(m matrix) {
+	const leastName = 24
 	nameWidth := 0
 	for _, row := range m.Rows {
 		nameWidth = max(nameWidth, lipgloss.Width(text.Plain(row.Name)))
 	}
-	cell := func(r result.Result) string { return strings.Replace(r.Label(), " ("+string(r.Cause)+")", "", 1) }
-	columns, total := layOut(m, func(b release.Build) []string { return []string{text.Plain(b.String())} }, cell, 2)
-	compact := nameWidth+total > t.width
-	if compact {
-		cell = glyph
-		columns, total = layOut(m, stacked, cell, 1)
-		nameWidth = min(nameWidth, max(24, t.width-total))
+	columns, total := layOut(m)
+	if nameWidth+total > t.width {
+		if len(m.Rows) == 1 {
+			t.list(m.Rows[0], columns)
+			return
+		}
+		nameWidth = min(nameWidth, max(leastName, t.width/2, t.width-total))
 	}
 	for len(columns) > 0 {
 		n, width := 0, nameWidth
 		for ; n < len(columns) && (n == 0 || width+columns[n].width <= t.width); n++ {
 			width += columns[n].width
 		}
-		t.block(m, columns[:n], nameWidth, cell)
+		t.block(m, columns[:n], nameWidth)
 		columns = columns[n:]
 		if len(columns) > 0 {
 			fmt.Fprintln(t.w)
 		}
 	}
-	if compact {
-		fmt.Fprintln(t.w, t.dim.Render(". ok  B bug  b flaky bug  - skip  E error  ! surprise  OT OpenTofu"))
+}
+
+func (t *Terminal) list(only row, columns []column) {
+	name := func(c column) string { return strings.TrimSpace(strings.Join(c.heading, " ")) }
+	width := 0
+	for _, c := range columns {
+		width = max(width, lipgloss.Width(name(c)))
+	}
+	fmt.Fprintln(t.w, t.Bold(text.Plain(only.Name)))
+	for _, c := range columns {
+		r := only.Cells[c.index]
+		fmt.Fprintf(t.w, "  %s%s  %s\n", name(c), pad(name(c), width), t.verdicts[r.Verdict].Render(cell(*r)))
 	}
 }
 
-// stacked returns a heading that is one number wide.
-func stacked(r release.Build) []string {
-	major, minor, patch := r.Numbers()
-	heading := []string{"", strconv.Itoa(major) + ".", strconv.Itoa(minor), strconv.Itoa(patch), ""}
-	if r.IsTofu() {
-		heading[0] = "OT"
-	}
-	_, heading[4], _ = strings.Cut(r.Version(), "-")
-	heading[4] = strings.NewReplacer("alpha", "a", "beta", "b").Replace(heading[4])
-	if r.Path != "" {
-		heading[4] = "own"
-	}
-	return heading
-}
-
-func layOut(m matrix, heading func(release.Build) []string, cell func(result.Result) string, gap int) (columns []column, total int) {
-	for i, name := range m.Releases {
-		c := column{index: i, heading: heading(name)}
+func layOut(m matrix) (columns []column, total int) {
+	const gap = 2
+	for i, b := range m.Releases {
+		c := column{index: i, heading: []string{text.Plain(b.String()), ""}}
+		if b.Own {
+			c.heading[1] = "(yours)"
+		}
 		for _, line := range c.heading {
 			c.width = max(c.width, lipgloss.Width(line))
 		}
 		for _, row := range m.Rows {
 			if r := row.Cells[i]; r != nil {
-				c.width = max(c.width, len(marked(*r, cell)))
+				c.width = max(c.width, len(cell(*r)))
 			}
 		}
 		c.width += gap
@@ -184,16 +183,18 @@ func layOut(m matrix, heading func(release.Build) []string, cell func(result.Res
 	return columns, total
 }
 
-func marked(r result.Result, cell func(result.Result) string) string {
-	if r.Surprise() {
-		return "!" + cell(r)
+// cell is a result in the grid. The "!" of a surprise follows the word, since "!bug" would read as "not bug".
+func cell(r result.Result) string {
+	s := strings.Replace(word(r), " ("+string(r.Cause)+")", "", 1)
+	if r.Surprise() && !r.Reproduced() && !r.Fixed() {
+		return s + "!"
 	}
-	return cell(r) + unknownMark(r)
+	return s + unknownMark(r)
 }
 
 func pad(s string, width int) string { return strings.Repeat(" ", max(0, width-lipgloss.Width(s))) }
 
-func (t *Terminal) block(m matrix, columns []column, nameWidth int, cell func(result.Result) string) {
+func (t *Terminal) block(m matrix, columns []column, nameWidth int) {
 	for i := range columns[0].heading {
 		if !slices.ContainsFunc(columns, func(c column) bool { return c.heading[i] != "" }) {
 			continue
@@ -217,7 +218,7 @@ func (t *Terminal) block(m matrix, columns []column, nameWidth int, cell func(re
 				line += pad("", c.width)
 				continue
 			}
-			s := marked(*r, cell)
+			s := cell(*r)
 			line += pad(s, c.width) + t.verdicts[r.Verdict].Render(s)
 		}
 		fmt.Fprintln(t.w, strings.TrimRight(line, " "))

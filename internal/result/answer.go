@@ -46,6 +46,8 @@ type Answer struct {
 	// Axis is the source of the provider whose versions were searched, or "" for the core's. The builds
 	// of the edges then have one of those versions as their Release.
 	Axis string
+	// HasRequires says that the scenario has a requires header, which may have narrowed the search.
+	HasRequires bool
 	// Blames are there if every release of the core has the bug.
 	Blames []Blame
 	// Changes are what a bisect with no assertion found, one for each of Ranges.

@@ -140,6 +140,12 @@ func (r Result) Surprise() bool {
 	return r.Verdict == Error || (r.Verdict == Bug) != (r.Expected == Bug)
 }
 
+// Reproduced reports whether the bug showed in a scenario that does not say where to expect it.
+func (r Result) Reproduced() bool { return r.Verdict == Bug && r.Unpredicted && r.Surprise() }
+
+// Fixed reports whether a release that was expected to have the bug is ok.
+func (r Result) Fixed() bool { return r.Verdict == OK && r.Surprise() }
+
 // Label returns the verdict for people: "bug", "bug 3/10" or "error (timeout)".
 func (r Result) Label() string {
 	switch {

@@ -80,8 +80,11 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 	} else {
 		defer r.Progress.Stop()
 	}
-	bar.Set(0, int64(len(jobs)), "")
 	var results []result.Result
+	var active []result.Cell
+	count := func() string { return fmt.Sprintf("%d/%d", len(results), len(jobs)) }
+	show := func() { bar.Set(int64(len(results)), int64(len(jobs)), count()+" "+nameRunning(active)) }
+	show()
 	evidence := 0
 	var mu sync.Mutex
 	var running errgroup.Group
@@ -91,6 +94,11 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 			break
 		}
 		running.Go(func() error {
+			cell := result.Cell{Scenario: job.Program.Name, Build: job.Target.Build}
+			mu.Lock()
+			active = append(active, cell)
+			show()
+			mu.Unlock()
 			res, err := r.RunJob(ctx, job, mode)
 			if err != nil {
 				return err
@@ -101,8 +109,8 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 				evidence += trimEvidence(&res, evidence)
 			}
 			results = append(results, res)
-			count := fmt.Sprintf("%d/%d", len(results), len(jobs))
-			bar.Set(int64(len(results)), int64(len(jobs)), count)
+			active = slices.DeleteFunc(active, func(c result.Cell) bool { return c == cell })
+			show()
 			if mode.NoExpectation {
 				res.Expected, res.Unknown = res.Verdict, false
 			}
@@ -111,7 +119,7 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 				verdict = "observed"
 			}
 			if !mode.Quiet && (!r.Progress.Live || res.Surprise()) {
-				r.Progress.Printf("[%s] %s: %s", count, text.Plain(res.Cell().String()), verdict)
+				r.Progress.Printf("[%s] %s: %s", count(), text.Plain(res.Cell().String()), verdict)
 			}
 			return nil
 		})
@@ -119,6 +127,15 @@ func (r *Runner) RunAll(ctx context.Context, jobs []Job, parallel int, mode Mode
 	_ = running.Wait() // a job's only error is that of ctx
 	result.Sort(results)
 	return results, ctx.Err()
+}
+
+// nameRunning names the cell that has run longest, since that is the one which a user waits for.
+// The release comes first, so that a narrow terminal cuts the scenario's name and not the release's.
+func nameRunning(active []result.Cell) string {
+	if len(active) == 0 {
+		return ""
+	}
+	return text.Plain(active[0].Build.String() + ": " + active[0].Scenario)
 }
 
 // trimEvidence bounds the memory of a large matrix, and returns the size of what res keeps. Once the

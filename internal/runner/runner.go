@@ -191,7 +191,7 @@ func (r *Runner) run(ctx context.Context, p *script.Program, t Target, mode Mode
 			r.save(c, res)
 		}
 	}
-	res.Providers, res.Unknown, res.Unpredicted = c.realVersions(), unknown, p.Affected.IsZero()
+	res.Providers, res.Unknown, res.Unpredicted = c.realVersions(), unknown, !p.HasAffected
 	switch {
 	case unknown:
 		res.Expected = ""

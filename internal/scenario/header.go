@@ -25,6 +25,8 @@ type Header struct {
 	Title, Issue       string
 	Reported           release.Release
 	Requires, Affected release.Set
+	// HasAffected tells "affected: none" from a scenario that has no such header.
+	HasAffected bool
 	// Unknown holds the releases whose verdict nobody knows, whatever Affected says of them.
 	Unknown   release.Set
 	Symptoms  []observe.Symptom
@@ -147,6 +149,7 @@ func (h *Header) set(key, value string) (err error) {
 	case "requires":
 		h.Requires, err = ParseSet(value)
 	case "affected":
+		h.HasAffected = value != ""
 		if value != "" && !strings.EqualFold(value, "none") {
 			h.Affected, err = ParseSet(value)
 		}
