@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,16 +10,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/bisect"
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/report"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 type reportOptions struct {
 	runFlags
-	versions, output, form string
-	pre, trace             bool
+	versions, output, form      string
+	pre, trace, fresh, noBisect bool
+	downloads                   downloadBudget
 }
 
 func reportCommand() *cobra.Command {
@@ -29,6 +34,8 @@ func reportCommand() *cobra.Command {
 		Long: `Report runs the scenario on a set of releases, and on the newest, and writes Markdown
 under the headings of the bug form: the files, shell steps, the real output, the
 verdicts by release and the scenario itself. The releases default as for run.
+Where two of them disagree, it bisects between them. Cached verdicts are used, and
+the releases whose output is quoted always run.
 
 Local paths and your user name are replaced, and text that looks like a credential
 draws a warning. What does not fit in an issue goes to .txt files beside the report,
@@ -46,6 +53,9 @@ to attach. If no release shows the bug there is no report. Nothing is posted.`,
 	flags.StringVarP(&o.output, "output", "o", "", "write to `FILE` (default: standard output)")
 	flags.StringVar(&o.form, "form", "", "the bug form of `PRODUCT`, terraform or opentofu (default: terraform, if it shows the bug)")
 	flags.BoolVar(&o.trace, "trace", false, "also write a TF_LOG=trace log beside the report")
+	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
+	flags.BoolVar(&o.noBisect, "no-bisect", false, "do not search the releases between two that disagree")
+	o.downloads.register(cmd)
 	return cmd
 }
 
@@ -82,10 +92,18 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	findings, err := report.Gather(cmd.Context(), s.Runner, p, report.Options{
+	options := report.Options{
 		Targets: targets, Reported: pinned, Form: form, Repeat: o.repeat, WithTrace: o.trace, Local: report.ThisMachine(p.Path),
-		Jobs: o.jobs,
-	})
+		Jobs: o.jobs, Fresh: o.fresh,
+	}
+	if !o.noBisect {
+		b := &bisect.Bisector{Runner: s.Runner, Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Budget: o.downloads.budget}
+		options.Bisect = func(ctx context.Context, p *script.Program, good, bad runner.Target) (*result.Answer, error) {
+			b.Program = p
+			return b.Releases(ctx, bisect.Request{Good: &good, Bad: &bad, Pre: o.pre})
+		}
+	}
+	findings, err := report.Gather(cmd.Context(), s.Runner, p, options)
 	if err != nil {
 		return err
 	}

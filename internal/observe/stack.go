@@ -29,3 +29,26 @@ func Frames(trace string) (frames []string) {
 func ShareFrame(a, b []string) bool {
 	return len(a) > 0 && len(b) > 0 && (slices.Contains(b, a[0]) || slices.Contains(a, b[0]))
 }
+
+var goroutineRE = regexp.MustCompile(`^[│ ]*goroutine \d+ .*\[`)
+
+// CutTraces takes the stack traces out of some output, and leaves the line mark in the place of each.
+// A trace starts at a goroutine's heading, and ends at a blank line that no such heading follows.
+func CutTraces(output, mark string) (rest string, traces []string) {
+	lines := strings.Split(output, "\n")
+	isBlank := func(i int) bool { return strings.Trim(lines[i], "│╵ \t\r") == "" }
+	startsGoroutine := func(i int) bool { return i < len(lines) && goroutineRE.MatchString(lines[i]) }
+	var kept []string
+	for i := 0; i < len(lines); i++ {
+		if !startsGoroutine(i) {
+			kept = append(kept, lines[i])
+			continue
+		}
+		first := i
+		for i+1 < len(lines) && (!isBlank(i+1) || startsGoroutine(i+2)) {
+			i++
+		}
+		kept, traces = append(kept, mark), append(traces, strings.Join(lines[first:i+1], "\n"))
+	}
+	return strings.Join(kept, "\n"), traces
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -209,3 +210,26 @@ func TestCredentials(t *testing.T) {
 }
 
 func build(name string) release.Build { return release.Build{Release: release.MustParse(name)} }
+
+func TestLongPartsAreFolded(t *testing.T) {
+	trace := func(address string) string {
+		return "goroutine 7 [running]:\n" + strings.Repeat("github.com/opentofu/opentofu/internal/tofu.(*Node).Execute("+address+")\n\t</details>.go:1\n", 50)
+	}
+	output := strings.Repeat("noise\n", 200) + "panic: oops\n" + trace("0xc01") + "\nError: again\n" + trace("0xc02") + "\nthe end"
+	f := findings(t, "terraform plan\n-- main.tf --\n"+strings.Repeat("locals {}\n", 200), output, "tofu@1.11.5:bug")
+	markdown := Write(f).Markdown
+	open := regexp.MustCompile(`(?s)<details>.*?\n</details>\n`).ReplaceAllString(markdown, "")
+	contains(t, open, "panic: oops", "Error: again", "the end", "- `tofu.(*Node).Execute`")
+	if strings.Count(markdown, "goroutine 7") != 1 || strings.Contains(open, "goroutine") || strings.Count(open, "\n") > 110 {
+		t.Errorf("outside the folds:\n%s", open)
+	}
+}
+
+func TestAnEdgeSaysWhatKeepsItFromBeingExact(t *testing.T) {
+	f := findings(t, "terraform plan\n", "", "1.3.9:ok 1.4.0:bug 1.4.3:ok")
+	f.Edges = []result.Edge{
+		{Good: build("1.3.9"), Bad: build("1.4.0")},
+		{Good: build("1.4.3"), Bad: build("1.4.0"), Undecided: []release.Build{build("1.4.1")}, Missing: []string{"1.4.2"}},
+	}
+	contains(t, Write(f).Markdown, "(first bad).\n", "(first fixed). The change may be in what could not be run or judged: 1.4.1, 1.4.2.")
+}

@@ -31,6 +31,10 @@ type Options struct {
 	Form     Form
 	// Repeat replaces the repeat header.
 	Repeat int
+	// Fresh, like Repeat, takes no result from the cache.
+	Fresh bool
+	// Bisect, if set, searches the releases between two that disagree, so that the edges are exact.
+	Bisect func(ctx context.Context, p *script.Program, good, bad runner.Target) (*result.Answer, error)
 	// WithTrace runs the release that the report is about once more, with TF_LOG=trace.
 	WithTrace bool
 	// Local is what must not appear in the report.
@@ -54,6 +58,8 @@ type Findings struct {
 	// NewestUnknown says why.
 	Newest        release.Build
 	NewestUnknown string
+	// Edges are those that a bisect has narrowed.
+	Edges []result.Edge
 	// Blames are there if every release that could be judged has the bug.
 	Blames []result.Blame
 	// Trace is nil if none was asked for.
@@ -66,14 +72,16 @@ type inquiry struct {
 	Findings
 	runner *runner.Runner
 	mu     sync.Mutex
+	// quotable holds the builds whose result is from a run of Gather itself.
+	quotable map[release.Build]bool
 }
 
 // Gather runs the scenario. If no release shows the bug it ends with a *result.Refusal.
 //
-// It never takes a result from the cache: a report quotes real output, and only for a run of
-// its own does it know which paths to take out of that.
+// Verdicts may come from the cache. The results whose output is quoted never do: only for a run of
+// its own does Gather know which paths to take out.
 func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options) (Findings, error) {
-	q := &inquiry{Options: o, runner: r}
+	q := &inquiry{Options: o, runner: r, quotable: map[release.Build]bool{}}
 	q.Local.Paths = slices.Clone(o.Local.Paths)
 	q.Local.add(r.Store.Dir(), "/path/to/cache")
 	for _, t := range o.Targets {
@@ -83,16 +91,15 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 	}
 	err := q.adopt(p)
 	if err == nil {
-		q.Results, err = r.RunAll(ctx, q.jobs(), o.Jobs, q.mode(nil))
+		err = q.run(ctx, q.jobs(), runner.UseCache)
 	}
 	if err != nil {
 		return Findings{}, err
 	}
-	if err := q.chooseSubject(); err != nil {
-		return Findings{}, err
-	}
-	if err := q.runNewest(ctx); err != nil {
-		return Findings{}, err
+	for _, stage := range []func(context.Context) error{q.confirmSubject, q.runNewest, q.narrow, q.confirmGood} {
+		if err := stage(ctx); err != nil {
+			return Findings{}, err
+		}
 	}
 	if !slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Verdict == result.OK }) {
 		q.Blames = r.Blame(ctx, q.Program, q.subjectTarget(), q.Subject, q.mode(nil))
@@ -151,6 +158,96 @@ func (q *inquiry) mode(inspect func(work string)) runner.Mode {
 	}}
 }
 
+// run runs jobs, and puts their results in the place of earlier ones.
+func (q *inquiry) run(ctx context.Context, jobs []runner.Job, cache runner.Cache) error {
+	mode := q.mode(nil)
+	if mode.Cache = cache; q.Fresh || q.Repeat > 0 {
+		mode.Cache = runner.RefreshCache
+	}
+	results, err := q.runner.RunAll(ctx, jobs, q.Jobs, mode)
+	for _, r := range results {
+		q.Results = append(slices.DeleteFunc(q.Results, func(old result.Result) bool { return old.Build == r.Build }), r)
+		q.quotable[r.Build] = !r.Cached
+	}
+	result.Sort(q.Results)
+	return err
+}
+
+func (q *inquiry) runAgain(ctx context.Context, b release.Build) error {
+	return q.run(ctx, []runner.Job{{Program: q.Program, Target: q.target(b)}}, runner.RefreshCache)
+}
+
+// confirmSubject chooses a subject that can be quoted. A cached bug that does not show again is dropped.
+func (q *inquiry) confirmSubject(ctx context.Context) error {
+	for {
+		if err := q.chooseSubject(); err != nil || q.quotable[q.Subject.Build] {
+			return err
+		}
+		if err := q.runAgain(ctx, q.Subject.Build); err != nil {
+			return err
+		}
+	}
+}
+
+// confirmGood does the same for the release that shows the correct behaviour.
+func (q *inquiry) confirmGood(ctx context.Context) error {
+	for good, ok := q.good(); ok && !q.quotable[good.Build]; good, ok = q.good() {
+		if err := q.runAgain(ctx, good.Build); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrow bisects between each two published releases that are neighbours in the results and disagree.
+// A bisect that has no answer leaves its edge as wide as it was, and the report says so.
+func (q *inquiry) narrow(ctx context.Context) error {
+	searched := map[[2]release.Build]bool{}
+	for q.Bisect != nil && ctx.Err() == nil {
+		ends, found := q.nextEdge(searched)
+		if !found {
+			break
+		}
+		searched[ends] = true
+		answer, err := q.Bisect(ctx, q.Program, q.target(ends[0]), q.target(ends[1]))
+		if answer == nil {
+			continue
+		}
+		for _, probe := range answer.Probes {
+			i := slices.IndexFunc(q.Results, func(r result.Result) bool { return r.Build == probe.Build })
+			if i < 0 {
+				q.Results = append(q.Results, probe)
+			} else if probe.Verdict == result.Bug && q.Results[i].Verdict != result.Bug { // more runs have shown a flaky bug
+				q.Results[i], q.quotable[probe.Build] = probe, false
+			}
+		}
+		result.Sort(q.Results)
+		for _, r := range answer.Ranges {
+			for _, e := range []*result.Edge{r.Start, r.End} {
+				if e != nil && err == nil {
+					q.Edges, searched[[2]release.Build{e.Good, e.Bad}] = append(q.Edges, *e), true
+				}
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// nextEdge returns the good and the bad end of an edge that has not been searched.
+func (q *inquiry) nextEdge(searched map[[2]release.Build]bool) (ends [2]release.Build, found bool) {
+	decided := slices.DeleteFunc(slices.Clone(q.Results), func(r result.Result) bool { return !r.Decided() || r.Build.Own })
+	for i := 1; i < len(decided); i++ {
+		good, bad := decided[i-1], decided[i]
+		if good.Verdict == result.Bug {
+			good, bad = bad, good
+		}
+		if ends = [2]release.Build{good.Build, bad.Build}; good.Verdict != bad.Verdict && formOf(good) == formOf(bad) && !searched[ends] {
+			return ends, true
+		}
+	}
+	return ends, false
+}
+
 func (q *inquiry) chooseSubject() error {
 	forms, which := []Form{Terraform, OpenTofu}, "release"
 	if q.Form != AnyForm {
@@ -177,11 +274,13 @@ func (q *inquiry) chooseSubject() error {
 	return result.Refuse(nil, "%s", reason)
 }
 
-func (q *inquiry) subjectTarget() runner.Target {
-	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Build == q.Subject.Build }); i >= 0 {
+func (q *inquiry) subjectTarget() runner.Target { return q.target(q.Subject.Build) }
+
+func (q *inquiry) target(b release.Build) runner.Target {
+	if i := slices.IndexFunc(q.Targets, func(t runner.Target) bool { return t.Build == b }); i >= 0 {
 		return q.Targets[i]
 	}
-	return runner.TargetOf(q.Subject.Build.Release)
+	return runner.TargetOf(b.Release)
 }
 
 func (q *inquiry) runNewest(ctx context.Context) error {
@@ -195,10 +294,7 @@ func (q *inquiry) runNewest(ctx context.Context) error {
 	if slices.ContainsFunc(q.Results, func(r result.Result) bool { return r.Build == q.Newest }) {
 		return nil
 	}
-	more, err := q.runner.RunAll(ctx, []runner.Job{{Program: q.Program, Target: target}}, 1, q.mode(nil))
-	q.Results = append(q.Results, more...)
-	result.Sort(q.Results)
-	return err
+	return q.run(ctx, []runner.Job{{Program: q.Program, Target: target}}, runner.UseCache)
 }
 
 func (q *inquiry) scrub() {

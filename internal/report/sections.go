@@ -3,11 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
@@ -18,6 +20,7 @@ import (
 
 var (
 	mentionRE  = regexp.MustCompile(`(^|\W)@`)
+	numberRE   = regexp.MustCompile(`0x[0-9a-f]+\??|goroutine \d+`)
 	providerRE = regexp.MustCompile(`(?m)^- Installed (\S+) (v\S+)`)
 )
 
@@ -61,8 +64,7 @@ func (w *writer) markdown() string {
 	if w.attachScenario {
 		fmt.Fprintf(&b, "The tfrepro scenario is attached as %s.\n", code(w.names.Scenario))
 	} else {
-		fmt.Fprintf(&b, "<details><summary>The tfrepro scenario</summary>\n\n%s\n</details>\n",
-			text.Fence("txtar", string(w.Program.Format())))
+		b.WriteString(fold("The tfrepro scenario", text.Fence("txtar", string(w.Program.Format()))))
 	}
 	return b.String()
 }
@@ -101,14 +103,17 @@ func fileBlock(f scenario.File) string {
 }
 
 func (w *writer) files() string {
-	var b strings.Builder
+	var b, blocks strings.Builder
 	var left []string
 	for _, f := range w.Program.Files {
 		if w.omitted[f.Name] {
 			left = append(left, code(f.Name))
 		} else {
-			b.WriteString(fileBlock(f))
+			blocks.WriteString(fileBlock(f))
 		}
+	}
+	if blocks.Len() > 0 {
+		b.WriteString(strings.TrimSpace(foldIfLong(text.Count(len(w.Program.Files)-len(left), "file"), blocks.String())) + "\n\n")
 	}
 	if most := 5; len(left) > most {
 		left = append(left[:most], fmt.Sprintf("%d more", len(left)-most))
@@ -153,7 +158,7 @@ func (w *writer) expected() string {
 	if good, ok := w.good(); ok {
 		s += fmt.Sprintf(" That is so with %s.", w.name(good))
 		if i := slices.IndexFunc(good.Steps, func(s result.Step) bool { return s.Line == last.Line && !s.Implied }); i >= 0 {
-			s += "\n\n" + fence("console", w.shown(good.Steps[i], w.outputSize/4))
+			s += "\n\n" + fold("Its output", fence("console", w.shown(good.Steps[i], w.outputSize/4)))
 		}
 	}
 	return s
@@ -186,12 +191,17 @@ func (w *writer) actual() string {
 	if w.Subject.Flaky() {
 		fmt.Fprintf(&b, " It happened in %d of %d runs.", w.Subject.Bugs, w.Subject.Runs)
 	}
+	var traces []string
 	if _, rest, more := strings.Cut(w.Subject.Message, "\n"); more {
-		b.WriteString("\n\n" + fence("text", text.Clip(rest, w.outputSize/4)))
+		rest, traces = observe.CutTraces(rest, traceMark)
+		b.WriteString("\n\n" + foldIfLong("The details", fence("text", text.Clip(rest, w.outputSize/4))))
 	}
 	if step, ok := w.Subject.LastStep(); ok {
-		b.WriteString("\n\n" + fence("console", w.shown(step, w.outputSize)))
+		shown, inOutput := observe.CutTraces(w.shown(step, math.MaxInt), traceMark)
+		traces = append(inOutput, traces...)
+		b.WriteString("\n\n" + console(text.Clip(shown, w.outputSize)))
 	}
+	b.WriteString(w.stackTraces(traces))
 	if w.attachOutput() {
 		fmt.Fprintf(&b, "\nThe output of all steps is attached as %s.\n", code(w.names.Output))
 	}
@@ -199,7 +209,7 @@ func (w *writer) actual() string {
 }
 
 func (w *writer) steps() string {
-	s := "In an empty folder with the files above:\n\n" + fence("shell", w.shellSteps())
+	s := "In an empty folder with the files above:\n\n" + foldIfLong("The steps", fence("shell", w.shellSteps()))
 	if w.omitSteps {
 		s = fmt.Sprintf("The steps are too many for this page; they are the script in %s.\n", code(w.names.Scenario))
 	}
@@ -232,11 +242,12 @@ func (w *writer) context() string {
 }
 
 func (f Findings) verdicts() string {
-	caveat := "Nothing is claimed of releases that are not in this table."
+	caveat := "Nothing is claimed of releases that are not in the table."
 	if slices.ContainsFunc(f.Results, result.Result.Flaky) {
 		caveat += " The bug shows only sometimes, so an `ok` may be luck."
 	}
-	return "Among the releases that were run:\n\n- " + strings.Join(f.edges(), "\n- ") + "\n\n" + caveat + "\n\n" + f.table()
+	return "Among the releases that were run:\n\n- " + strings.Join(f.edges(), "\n- ") + "\n\n" + caveat + "\n\n" +
+		fold("The verdicts of "+text.Count(len(f.Results), "release"), f.table())
 }
 
 func (w *writer) references() string {

@@ -69,14 +69,27 @@ func (f Findings) edges() []string {
 			case i == 0 || r.Verdict == decided[i-1].Verdict:
 			case r.Verdict == result.Bug:
 				sentences = append(sentences,
-					fmt.Sprintf("It appears between %s (last good) and %s (first bad).", f.name(decided[i-1]), f.name(r)))
+					fmt.Sprintf("It appears between %s (last good) and %s (first bad).", f.name(decided[i-1]), f.name(r))+f.gap(r, decided[i-1]))
 			default:
 				sentences = append(sentences,
-					fmt.Sprintf("It goes away between %s (last bad) and %s (first fixed).", f.name(decided[i-1]), f.name(r)))
+					fmt.Sprintf("It goes away between %s (last bad) and %s (first fixed).", f.name(decided[i-1]), f.name(r))+f.gap(decided[i-1], r))
 			}
 		}
 	}
 	return sentences
+}
+
+// gap says what keeps the edge between two results from being exact, or is "" if nothing does.
+func (f Findings) gap(bad, good result.Result) string {
+	i := slices.IndexFunc(f.Edges, func(e result.Edge) bool { return e.Bad == bad.Build && e.Good == good.Build })
+	if i < 0 {
+		return " Any releases between them were not searched."
+	}
+	open := append(release.Names(f.Edges[i].Undecided), f.Edges[i].Missing...)
+	if len(open) == 0 {
+		return ""
+	}
+	return " The change may be in what could not be run or judged: " + prose(strings.Join(open, ", ")) + "."
 }
 
 func (f Findings) newestResult() (result.Result, bool) {
