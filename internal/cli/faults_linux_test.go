@@ -190,7 +190,7 @@ func TestFullDisk(t *testing.T) {
 		m.write("fill.txtar", prefix+"exec dd if=/dev/zero of=big bs=1M count=9\n")
 		m.want(1, "error (setup)", mounted(t, "--size 1048576 --tmpfs "+m.tmp, "run", "fill.txtar", "--versions", "1.5.7")...)
 	}
-	m.want(1, "fill on 1.5.7: bug", "tfrepro", "run", "fill.txtar", "--versions", "1.5.7")
+	m.want(1, "fill on 1.5.7: reproduced", "tfrepro", "run", "fill.txtar", "--versions", "1.5.7")
 	m.awaitClean()
 }
 
@@ -201,7 +201,7 @@ func TestHugeOutputStaysWithinMemory(t *testing.T) {
 	m := newMachine(t)
 	m.write("loud.txtar", "# symptom: the end\n"+
 		strings.Repeat("exec sh -c 'yes a line | head -c 250000000; yes | head -c 20000000 >&2; echo the end'\n", 2)+"exists nothing\n")
-	state := m.want(1, "loud on 1.5.7: bug", "tfrepro", "run", "loud.txtar", "--versions", "1.5.7")
+	state := m.want(1, "loud on 1.5.7: reproduced", "tfrepro", "run", "loud.txtar", "--versions", "1.5.7")
 	if peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak >= 200 {
 		t.Errorf("the harness took %d MiB", peak)
 	}
