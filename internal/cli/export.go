@@ -19,8 +19,9 @@ func exportCommand() *cobra.Command {
 		Use:   "export SCENARIO -o DIR|FILE.zip",
 		Short: "Write the plain files and a repro.sh that needs only sh and terraform",
 		Long: `Export writes a folder or a zip with the scenario's files, the scenario itself and
-a repro.sh. That script runs from any folder, on a temporary copy, and exits 0 for
-ok, 1 for the bug and 125 otherwise, so git bisect run can use it.
+a short repro.sh, whose functions are in repro-lib.sh. That script runs from any
+folder, on a temporary copy, and exits 0 for ok, 1 for the bug and 125 otherwise,
+so git bisect run can use it.
 
 If the scenario needs the stand-in, or a command with no shell equivalent, export
 says so and gives the tfrepro command, and repro.sh exits 125. A folder must be

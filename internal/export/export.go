@@ -1,8 +1,9 @@
 // Package export turns a scenario into plain files and a repro.sh that gives the runner's verdict
 // with nothing but a POSIX shell, its utilities and terraform.
 //
-// The steps become calls (steps.go) of the shell functions and awk programs under runtime/, which
-// restate the runner's rules; a test holds the two to the same verdicts. Regular expressions (ere.go),
+// The steps become calls (steps.go) of the shell functions and awk programs under runtime/. Those that
+// a scenario needs go in a file beside the script, with the runner's own rules written as shell
+// (library.go); tests hold the two to the same verdicts. Regular expressions (ere.go),
 // jq queries (query.go) and release sets (spans.go) are translated here. What has no exact
 // translation is refused, so that the script never gives another verdict than the runner.
 package export
@@ -27,12 +28,15 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// Script is the name of the exported script.
-const Script = "repro.sh"
+// Script is the name of the exported script, and Library that of the file with the functions that it calls.
+const (
+	Script  = "repro.sh"
+	Library = "repro-lib.sh"
+)
 
 // A Bundle is the content of an export.
 type Bundle struct {
-	// Files are the scenario's files, the scenario itself and Script.
+	// Files are the scenario's files, the scenario itself, Script, and Library or Note where they are needed.
 	Files []scenario.File
 	// Refusal is empty if Script can give a verdict. Otherwise it says why not, and gives the
 	// tfrepro command to use; Script then prints it and exits 125.
@@ -47,16 +51,16 @@ func New(p *script.Program) Bundle {
 	if _, err := scenario.CleanName(source); err != nil || strings.ContainsAny(source, `/\`) {
 		source = "scenario.txtar"
 	}
-	// The files lie beside the script, unless one has the name of the script or of the scenario.
+	// The files lie beside the script, unless one has the name of a file that export makes.
 	folder := "."
 	if slices.ContainsFunc(p.Files, func(f scenario.File) bool {
 		top, _, _ := strings.Cut(f.Name, "/")
-		return strings.EqualFold(top, Script) || strings.EqualFold(top, source)
+		return slices.ContainsFunc([]string{Script, Library, Note, source}, func(own string) bool { return strings.EqualFold(top, own) })
 	}) {
 		folder = "files"
 	}
 	var b Bundle
-	content, obstacles := reproScript(p, folder)
+	content, library, obstacles := reproScript(p, folder)
 	if len(obstacles) > 0 {
 		b.Refusal = text.Plain(fmt.Sprintf("%s cannot run this scenario with sh and terraform alone:\n  %s\nIn the exported folder, run this instead:\n  %s\n",
 			Script, strings.Join(obstacles, "\n  "), command(p, source)))
@@ -74,6 +78,12 @@ func New(p *script.Program) Bundle {
 		}
 	}
 	b.Files = []scenario.File{{Name: Script, Data: []byte(content)}, {Name: source, Data: p.Format()}}
+	if library != "" {
+		b.Files = append(b.Files, scenario.File{Name: Library, Data: []byte(library)})
+	}
+	if len(p.Standins.Providers) > 0 {
+		b.Files = append(b.Files, scenario.File{Name: Note, Data: []byte(standinNote(p, source))})
+	}
 	for _, f := range p.Files {
 		b.Files = append(b.Files, scenario.File{Name: path.Join(folder, f.Name), Data: f.Data})
 	}

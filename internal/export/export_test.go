@@ -15,15 +15,15 @@ import (
 
 func TestRefusals(t *testing.T) {
 	for content, want := range map[string]string{
-		"on 0.13.7 terraform init\n":                    "line 1: on runs a second release",
-		"terraform plan\njq .a|keys stdout\n":           `"keys" is beyond`,
-		"terraform plan\nstdout 'a\\Bb'\n":              `POSIX has no \B`,
-		"terraform plan\nstdout ${WORK@R}\n":            "quote a variable",
-		"terraform plan\nstdout $HOME\n":                "not known until",
-		"terraform apply &\nkill -INT\n":                "signal ignored",
-		"# symptom: \\pL\nterraform plan\n":             "the symptom",
-		"# requires: latest\nterraform plan\n":          "list of releases",
-		"terraform plan\n-- standin.hcl --\n" + standin: "stand-in",
+		"on 0.13.7 terraform init\n":                        "line 1: on runs a second release",
+		"terraform plan\njq .a|keys stdout\n":               `"keys" is beyond`,
+		"terraform plan\nstdout 'a\\Bb'\n":                  `POSIX has no \B`,
+		"terraform plan\nstdout ${WORK@R}\n":                "quote a variable",
+		"terraform plan\nstdout $HOME\n":                    "not known until",
+		"terraform apply &\nkill -INT\n":                    "signal ignored",
+		"# symptom: \\pL\nterraform plan\n":                 "the symptom",
+		"# requires: latest\nterraform plan\n":              "list of releases",
+		"terraform plan\n-- standin.hcl --\n" + declaration: "stand-in",
 	} {
 		b := New(testenv.Scenario(t, content))
 		if !strings.Contains(b.Refusal, want) || !strings.Contains(b.Refusal, "tfrepro run case.txtar") {
@@ -35,7 +35,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-const standin = `provider "edge" {
+const declaration = `provider "edge" {
   resource "edge_router" {
     name = string
   }

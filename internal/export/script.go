@@ -1,7 +1,7 @@
 package export
 
 import (
-	"embed"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -16,34 +16,44 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-//go:embed runtime
-var runtimeFiles embed.FS
-
 const usage = `#
-# Run it from any folder: sh repro.sh. It works on a temporary copy of the files.
-# Exit status, as git bisect run reads it: 0 ok, 1 the bug, 125 cannot tell.
+# Run it with: sh repro.sh. It works on a temporary copy of the files, and exits 0 for ok, 1 for
+# the bug and 125 if it cannot tell. TERRAFORM names the binary; ` + Library + ` has the rest.
+trap 'exit 125' EXIT
+# shellcheck source=` + Library + `
+. "$(dirname -- "$0")/` + Library + `"
+`
+
+const libraryHeading = `# What ` + Script + ` needs to run its steps and judge them. Written by tfrepro export.
 #
 #   TERRAFORM            the binary to test; by default terraform, or else tofu, on PATH
 #   TF_CLI_CONFIG_FILE   settings that name a provider mirror; by default ~/.terraformrc
 #   REPRO_PLUGIN_DIR     a folder of providers, for 0.12; by default ~/.terraform.d/plugins
 #   REPRO_ANY_RELEASE=1  run also on a release outside those that the scenario requires
 #
-# Written by tfrepro export. Patterns are POSIX regular expressions, as awk -v reads them.
-# shellcheck disable=SC1003,SC2015,SC2016,SC2034,SC2119,SC2120,SC2317,SC2329 # text is quoted on purpose; functions are called by name
+# Patterns are POSIX regular expressions, as awk -v reads them.
+# shellcheck shell=sh disable=SC1003,SC2015,SC2016,SC2034,SC2119,SC2120,SC2317,SC2329 # text is quoted on purpose; functions are called by name
 `
+
+// comment returns a user's text as a shell comment of one line.
+func comment(s string) string { return "# " + strings.Join(strings.Fields(text.Plain(s)), " ") }
 
 func heading(p *script.Program) string {
 	s := "#!/bin/sh\n"
-	for _, line := range [][2]string{{"Reproduces", p.Name}, {"Title", p.Title}, {"Issue", p.Issue}} {
+	lines := [][2]string{{"Reproduces", cmp.Or(p.Title, p.Name)}, {"Issue", p.Issue}, {"Requires", p.Requires.String()}}
+	for _, symptom := range p.Symptoms {
+		lines = append(lines, [2]string{"Symptom", symptom.String()})
+	}
+	for _, line := range lines {
 		if line[1] != "" {
-			s += "# " + line[0] + ": " + strings.Join(strings.Fields(text.Plain(line[1])), " ") + "\n"
+			s += comment(line[0]+": "+line[1]) + "\n"
 		}
 	}
 	return s
 }
 
-// reproScript returns repro.sh for files that lie in folder, or else what stands in its way.
-func reproScript(p *script.Program, folder string) (content string, obstacles []string) {
+// reproScript returns Script and Library for files that lie in folder, or else what stands in their way.
+func reproScript(p *script.Program, folder string) (content, library string, obstacles []string) {
 	if len(p.Standins.Providers) > 0 {
 		obstacles = append(obstacles, "the scenario declares a stand-in provider, which only tfrepro can serve")
 	}
@@ -70,13 +80,17 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	steps, more := t.steps()
 	obstacles = append(obstacles, more...)
 	if len(obstacles) > 0 {
-		return "", obstacles
+		return "", "", obstacles
 	}
 
+	content = heading(p) + usage + "\nsteps() {\n" + steps + "}\n\nmain \"$@\"\n"
 	var b strings.Builder
-	b.WriteString(heading(p) + usage)
+	b.WriteString(libraryHeading)
 	function := func(name, body string) { fmt.Fprintf(&b, "\n%s() {\n%s}\n", name, body) }
-	function("steps", steps)
+	for _, name := range slices.Sorted(maps.Keys(t.checks)) {
+		function(name, t.checks[name])
+	}
+	function("judge", "  # The first rule that applies decides.\n"+judgeFunction())
 	function("symptom", "  "+symptomTest+"\n")
 	function("required", "  "+required+"\n")
 	function("files", copyCommands(p))
@@ -88,8 +102,8 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 		{"timeout", fmt.Sprint(int64(math.Ceil(p.Timeout.Seconds())))},
 		{"repeat", fmt.Sprint(p.Repeat)},
 		{"faithful", flag(p.Faithful)},
-		{"has_symptom", flag(p.HasSymptom())},
-		{"symptom_is_positive", flag(observe.AnyPositive(p.Symptoms))},
+		{string(runner.HasSymptom), flag(p.HasSymptom())},
+		{string(runner.Positive), flag(observe.AnyPositive(p.Symptoms))},
 		{"not_fetched", notFetched},
 		{"trailer", trailer},
 		{"machine_faults", faults},
@@ -100,8 +114,11 @@ func reproScript(p *script.Program, folder string) (content string, obstacles []
 	} {
 		fmt.Fprintf(&b, "%s=%s\n", setting[0], text.ShellQuote(setting[1]))
 	}
-	b.WriteString(runtime(t.uses) + "\nmain \"$@\"\n")
-	return b.String(), nil
+	parts, err := runtime(content+b.String(), t.optional)
+	if err != nil {
+		return "", "", []string{"the steps have no form in a POSIX shell: " + err.Error()}
+	}
+	return content, strings.TrimSuffix(b.String(), "\n") + parts, nil
 }
 
 func flag(set bool) string {
@@ -193,30 +210,6 @@ func orNothing(body string) string {
 		return "  :\n"
 	}
 	return body
-}
-
-// runtime returns the shell functions and awk programs that the steps need. NAME.awk becomes $NAME_awk.
-func runtime(uses map[string]bool) string {
-	names := []string{"main.sh", "process.sh", "files.sh", "text.awk", "release.awk"}
-	if uses["diag.sh"] || uses["documents.sh"] {
-		names = append(names, "json.awk")
-	}
-	for _, name := range slices.Sorted(maps.Keys(uses)) {
-		names = append(names, name, strings.TrimSuffix(name, ".sh")+".awk")
-	}
-	var b strings.Builder
-	for _, name := range names {
-		data, err := runtimeFiles.ReadFile("runtime/" + name)
-		if err != nil { // not every shell file has an awk program
-			continue
-		}
-		content := strings.ReplaceAll(string(data), "\r\n", "\n") // as a checkout on Windows may have it
-		if variable, ok := strings.CutSuffix(name, ".awk"); ok {
-			content = variable + "_awk=" + text.ShellQuote("\n"+content) + "\n"
-		}
-		b.WriteString("\n" + content)
-	}
-	return b.String()
 }
 
 // refusingScript returns the repro.sh of a scenario that only tfrepro can run.

@@ -21,12 +21,14 @@ type translator struct {
 	known map[string]string
 	// movedWork says that the script has set WORK itself.
 	movedWork bool
-	// uses holds the optional files of the runtime that the steps call.
-	uses map[string]bool
+	// checks holds the body of a function for each query, and for each kind of check on a plan or the state.
+	checks map[string]string
+	// optional names the parts of the runtime that the steps need, and that nothing calls by name.
+	optional []string
 }
 
 func newTranslator(p *script.Program) *translator {
-	return &translator{Program: p, known: map[string]string{}, uses: map[string]bool{}}
+	return &translator{Program: p, known: map[string]string{}, checks: map[string]string{}}
 }
 
 // steps returns the body of the function that runs the script, and what could not be put in it.
@@ -70,16 +72,34 @@ func (t *translator) step(l script.Step) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	opening := "line"
-	if l.Marked() {
-		opening = "marked_line"
+	// A step that does not read as the scenario's line gets that line, or its meaning, as a comment.
+	remark := ""
+	switch {
+	case len(shellWords) > 1 && shellWords[0] == "run" && shellWords[1] == "terraform":
+		shellWords = shellWords[1:]
+	case t.checks[shellWords[0]] != "":
+	case l.Command == "jq": // its translation is for no reader, so it goes in the library
+		name := fmt.Sprint("query_", l.Number)
+		t.checks[name] = fmt.Sprintf("  %s\n  %s\n", text.ShellJoin("announce", l.Bare()), t.join(shellWords))
+		shellWords, remark = []string{name}, l.English()
+	case l.Role() >= script.ChecksOutput:
+		shellWords, remark = append([]string{"check"}, shellWords...), l.English()
+	case l.Role() == script.ChangesFiles:
+		shellWords, remark = append([]string{"step"}, shellWords...), l.Bare()
+	default:
+		shellWords = append([]string{"step"}, shellWords...)
 	}
-	opening = fmt.Sprintf("%s %d %s", opening, l.Number, text.ShellQuote(l.Text))
 	command := map[string]string{"!": "not ", "?": "may "}[l.Prefix] + t.join(shellWords)
-	if len(tests) == 0 {
-		return fmt.Sprintf("  %s\n  %s\n", opening, command), nil
+	if l.Marked() {
+		command = "bug_unless " + command
 	}
-	return fmt.Sprintf("  if %s; then\n    %s\n    %s\n  fi\n", strings.Join(tests, " && "), opening, command), nil
+	if len(tests) > 0 {
+		command = fmt.Sprintf("if %s; then %s; fi", strings.Join(tests, " && "), command)
+	}
+	if remark != "" {
+		return "  " + comment(remark) + "\n  " + command + "\n", nil
+	}
+	return "  " + command + "\n", nil
 }
 
 func (t *translator) join(words []string) string {
@@ -140,9 +160,6 @@ var errNoTerminal = errors.New("the step needs a terminal, which no POSIX utilit
 
 // command returns the words of the shell command that does what the call does.
 func (t *translator) command(c call) ([]string, error) {
-	if c.Background || c.Command == "wait" || c.Command == "kill" {
-		t.uses["background.sh"] = true
-	}
 	switch last := len(c.Operands) - 1; {
 	case c.Command == "on":
 		return nil, errors.New("on runs a second release, and the script has only one")
@@ -153,13 +170,11 @@ func (t *translator) command(c call) ([]string, error) {
 	case strings.HasPrefix(c.Command, "remote-"):
 		return nil, fmt.Errorf("%s changes an object of the stand-in", c.Command)
 	case c.IsDocumentCheck():
-		t.uses["documents.sh"] = true
-		return document(c)
+		return t.document(c)
 	case c.Command == "jq":
-		t.uses["documents.sh"], t.uses["query.sh"] = true, true
+		t.optional = append(t.optional, "query_awk")
 		return jq(c)
 	case c.Command == "diag":
-		t.uses["diag.sh"] = true
 		return diag(c)
 	case c.Command == "stdout", c.Command == "stderr", c.Command == "grep":
 		return match(c)
@@ -245,8 +260,9 @@ func diag(c call) ([]string, error) {
 	return []string{"diag", severity, cmp.Or(c.Options[script.CountOption], "0"), ere}, err
 }
 
-// document translates an assertion on a plan or the state to SOURCE... CHECK ADDRESS KEYS [VALUE].
-func document(c call) ([]string, error) {
+// document translates an assertion on a plan or the state to a call such as "plan_action ADDRESS VALUE" or
+// "state_value_at ADDRESS KEYS VALUE", and notes the function. One that names its plan is spelt out.
+func (t *translator) document(c call) ([]string, error) {
 	want, given := c.Want()
 	if script.HasVariable(c.ValuePath() + want) {
 		return nil, errors.New("the path or the value holds a variable that is not known until the script runs")
@@ -259,7 +275,24 @@ func document(c call) ([]string, error) {
 	if c.Role() == script.ChecksPlan {
 		words = planSource(c)
 	}
-	words = append(words, strings.Replace(c.Command, "output-", "state-", 1), c.Subject(), "["+strings.Join(keys, ",")+"]")
+	check, path := strings.Replace(c.Command, "output-", "state-", 1), "["+strings.Join(keys, ",")+"]"
+	name, examine := strings.ReplaceAll(check, "-", "_"), text.ShellJoin(append(words, check)...)
+	define := func(name, args string) {
+		t.checks[name] = fmt.Sprintf("  announce %s \"$@\"\n  %s %s\n", name, examine, args)
+	}
+	switch {
+	case c.Options[script.PlanOption] != "" || c.AsksIfErrored():
+		words = append(words, check, c.Subject(), path)
+	case len(keys) > 0:
+		define(name+"_at", `"$@"`)
+		words = []string{name + "_at", c.Subject(), path}
+	case len(c.Operands) == 0:
+		define(name, text.ShellJoin(c.Subject(), path))
+		words = []string{name}
+	default:
+		define(name, `"$1" '[]' ${2+"$2"}`)
+		words = []string{name, c.Subject()}
+	}
 	if given {
 		words = append(words, jsonOrString(want))
 	}

@@ -26,45 +26,23 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	if o.Observed.Exit != 0 {
 		res.Signature = o.Observed.Symptoms()
 	}
-	// A symptom that only says what is absent holds for every accident, so it is not enough where
-	// the line could not be judged.
-	accident := kind == observe.KindKilled || kind == observe.KindUnjudged
-	couldBeJudged := !accident && !o.Observed.NotFetched && kind != observe.KindFile
 	checksRawText := o.Step.Role() == script.ChecksOutput && o.Step.Command != "diag" && o.Step.Command != "status"
-	shown := observe.Holds(p.Symptoms, o.Last, o.Observed, checksRawText) && (observe.AnyPositive(p.Symptoms) || couldBeJudged)
-	switch {
-	case kind == observe.KindSetup:
-		res.Cause = result.Setup
-	case o.OnlyOthers:
-		res.Cause = result.Setup
-		res.Message += "; the release under test had not run yet"
-	case shown:
-		res.Verdict = result.Bug
-	case kind == observe.KindHang:
-		res.Cause = result.Timeout
-	case o.Observed.NotFetched:
-		res.Cause = result.Setup
-		res.Message += "; init could not get a provider or a module (the providers header adds providers to the mirror)"
-	case accident:
-		res.Cause = result.OtherFailure
-	case o.Step.Marked():
-		res.Verdict = result.Bug
-	case kind == observe.KindFile:
-		res.Cause = result.Setup
-	case !p.HasSymptom():
-		res.Verdict = result.Bug
-	case observe.Holds(p.Symptoms, o.Last, o.Observed, true):
-		res.Cause = result.OtherFailure
-		res.Message += "\nThe symptom is only in configuration that Terraform quotes, so this is not the bug."
-	default:
-		res.Cause = result.OtherFailure
-		res.Message += "\nThis is not the declared symptom."
+	facts := map[Fact]bool{
+		SetupFailed: kind == observe.KindSetup, TimedOut: kind == observe.KindHang, FileFailed: kind == observe.KindFile,
+		Accident: kind == observe.KindKilled || kind == observe.KindUnjudged, Unfetched: o.Observed.NotFetched,
+		OnlyOthers: o.OnlyOthers, Marked: o.Step.Marked(), HasSymptom: p.HasSymptom(), Positive: observe.AnyPositive(p.Symptoms),
+		SymptomHolds: observe.Holds(p.Symptoms, o.Last, o.Observed, checksRawText),
 	}
-	if !shown && !o.Step.Marked() && (res.Verdict == result.Bug || res.Cause == result.OtherFailure) {
-		if g, ok := guess.Behind(p.Scenario, o.Observed); ok {
-			res.Verdict, res.Cause = result.Error, result.OtherFailure
-			res.Message += "\n" + advice(g) + ", or declare the symptom if this is the bug."
-		}
+	// The other two facts take work to find, and matter only where the symptom has not shown the bug.
+	var behind guess.Guess
+	if Decide(facts).Verdict != result.Bug || !p.HasSymptom() {
+		behind, facts[Guessed] = guess.Behind(p.Scenario, o.Observed)
+		facts[OnlyQuoted] = observe.Holds(p.Symptoms, o.Last, o.Observed, true)
+	}
+	rule := Decide(facts)
+	res.Verdict, res.Cause, res.Message = rule.Verdict, rule.Cause, res.Message+rule.Note
+	if facts[Guessed] && !facts[Marked] && res.Cause == result.OtherFailure {
+		res.Message += "\n" + advice(behind) + ", or declare the symptom if this is the bug."
 	}
 	if res.Verdict == result.Bug {
 		res.Runs, res.Bugs = 1, 1

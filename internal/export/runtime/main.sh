@@ -47,7 +47,7 @@ var() (
 
 set_up() {
   top=$temp/$1
-  WORK=$top/work jobs=0 background='' entries=0 environment='' input='' prefix='' marked=''
+  WORK=$top/work step_number=0 jobs=0 background='' entries=0 environment='' input='' prefix='' marked=''
   place='the set-up' fault='' chdir='' saved_plan='' legacy='' excused='' verbatim=''
   plan_failures='' any_failed='' denied='' failed_is_fine='' kills_before=$(oom_kills)
   mkdir "$top" "$WORK" "$top/home" "$top/tmp" && cd "$WORK" || exit
@@ -73,16 +73,21 @@ copy() {
   done
 }
 
-# line NUMBER TEXT starts a step; marked_line starts one whose failure is the bug.
-line() {
-  place="line $1 ($2)" prefix='' marked='' verbatim=''
-  say "> $2"
+# announce WORD... starts a step.
+announce() {
+  step_number=$((step_number + 1))
+  place="step $step_number ($*)" verbatim=''
+  say "> ${prefix:+$prefix }$*"
 }
-marked_line() { line "$@" && marked=1; }
 
-# These are the scenario's ! and ?.
-not() { prefix='!' && "$@"; }
-may() { prefix='?' && "$@"; }
+step() { announce "$@" && "$@"; }
+check() { step "$@"; }
+terraform() { announce terraform "$@" && run terraform "$@"; }
+
+# not: the step must fail. may: it may fail. bug_unless: if the step fails, that is the bug.
+not() { prefix='!'; "$@"; prefix=''; }
+may() { prefix='?'; "$@"; prefix=''; }
+bug_unless() { marked=1; "$@"; marked=''; }
 
 oom_kills() { grep oom_kill /proc/vmstat 2>/dev/null; }
 
@@ -115,28 +120,24 @@ conclude() {
 skip() { conclude $NO_VERDICT "the script says skip $*"; }
 stop_here() { conclude $OK 'every line passed'; }
 
-# fail KIND MESSAGE ends the attempt at a line that did not pass.
+# fail KIND MESSAGE ends the attempt at a step that did not pass. It finds the facts that judge reads.
 fail() {
-  why="$place: $2" accident='' unfetched=''
-  [ "$1" != setup ] || conclude $NO_VERDICT "$why"
+  why="$place: $2" setup_failed='' timed_out='' file_failed='' accident='' unfetched='' symptom_holds='' guessed=''
+  only_others='' only_quoted='' # the script has one release, and symptom discounts quoted configuration itself
+  case $1 in
+  setup) setup_failed=1 && judge ;;
+  hang) timed_out=1 ;;
+  file) file_failed=1 ;;
+  killed | unjudged) accident=1 ;;
+  esac
   { cat "$top/stdout" && echo && cat "$top/stderr"; } >"$top/output" || exit
-  case $1 in killed | unjudged) accident=1 ;; esac
   if [ "$status" != 0 ] && printed "$not_fetched"; then unfetched=1; fi
-  # A symptom that only says what is absent holds for every accident.
-  if symptom && { [ -n "$symptom_is_positive" ] || { [ -z "$accident$unfetched" ] && [ "$1" != file ]; }; }; then
-    conclude $BUG "$why"
-  fi
-  [ "$1" != hang ] || conclude $NO_VERDICT "$why"
-  [ -z "$unfetched" ] || conclude $NO_VERDICT "$why; init could not get a provider or a module"
-  [ -z "$accident" ] || conclude $OTHER_FAILURE "$why"
-  [ -z "$marked" ] || conclude $BUG "$why"
-  [ "$1" != file ] || conclude $NO_VERDICT "$why"
-  # Only tfrepro can follow an error back to what its import guessed.
+  if symptom; then symptom_holds=1; fi
+  # Only tfrepro can follow an error back to what its import guessed, so here any error may come from that.
   if [ -n "$has_guesses" ] && [ -z "$has_symptom$crashed" ] && [ "$status" != 0 ]; then
-    conclude $OTHER_FAILURE "$why; this may come from what tfrepro import guessed, so declare the symptom, or use tfrepro run"
+    guessed=1 why="$why; this may come from what tfrepro import guessed, so declare the symptom, or use tfrepro run"
   fi
-  [ -n "$has_symptom" ] || conclude $BUG "$why"
-  conclude $OTHER_FAILURE "$why; this is not the declared symptom"
+  judge
 }
 
 # expect STATUS CLAIM is the end of every assertion. A STATUS of 0 says that the claim holds.
