@@ -80,7 +80,7 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 	shown := make([]bool, len(results))
 	for i, r := range results {
 		if verbose && (r.Verdict != result.Skip || len(r.Steps) > 0) {
-			fmt.Fprintf(t.w, "%s\n%s\n", t.line(r), indent(Transcript(r), "  "))
+			fmt.Fprintf(t.w, "%s\n%s\n", t.line(r), indent(Transcript(r), t.margin()))
 		}
 		if verbose || shown[i] || !r.Surprise() {
 			continue
@@ -96,12 +96,20 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 				}
 			}
 		}
-		fmt.Fprintf(t.w, "%s\n%s", t.line(r), indent(Brief(r), "  "))
+		fmt.Fprintf(t.w, "%s\n%s", t.line(r), indent(Brief(r), t.margin()))
 		if len(others) > 0 {
 			fmt.Fprintf(t.w, "  the same: %s\n", text.Plain(strings.Join(others, ", ")))
 		}
 		fmt.Fprintln(t.w)
 	}
+}
+
+// margin indents evidence where there is room. Terraform wraps at 78 columns, and the evidence adds two.
+func (t *Terminal) margin() string {
+	if t.width < 82 {
+		return ""
+	}
+	return "  "
 }
 
 // lastOutput returns the output that a result's evidence shows, without what differs from run to run.
