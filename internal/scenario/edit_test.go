@@ -42,7 +42,7 @@ func TestVerdictUnknownMakesNoCommentAnError(t *testing.T) {
 		"# Verdict-Unknown: 1.6\n# verdict-unknown: tofu": {true, false},
 		"# verdict-unknown: nobody has tried":             {false, true},
 		"# verdict-unknown:":                              {false, true},
-		"# verdict-unknwon: 1.6":                          {false, true},
+		"# verdicts-unknown: 1.6":                         {false, true},
 		"# verdict-unknown = 1.6":                         {false, true},
 		"# unknown: 1.6":                                  {false, true},
 		"# unknown: why this happens":                     {false, false},
