@@ -64,9 +64,9 @@ func Markdown(w io.Writer, results []result.Result) error {
 			case r == nil:
 				b.WriteString(" |")
 			case r.Surprise():
-				fmt.Fprintf(&b, " **%s** ⚠ |", Escape(r.Label()))
+				fmt.Fprintf(&b, " **%s** ⚠ |", Escape(word(*r)))
 			default:
-				fmt.Fprintf(&b, " %s |", Escape(r.Label()))
+				fmt.Fprintf(&b, " %s |", Escape(r.Label()+unknownMark(*r)))
 			}
 		}
 		b.WriteString("\n")
