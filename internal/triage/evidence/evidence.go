@@ -142,7 +142,12 @@ func readPart(p issue.Part) part {
 		if o.Crashed || (!observe.ProviderCrashed(text) && len(observe.Frames(text)) > 0 && len(o.Errors()) == 0) {
 			read.crashes = append(read.crashes, crashOf(o, text))
 		}
-		for _, d := range o.Diagnostics {
+		// Two blank lines end a diagnostic, so that the reporter's own words are not taken for its detail.
+		var diagnostics []observe.Diagnostic
+		for piece := range strings.SplitSeq(text, "\n\n\n") {
+			diagnostics = append(diagnostics, observe.Diagnostics(piece)...)
+		}
+		for _, d := range diagnostics {
 			if d.Warning {
 				read.warnings = append(read.warnings, d)
 			} else if !issue.IsWrappers(d) && !d.OnlyAnnounces() {
