@@ -159,6 +159,10 @@ func onFake(t *testing.T, version string) func(t *testing.T, content string, wan
 		}
 		b := New(p)
 		status, output := repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
+		// While other tests keep the machine very busy, the script rightly cannot tell a hang, so it is asked again.
+		for tries := 1; tries < 5 && strings.Contains(output, "keep the machine busy"); tries++ {
+			status, output = repro(t, write(t, b), "TERRAFORM="+binary, "TF_VAR_x=leak", "TF_WORKSPACE=leak")
+		}
 		if b.Refusal != "" || status != statusOf(want) ||
 			strings.Contains(output, "broke off") || strings.Contains(output, "awk failed") {
 			t.Errorf("the script exits %d, want %d:\n%s", status, statusOf(want), output)

@@ -111,7 +111,7 @@ func (c *contrast) checkFor(clue evidence.Clue, showing []observe.Step) check {
 		mayFail = mayFail && len(k.assertions) > 0
 	case evidence.Status:
 		mayFail, k.assertions = true, []scenario.Line{marked(diff.Assertion(false, "status", fmt.Sprint(clue.Step.Exit)))}
-		if strings.Contains(clue.Step.Stdout, "No changes") { // with changes, the status would be right
+		if clue.Step.Exit == 2 && strings.Contains(clue.Step.Stdout, "No changes") { // with changes, the status would be right
 			k.assertions = slices.Insert(k.assertions, 0, diff.Assertion(true, "stdout", "No changes"))
 		}
 	case evidence.Success:

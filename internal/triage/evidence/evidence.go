@@ -293,7 +293,7 @@ func (e *Evidence) status(steps []observe.Step) []Clue {
 		return nil
 	}
 	// The status 2 of a plan is right if the plan has changes, so a report that says it has none must be borne out.
-	if e.parts[0].has("no changes") && !strings.Contains(last.Stdout, "No changes") {
+	if last.Exit == 2 && e.parts[0].has("no changes") && !strings.Contains(last.Stdout, "No changes") {
 		return nil
 	}
 	return []Clue{{Kind: Status, Step: last}}
