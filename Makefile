@@ -1,5 +1,6 @@
 GO ?= go
 FUZZTIME ?= 30s
+CROSS ?= ./...
 
 .PHONY: test test-all test-race lint cross fuzz bench docs dist
 
@@ -24,7 +25,7 @@ lint:
 cross:
 	for target in darwin/arm64 windows/amd64; do \
 		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
-		$(GO) vet ./... && $(GO) build ./... || exit 1; \
+		$(GO) vet $(CROSS) && $(GO) build $(CROSS) || exit 1; \
 	done
 
 # By default Go would spend a minute on minimising each new input, and hardly fuzz at all.
