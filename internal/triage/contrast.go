@@ -142,14 +142,16 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A clue that some release lacks is what the bug is made of. One that a later release lacks is likelier still.
-	for _, later := range []bool{true, false} {
+	// A clue that some release lacks is what the bug is made of. One that a later release lacks is
+	// likelier, and likeliest is one that stays away up to the newest.
+	isNewest := func(w *witness) bool { return c.isLater(w) && w.target.Is(t.newest(a.target.IsTofu())) }
+	for _, counts := range []func(*witness) bool{isNewest, c.isLater, nil} {
 		for _, clue := range a.clues {
 			if err := c.judge(ctx, clue); err != nil {
 				return nil, err
 			}
-			isGood := func(w *witness) bool { return w.standing == good && (!later || c.isLater(w)) }
-			if !slices.ContainsFunc(c.witnesses, isGood) || (!later && !clue.IsFailure() && !c.isLikeliest(clue)) {
+			isGood := func(w *witness) bool { return w.standing == good && (counts == nil || counts(w)) }
+			if !slices.ContainsFunc(c.witnesses, isGood) || (counts == nil && !clue.IsFailure() && !c.isLikeliest(clue)) {
 				continue
 			}
 			if f, err := c.write(ctx, clue); f != nil || err != nil {

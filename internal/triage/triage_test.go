@@ -76,6 +76,7 @@ func TestReportsGiveTheRightScenario(t *testing.T) {
 		{"reports/error-object-and-object.md", "0.13.7,1.3.9", "bug ok"},
 		{"reports/error-override-optional-argument.md", "1.11.2", "bug"},
 		{"reports/error-paths-with-leading-slash.md", "1.9.1,1.10.0,1.9.8,1.8.5", "bug ok skip skip"},
+		{"reports/error-quoted-iterator-required-block.md", "1.5.7,1.7.5,1.8.5", "bug bug ok"},
 		{"reports/error-thread-map-any-module.json", "0.13.7,1.3.9", "bug ok"},
 		{"reports/wrong-old-file-left-after-replace.md", "1.8.5,1.9.8", "bug ok"},
 		{"reports/wrong-plan-json-sensitive-values.md", "1.7.5,1.9.8", "bug ok"},
