@@ -4,7 +4,7 @@ package scenarios
 
 import "embed"
 
-// Files holds the scenarios.
+// Files holds the scenarios, in one folder for each topic.
 //
-//go:embed *.txtar
+//go:embed */*.txtar
 var Files embed.FS

@@ -9,7 +9,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
@@ -70,10 +69,7 @@ func TestEachKindOfDifferenceIsFoundAndAsserted(t *testing.T) {
 		t.Run(c.scenario, func(t *testing.T) {
 			t.Parallel()
 			r := newRunner(t)
-			p, err := script.Load("../../scenarios/" + c.scenario + ".txtar")
-			if err != nil {
-				t.Fatal(err)
-			}
+			p := testenv.Corpus(t, c.scenario)
 			study, targets := New(r, withoutAssertions(t, p), Options{Jobs: 1}), targetsOf(t, r, c.versions)
 			comparison, err := study.Compare(t.Context(), targets, release.Build{})
 			if err != nil {

@@ -137,7 +137,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestScenariosImportAsThemselves(t *testing.T) {
-	paths, err := filepath.Glob("../../scenarios/*.txtar")
+	paths, err := filepath.Glob("../../scenarios/*/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatal("no scenarios", err)
 	}

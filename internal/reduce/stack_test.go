@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 // planted is the private text of a generated stack, in lower case.
@@ -124,11 +124,7 @@ output "endpoint" {
 // bury returns a stack of exactly this many blocks, in a root and three modules, around a bug.
 func bury(t testing.TB, bug buriedBug, blocks int, seed uint64) *scenario.Scenario {
 	t.Helper()
-	corpus, err := scenario.Load(filepath.Join("..", "..", "scenarios", bug.name+".txtar"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	source := string(corpus.Format())
+	source := string(testenv.Corpus(t, bug.name).Format())
 	for pair := range slices.Chunk(bug.weave, 2) {
 		if !strings.Contains(source, pair[0]) {
 			t.Fatalf("%s no longer holds %q", bug.name, pair[0])

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -13,6 +14,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/scenarios"
 )
 
 // Binaries returns the settings of the shared cache, for a test that runs real releases.
@@ -32,7 +34,12 @@ func Binaries(t testing.TB) store.Config {
 // Scenario returns a checked scenario, which is named "case".
 func Scenario(t testing.TB, content string) *script.Program {
 	t.Helper()
-	s, err := scenario.Parse("case.txtar", []byte(content))
+	return checked(t, "case.txtar", []byte(content))
+}
+
+func checked(t testing.TB, path string, data []byte) *script.Program {
+	t.Helper()
+	s, err := scenario.Parse(path, data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,6 +48,20 @@ func Scenario(t testing.TB, content string) *script.Program {
 		t.Fatal(err)
 	}
 	return p
+}
+
+// Corpus returns the corpus's scenario of this name, whatever its topic.
+func Corpus(t testing.TB, name string) *script.Program {
+	t.Helper()
+	paths, err := fs.Glob(scenarios.Files, "*/"+name+".txtar")
+	if err != nil || len(paths) != 1 {
+		t.Fatalf("the corpus has %d scenarios named %s (%v)", len(paths), name, err)
+	}
+	data, err := scenarios.Files.ReadFile(paths[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return checked(t, paths[0], data)
 }
 
 // Program returns the path of the first of these programs that is installed. If none is, it skips
