@@ -106,7 +106,7 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 		if l.points >= leastPoints && !l.ruledOut && len(known) < mostListed {
 			known = append(known, result.Known{
 				Scenario: l.Name, Issue: l.Issue, Title: l.Title, Affected: l.Affected.String(), Because: l.because,
-				FixedIn: release.Build{Release: fixedIn(l.Affected, reported, available)},
+				FixedIn: release.Build{Release: fixedIn(l.Affected, l.Unknown, reported, available)},
 			})
 		}
 	}
@@ -206,13 +206,17 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence
 // endRE matches the end of a range of releases: the first one after it, or its last one, or a prerelease.
 var endRE = regexp.MustCompile(`(?:<\s*|(\.\.))v?(\d+\.\d+\.\d+)|(\d+\.\d+\.\d+)-`)
 
-// fixedIn returns the first release after the reported one that is not affected, or zero. An upper
-// bound of the set may be a release that the sources lack.
-func fixedIn(affected release.Set, reported release.Release, available []runner.Target) release.Release {
+// fixedIn returns the first release after the reported one that is known not to be affected, or zero.
+// It may be a release that the sources lack, if a later patch or a bound of the set shows that it exists.
+func fixedIn(affected, unknown release.Set, reported release.Release, available []runner.Target) release.Release {
 	var all []release.Release
 	for _, x := range available {
-		first, _ := release.Parse(strings.Replace(x.Release.String(), x.Version(), x.Series()+".0", 1))
-		all = append(all, x.Release, first)
+		all = append(all, x.Release)
+		_, _, patch := x.Numbers()
+		for n := range patch {
+			earlier, _ := release.Parse(strings.Replace(x.Release.String(), x.Version(), fmt.Sprintf("%s.%d", x.Series(), n), 1))
+			all = append(all, earlier)
+		}
 	}
 	product := map[bool]string{true: "tofu@"}[reported.IsTofu()]
 	for _, m := range endRE.FindAllStringSubmatch(affected.String(), -1) {
@@ -232,6 +236,7 @@ func fixedIn(affected release.Set, reported release.Release, available []runner.
 		case r.IsZero() || r.IsTofu() != reported.IsTofu():
 		case affected.Contains(r):
 			wasAffected = true
+		case unknown.Contains(r):
 		case wasAffected && (release.Compare(r, reported) > 0 || !slices.ContainsFunc(all, func(later release.Release) bool {
 			return later.IsTofu() == r.IsTofu() && release.Compare(later, r) > 0 && affected.Contains(later)
 		})):
