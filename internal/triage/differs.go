@@ -130,7 +130,7 @@ func (c *contrast) bearsOnReport(d observe.Difference) bool {
 	switch {
 	case d.Follows > 0:
 		return false
-	case strings.TrimSpace(report) == "": // a project, whose owner asks only what differs
+	case c.evidence.IsBlank():
 		return d.Aspect != observe.Warns
 	}
 	switch d.Aspect {

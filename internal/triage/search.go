@@ -193,16 +193,17 @@ func (s *search) varyTraits(ctx context.Context, _ []*draft.Draft) error {
 // persist runs the likeliest attempt some more, and then on the other series. With no reported release to
 // go by, it also tries all that are on disk.
 func (s *search) persist(ctx context.Context, _ []*draft.Draft) error {
-	if len(s.attempts) == 0 || s.evidence.Wanted() == "" {
+	if len(s.attempts) == 0 {
 		return nil
 	}
 	a := s.promising()[0]
-	if len(a.runs) < lastRuns && len(a.clues) == 0 && s.ran(a) {
+	if s.evidence.Wanted() != "" && len(a.runs) < lastRuns && len(a.clues) == 0 && s.ran(a) {
 		if err := s.repeat(ctx, a, "more runs", lastRuns); err != nil {
 			return err
 		}
 	}
-	if !s.evidence.NamesFailure() {
+	anyCrashCounts := s.evidence.IsBlank() && s.result.Reported.IsZero()
+	if !s.evidence.NamesFailure() && !anyCrashCounts {
 		return nil
 	}
 	others := s.series(a.target)

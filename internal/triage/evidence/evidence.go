@@ -237,6 +237,10 @@ func (e *Evidence) Happened() string {
 // Text returns that and what should have, for finding what the report speaks of.
 func (e *Evidence) Text() string { return e.Happened() + "\n" + strings.Join(e.expected.Texts(), "\n") }
 
+// IsBlank reports whether there is neither text nor a given symptom, as for a project whose owner asks only
+// whether anything goes wrong.
+func (e *Evidence) IsBlank() bool { return e.given == nil && strings.TrimSpace(e.Text()) == "" }
+
 // Find returns the clues in the steps of a run, the most telling first. All are of one kind. config is
 // the text of the configuration.
 func (e *Evidence) Find(steps []observe.Step, config string) []Clue {
