@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,12 +17,16 @@ import (
 )
 
 func pages(t *testing.T) map[string]string {
-	paths, err := filepath.Glob("../../docs/*.md")
-	if err != nil {
-		t.Fatal(err)
+	var paths []string
+	for _, folder := range []string{"", "docs", "docs/guides"} {
+		found, err := filepath.Glob(filepath.Join("../..", folder, "*.md"))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("no pages in %q: %v", folder, err)
+		}
+		paths = append(paths, found...)
 	}
 	all := map[string]string{}
-	for _, path := range append(paths, "../../README.md") {
+	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -38,8 +43,43 @@ func blocks(page, language string) (found []string) {
 	return found
 }
 
-// In a console block, each line that starts with "$ " is run, and the lines under it must be in
-// its output. A page's commands share a folder, which has the checkout's scenarios and examples.
+// A transcript is one command of a console block, with the lines that the page shows under it.
+type transcript struct {
+	command string
+	shown   []string
+}
+
+func transcripts(page string) (all []transcript) {
+	for line := range strings.Lines(strings.Join(blocks(page, "console"), "")) {
+		line = strings.TrimSuffix(line, "\n")
+		if command, is := strings.CutPrefix(line, "$ "); is {
+			// The test binary is on PATH as both commands.
+			all = append(all, transcript{command: strings.TrimPrefix(command, "go run ./cmd/")})
+		} else if line != "" && line != "..." {
+			all[len(all)-1].shown = append(all[len(all)-1].shown, line)
+		}
+	}
+	return all
+}
+
+// cachedRE matches what a command adds to its lines when another page has run the same before it.
+var cachedRE = regexp.MustCompile(` \((?:\d+ )?cached\)`)
+
+// missing returns the first shown line that the output lacks, or "". The lines must come in their order.
+func (tr transcript) missing(output string) string {
+	lines := strings.Split(cachedRE.ReplaceAllString(output, ""), "\n")
+	for _, want := range tr.shown {
+		start, isCut := strings.CutSuffix(want, " ...")
+		i := slices.IndexFunc(lines, func(line string) bool { return line == want || (isCut && strings.HasPrefix(line, start)) })
+		if i < 0 {
+			return want
+		}
+		lines = lines[i+1:]
+	}
+	return ""
+}
+
+// A page's commands share a folder, which has the checkout's scenarios and examples.
 func TestCommandsInTheDocs(t *testing.T) {
 	testenv.Binaries(t)
 	for path, page := range pages(t) {
@@ -51,23 +91,17 @@ func TestCommandsInTheDocs(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			var command, output string
-			for line := range strings.Lines(strings.Join(blocks(page, "console"), "")) {
-				text, isCommand := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "$ ")
-				if !isCommand {
-					if text != "..." && !strings.Contains(output, text) {
-						t.Errorf("%s\ndoes not print %q, but:\n%s", command, text, output)
-					}
-					continue
-				}
-				// The test binary is on PATH as both commands.
-				command = strings.TrimPrefix(text, "go run ./cmd/")
-				cmd := exec.Command("sh", "-c", command)
+			for _, tr := range transcripts(page) {
+				cmd := exec.Command("sh", "-c", tr.command)
 				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=")
 				out, err := cmd.CombinedOutput()
-				output = string(out)
-				if err != nil {
-					t.Fatalf("%s: %v\n%s", command, err, out)
+				// Status 1 goes with a surprise or a difference, which the page then shows.
+				showsSurprise := cmd.ProcessState.ExitCode() == 1 && len(tr.shown) > 0
+				if err != nil && !showsSurprise {
+					t.Fatalf("%s: %v\n%s", tr.command, err, out)
+				}
+				if line := tr.missing(string(out)); line != "" {
+					t.Errorf("%s\ndoes not print %q, but:\n%s", tr.command, line, out)
 				}
 			}
 		})
