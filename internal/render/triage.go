@@ -41,6 +41,9 @@ func standing(r result.Triage) (lines []string) {
 	if a := r.Answer; a != nil {
 		edges := sentence(a.Ranges[a.Main])
 		lines = append(lines, strings.ToUpper(edges[:1])+edges[1:]+".")
+		if missing := a.Ranges[a.Main].Missing(); len(missing) > 0 {
+			lines = append(lines, "Not run, so the change may be there: "+text.List(missing, "and")+".")
+		}
 		for _, b := range a.Blames {
 			if b.Decides() {
 				lines = append(lines, b.String())

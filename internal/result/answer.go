@@ -23,6 +23,17 @@ type Edge struct {
 // A Range is a run of bad releases or commits. An edge that was not asked for is nil.
 type Range struct{ Start, End *Edge }
 
+// Missing describes the releases inside its edges that were not there to search.
+func (r Range) Missing() []string {
+	missing := []string{}
+	for _, e := range []*Edge{r.Start, r.End} {
+		if e != nil {
+			missing = append(missing, e.Missing...)
+		}
+	}
+	return missing
+}
+
 // An Answer is what a bisect found. It has no Ranges if the bisect was refused or found no bug.
 type Answer struct {
 	// Ranges are oldest first, and Main is the index of the one that the JSON's contract keys describe.
@@ -66,12 +77,12 @@ type rangeJSON struct {
 }
 
 func (r Range) toJSON() rangeJSON {
-	j := rangeJSON{Undecided: []release.Build{}, Missing: []string{}}
+	j := rangeJSON{Undecided: []release.Build{}, Missing: r.Missing()}
 	fill := func(e *Edge) (good, bad *release.Build) {
 		if e == nil {
 			return nil, nil
 		}
-		j.Undecided, j.Missing = append(j.Undecided, e.Undecided...), append(j.Missing, e.Missing...)
+		j.Undecided = append(j.Undecided, e.Undecided...)
 		if e.Good.IsZero() {
 			return nil, &e.Bad
 		}

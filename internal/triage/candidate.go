@@ -47,7 +47,7 @@ type attempt struct {
 	// runs holds the surveys so far, and clues what the last of them shows.
 	runs  []result.Result
 	clues []evidence.Clue
-	// isDoubted says that it gives the reported error on every release, as an incomplete configuration would.
+	// isDoubted says that it gives the reported error or warning on every release, as an incomplete configuration would.
 	isDoubted bool
 }
 

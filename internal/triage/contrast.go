@@ -176,8 +176,11 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 	return c.write(ctx, clue)
 }
 
-// mayLack reports whether an error may come from what the report left out, or from what was made up for it.
+// mayLack reports whether an error or a warning may come from what the report left out, or from what was made up for it.
 func (a *attempt) mayLack(clue evidence.Clue) bool {
+	if clue.Kind == evidence.Warning {
+		return a.invents()
+	}
 	if clue.Kind != evidence.Error || clue.IsEvident() {
 		return false
 	}

@@ -39,7 +39,7 @@ func (t *triage) explain(in intake.Input) error {
 	r.Repairs, r.Assumed, r.Tried = a.repaired(), a.assumed(), t.summary()
 	switch line, errs := t.obstacle(a); {
 	case a.isDoubted:
-		ask("%s gives the reported error, but on every release, as it would if the report only left something out. "+
+		ask("%s gives what you reported, but on every release, as it would if the report only left something out. "+
 			"Can you paste all the files that it reads, with any .tfvars?", a.clues[0].Step.Command)
 	case a.isSure():
 		t.note("On %s, %s %s. But no scenario that was tried has just that as its bug.", a.target, a.clues[0].Step.Command, observe.Mask(a.clues[0].String()))

@@ -132,6 +132,9 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 		"a file that the reporter has": {`output "a" { value = file("key.pub") }`,
 			"### Actual Behavior\n```\nError: Invalid function argument\n\nInvalid value for \"path\" parameter: no file exists at \"key.pub\"\n```",
 			result.NeedsInformation, "all the files"},
+		"a warning about a module that was made up": {`module "a" { source = "./a" }`,
+			"### Expected Behavior\nNo warning.\n### Actual Behavior\n```\nWarning: Resource targeting is in effect\n\nYou are creating a plan with the -target option\n```\n" +
+				"### Steps to Reproduce\n1. `terraform plan -target=module.a`", result.NeedsInformation, "all the files"},
 		"a step that cannot be made": {`resource "terraform_data" "a" {}`,
 			"### Actual Behavior\nIt is gone.\n### Steps to Reproduce\n1. `terraform apply`\n2. wait for the nightly job\n3. `terraform plan`",
 			result.Unreproduced, "wait for the nightly job"},
@@ -169,6 +172,16 @@ func TestAConsoleSessionInProseIsRun(t *testing.T) {
 	r, bug := untilBug(t, report(t, `locals { a = ["x"] }`,
 		"### Expected Behavior\n> local.a == tolist(local.a)\ntrue\n### Actual Behavior\n> length(local.a)\n1\n\n> local.a == tolist(local.a)\nfalse\n"), "1.9.8")
 	if bug == nil || r.Shows != "prints: false" {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAResourceThatTheProseTypesIntoTheConsoleIsTried(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, report(t, `resource "terraform_data" "a" {}`,
+		"### Actual Behavior\nIn the console, I enter\n\nterraform_data.a.size\n\nand get\n```\nError: Unsupported attribute\n\n"+
+			"This object has no argument, nested block, or exported attribute named \"size\".\n```"), "1.9.8")
+	if bug == nil && !strings.Contains(strings.Join(r.Questions, "\n"), "terraform console gives what you reported") {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -232,6 +232,9 @@ func expressionsIn(input string) (expressions []string) {
 func (r *report) findConsole() {
 	hasConfig := slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() })
 	var prompted, loose []string
+	if r.evaluates {
+		loose = r.resourcesInConsole()
+	}
 	for _, it := range r.items {
 		if it.section == markdown.Expected || it.section == markdown.Context {
 			continue
@@ -261,10 +264,29 @@ func (r *report) findConsole() {
 	}
 }
 
+var resourceRE = regexp.MustCompile(`\b(\w+\.[\w-]+)(?:\.\w+)*`)
+
+// resourcesInConsole returns the references to declared resources in an actual behaviour that speaks of the console.
+func (r *report) resourcesInConsole() (references []string) {
+	actual := r.text(markdown.Actual)
+	if !mentions(actual, "console") {
+		return nil
+	}
+	for _, m := range resourceRE.FindAllStringSubmatch(actual, 20) {
+		if slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && slices.Contains(declares(it.piece.blocks...), m[1]) }) {
+			references = append(references, m[0])
+		}
+	}
+	return references
+}
+
 // withConsole gives the steps the expressions that findConsole found, one step for each, since a
 // console that reads from a pipe prints only its last result.
 func (r *report) withConsole(actions []action) (all []action) {
 	isConsole := func(a action) bool { return a.command != nil && a.command.Subcommand() == "console" }
+	if len(actions) == 0 && r.evaluates && len(r.resourcesInConsole()) > 0 { // a resource has no value before that
+		actions = append(actions, action{command: new(shell.Run("apply"))})
+	}
 	if len(r.typed) > 0 && !slices.ContainsFunc(actions, isConsole) {
 		actions = append(actions, action{command: new(shell.Run("console"))})
 	}

@@ -10,7 +10,7 @@ import (
 
 var (
 	// A marker is a line that only names a file, in a comment, between rules, after cat, or bare.
-	markerRE = regexp.MustCompile(`(?i)^\s*((?:#|//|/\*|--|==|\*\*)[-#/*=> \t]*(?:(?:in|the|file(?: ?name)?|contents? of|path|from|root|module|new|updated|step \d+)[:,.]? +)*)?` +
+	markerRE = regexp.MustCompile(`(?i)^\s*((?:#|//|/\*|--|==|\*\*)[-#/*=> \t]*(?:(?:in|the|(?:\$ )?cat|file(?: ?name)?|contents? of|path|from|root|module|new|updated|step \d+)[:,.]? +)*)?` +
 		"[`\"']?(" + fileName + ")[`\"']?" + `( +(?:file|contents?))?:?( *[(\[].{0,60}[)\]]| +- .{0,60})?[-#/*=<: \t]*$`)
 	catRE     = regexp.MustCompile(`^(?:cat|type|bat) +(` + fileName + `)$`)
 	dividerRE = regexp.MustCompile(`(?i)^(?:#|//)[-#/= ]*(?:(?:in )?(?:the )?(?:root|parent|child|sub|calling)[ -]?module|before|after|step \d+)\W*$`)

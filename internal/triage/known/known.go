@@ -114,7 +114,7 @@ func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *e
 }
 
 // commonRE matches the symptoms that many a sound run, or many an unrelated bug, prints too.
-var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range|panic in function implementation$)`)
+var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range|.*value is marked|panic in function implementation$)`)
 
 var nameRE = regexp.MustCompile(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
 
