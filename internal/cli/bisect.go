@@ -244,7 +244,7 @@ func printCommitBisects(w io.Writer, base string, a *result.Answer) {
 		}
 	}
 	if len(commands) > 0 {
-		fmt.Fprintf(w, "To find the commit, with your checkout as DIR and a CMD that builds it into $TFREPRO_OUT:\n%s",
+		fmt.Fprintf(w, "To find the commit (DIR is your checkout, and CMD builds it into $TFREPRO_OUT):\n%s",
 			strings.Join(commands, ""))
 	}
 }

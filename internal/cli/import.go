@@ -78,8 +78,9 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	display := progress.New(cmd.ErrOrStderr())
 	for _, note := range imported.Notes {
-		fmt.Fprintf(cmd.ErrOrStderr(), "note: %s\n", note)
+		display.Note("%s", note)
 	}
 	if o.output != "-" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s with %s; read it, then: tfrepro run %s\n",

@@ -121,15 +121,15 @@ func (o *reduceOptions) describe(w io.Writer, bad runner.Target, out trial.Outco
 	if out.Good != nil {
 		fmt.Fprintf(w, "confirmed: bug on %s, ok on %s\n", bad, out.Good)
 	} else {
-		fmt.Fprintf(w, "confirmed: bug on %s\nNo good release was found to hold the result to, so it may be another failure "+
+		fmt.Fprintf(w, "confirmed: bug on %s\nNo good release was found to hold the result to, so it may be another failure\n"+
 			"than yours, such as an ordinary mistake. Read it, or give --good.\n", bad)
 	}
 	switch {
 	case !o.anonymize:
 	case len(out.Kept) == 0:
-		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it: short numbers and the structure are as they were.")
+		fmt.Fprintln(w, "anonymised: nothing had to stay. Read the file before you share it:\nshort numbers and the structure are as they were.")
 	default:
-		fmt.Fprintln(w, "anonymised, but this had to stay. Review it, and read the file before you share it:")
+		fmt.Fprintln(w, "anonymised, but this had to stay. Review it, and read the file before sharing:")
 	}
 	for _, kept := range out.Kept {
 		fmt.Fprintf(w, "  %q in %s\n", kept.Text, text.Plain(text.List(kept.Places, "and")))

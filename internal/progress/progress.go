@@ -52,15 +52,21 @@ func (p *Display) Printf(format string, args ...any) {
 	fmt.Fprintf(w, format+"\n", args...)
 }
 
+// say writes a sentence, wrapped on a terminal. The lines after its first may be for copying, and stay whole.
+func (p *Display) say(message string) {
+	first, rest, _ := strings.Cut(message, "\n")
+	p.Printf("%s", strings.TrimSuffix(text.Wrap(first, text.TerminalWidth(p.w))+"\n"+rest, "\n"))
+}
+
 // Note writes something that the user should know about a result.
 func (p *Display) Note(format string, args ...any) {
-	p.Printf("note: %s", strings.ReplaceAll(text.Plain(fmt.Sprintf(format, args...)), "\n", "\n  "))
+	p.say("note: " + strings.ReplaceAll(text.Plain(fmt.Sprintf(format, args...)), "\n", "\n  "))
 }
 
 // Warn writes warnings.
 func (p *Display) Warn(messages ...string) {
 	for _, message := range messages {
-		p.Printf("warning: %s", text.Plain(message))
+		p.say("warning: " + text.Plain(message))
 	}
 }
 

@@ -103,7 +103,7 @@ func sideBySide(before, after string, context int) (rows []diffRow) {
 func detail(d observe.Difference, most int) string {
 	switch {
 	case d.Diagnostic != nil:
-		return fmt.Sprintf("%.300s", d.Diagnostic.Detail)
+		return text.Shorten(d.Diagnostic.Detail, 300)
 	case !d.IsText():
 		return ""
 	case d.Sensitive:
@@ -113,7 +113,7 @@ func detail(d observe.Difference, most int) string {
 	for _, row := range sideBySide(d.Side(d.Before), d.Side(d.After), 0) {
 		for i, line := range []*string{row.Before, row.After} {
 			if line != nil {
-				lines[i] = append(lines[i], fmt.Sprintf("%c %.200s", "-+"[i], *line))
+				lines[i] = append(lines[i], fmt.Sprintf("%c %s", "-+"[i], text.Shorten(*line, 200)))
 			}
 		}
 	}
@@ -180,7 +180,8 @@ func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
 		if verbose {
 			most = len(change.Differences)
 		}
-		fmt.Fprintf(t.w, "\n%s\n%s", t.Bold(text.Plain(changeHeading(c, change))), indent(listing(change.Differences, most), "  "))
+		fmt.Fprintf(t.w, "\n%s\n", t.Bold(text.Plain(changeHeading(c, change))))
+		t.say(indent(listing(change.Differences, most), "  "))
 	}
 	if len(c.Wording) > 0 && !verbose {
 		fmt.Fprintf(t.w, "\n%s\n", t.dim.Render("Only the wording differs here; -v shows how:"))
@@ -194,7 +195,7 @@ func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
 		}
 	}
 	for _, note := range c.Notes {
-		fmt.Fprintf(t.w, "\n%s\n", text.Plain(note))
+		t.say("\n" + text.Plain(note) + "\n")
 	}
 	for i, w := range c.Written {
 		if i == 0 {

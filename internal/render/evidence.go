@@ -24,9 +24,7 @@ func excerpt(s string, n int) string {
 		lines = append(append(lines[:n:n], gap), lines[len(lines)-n:]...)
 	}
 	for i, line := range lines {
-		if len(line) > 1000 {
-			lines[i] = fmt.Sprintf("%.1000s [...]", line)
-		}
+		lines[i] = text.Shorten(line, 1000)
 	}
 	return strings.Join(lines, "\n")
 }

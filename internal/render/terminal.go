@@ -1,14 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
-	"golang.org/x/term"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -17,28 +16,27 @@ import (
 
 // A Terminal writes results for people. It uses colour only on a terminal, and not if NO_COLOR is set.
 type Terminal struct {
-	w         io.Writer
-	width     int
-	bold, dim lipgloss.Style
-	verdicts  map[result.Verdict]lipgloss.Style
+	w io.Writer
+	// width is what a grid must fit. Sentences are wrapped to wrap, which is 0 off a terminal.
+	width, wrap int
+	bold, dim   lipgloss.Style
+	verdicts    map[result.Verdict]lipgloss.Style
 }
 
 // NewTerminal returns a Terminal that writes to w.
 func NewTerminal(w io.Writer) *Terminal {
 	plain := lipgloss.NewRenderer(w).NewStyle()
-	t := &Terminal{w: w, width: 120, bold: plain.Bold(true), dim: plain.Faint(true), verdicts: map[result.Verdict]lipgloss.Style{
+	t := &Terminal{w: w, width: cmp.Or(text.TerminalWidth(w), 120), wrap: text.TerminalWidth(w), bold: plain.Bold(true), dim: plain.Faint(true), verdicts: map[result.Verdict]lipgloss.Style{
 		result.OK:    plain.Foreground(lipgloss.Color("2")),
 		result.Bug:   plain.Foreground(lipgloss.Color("1")).Bold(true),
 		result.Skip:  plain.Faint(true),
 		result.Error: plain.Foreground(lipgloss.Color("3")).Bold(true),
 	}}
-	if f, ok := w.(*os.File); ok {
-		if width, _, err := term.GetSize(int(f.Fd())); err == nil && width >= 40 {
-			t.width = width
-		}
-	}
 	return t
 }
+
+// say writes lines of prose.
+func (t *Terminal) say(lines string) { fmt.Fprint(t.w, text.Wrap(lines, t.wrap)) }
 
 // Bold returns s in bold.
 func (t *Terminal) Bold(s string) string { return t.bold.Render(s) }

@@ -68,7 +68,7 @@ func seen(r result.Triage) string {
 	if r.Shows == "" {
 		return ""
 	}
-	return text.Plain(strings.TrimSpace(fmt.Sprintf("%s %.400s\n%s", r.Step, r.Shows, r.Instead))) + "\n"
+	return text.Plain(strings.TrimSpace(fmt.Sprintf("%s %s\n%s", r.Step, text.Shorten(r.Shows, 400), r.Instead))) + "\n"
 }
 
 func likeness(k result.Known, name string) string {
@@ -83,7 +83,10 @@ const unfinished = "Time ran out before the triage was complete."
 
 // Triage writes what became of a report.
 func (t *Terminal) Triage(r result.Triage) {
-	fmt.Fprintf(t.w, "%s\n%s", t.Bold(outcome(r)), indent(seen(r), "  "))
+	for line := range strings.SplitSeq(text.Wrap(outcome(r), t.wrap), "\n") {
+		fmt.Fprintln(t.w, t.Bold(line))
+	}
+	t.say(indent(seen(r), "  "))
 	var likenesses []string
 	for _, k := range r.Known {
 		likenesses = append(likenesses, strings.TrimSpace(likeness(k, k.Scenario)+" "+k.Issue))
@@ -100,9 +103,9 @@ func (t *Terminal) Triage(r result.Triage) {
 	} {
 		lines := text.Plain(strings.Join(section.lines, "\n")) + "\n"
 		if len(section.lines) > 0 && section.heading == "" {
-			fmt.Fprint(t.w, "\n"+lines)
+			t.say("\n" + lines)
 		} else if len(section.lines) > 0 {
-			fmt.Fprintf(t.w, "\n%s\n%s", section.heading, indent(lines, "  "))
+			t.say("\n" + section.heading + "\n" + indent(lines, "  "))
 		}
 	}
 }

@@ -56,8 +56,7 @@ type Result struct {
 	// Unknown says that the scenario does not know the verdict on this release. Expected is then empty.
 	Unknown bool `json:"unknown,omitempty"`
 	// Unpredicted says that the scenario has no affected header, so that Expected is ok only by default.
-	// It chooses words for people, and is not in the JSON.
-	Unpredicted bool `json:"-"`
+	Unpredicted bool `json:"unpredicted,omitempty"`
 	// Runs counts the runs that gave ok or bug, and Bugs those that gave bug.
 	Runs    int     `json:"runs"`
 	Bugs    int     `json:"bugs"`

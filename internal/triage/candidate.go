@@ -68,6 +68,15 @@ func (a *attempt) invents() bool {
 // isSure reports whether the attempt shows the bug, whatever other releases do.
 func (a *attempt) isSure() bool { return a != nil && len(a.clues) > 0 && !a.clues[0].Weak }
 
+// crash returns the first step that crashed in its last run, or nil.
+func (a *attempt) crash() *observe.Step {
+	steps := a.last().Steps
+	if i := slices.IndexFunc(steps, func(s observe.Step) bool { return s.Crashed }); i >= 0 {
+		return &steps[i]
+	}
+	return nil
+}
+
 // config returns the text of the configuration.
 func (a *attempt) config() string {
 	var b strings.Builder

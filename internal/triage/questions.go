@@ -51,6 +51,9 @@ func (t *triage) explain(in intake.Input) error {
 	default:
 		t.note("It could not be run on %s: %s.", a.target, t.describe(a))
 	}
+	if step := a.crash(); step != nil && !a.isSure() {
+		t.note("On %s, %s crashes, but not as the report says: %.300s. That is a bug too.", a.target, step.Command, observe.Mask(step.Panic))
+	}
 	if t.evidence.Wanted() == "" {
 		ask("What exactly goes wrong? Please paste the output that you got, and say which line of it should be different.")
 	}

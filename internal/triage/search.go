@@ -90,6 +90,8 @@ func (t *triage) describe(a *attempt) string {
 		return "shows what was reported"
 	case len(a.clues) > 0:
 		return "may show what was reported"
+	case a.crash() != nil:
+		return "crashes, but not as reported"
 	case len(errs) > 0:
 		return "fails with " + errs[0].Summary
 	case !t.ran(a):

@@ -253,3 +253,27 @@ func TestKnownBugsNeedNoConfiguration(t *testing.T) {
 		})
 	}
 }
+
+func TestACrashThatTheReportDoesNotPaste(t *testing.T) {
+	const body = "### Terraform Version\n1.15.5\n### Terraform Configuration Files\n```hcl\nmodule \"\" { source = \"./a\" }\n\n" +
+		"# a/main.tf\nlocals {}\n```\n"
+	triaged := func(t *testing.T, text string) (result.Triage, *script.Program) {
+		t.Parallel()
+		path := filepath.Join(t.TempDir(), "report.md")
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return untilBug(t, path, "1.15.5")
+	}
+	t.Run("counts if only the title speaks of a panic", func(t *testing.T) {
+		if r, bug := triaged(t, "# panic: a nameless module brings init down\n"+body); bug == nil {
+			t.Errorf("got %+v", r)
+		}
+	})
+	t.Run("is named if the report has another", func(t *testing.T) {
+		r, bug := triaged(t, body+"### Actual Behavior\n```\npanic: the moon is full tonight\n```\n### Steps to Reproduce\n1. `terraform init`\n")
+		if bug != nil || !strings.Contains(strings.Join(r.Notes, "\n"), "terraform init crashes, but not as the report says") {
+			t.Errorf("got %+v", r)
+		}
+	})
+}

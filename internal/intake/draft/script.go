@@ -43,8 +43,10 @@ func (d *Draft) script() string {
 	}
 	if !slices.ContainsFunc(d.Steps, runs) {
 		guess := shell.Run("apply")
-		if slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, "test.hcl") }) {
-			guess = shell.Run("test")
+		for _, subcommand := range []string{"query", "test"} { // each reads files that no other command does
+			if slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, subcommand+".hcl") }) {
+				guess = shell.Run(subcommand)
+			}
 		}
 		d.Notef("no step is given; guessed %s", guess.Text)
 		d.Steps = append(d.Steps, guess)

@@ -40,7 +40,7 @@ func newWorkspace(d *draft.Draft) *workspace {
 
 // nameFor returns a piece's name, or the usual one for its kind.
 func (w *workspace) nameFor(p *piece) string {
-	usual := map[kind]string{config: "main.tf", jsonConfig: "main.tf.json", test: "main.tftest.hcl"}
+	usual := map[kind]string{config: "main.tf", jsonConfig: "main.tf.json", test: "main.tftest.hcl", query: "main.tfquery.hcl"}
 	return cmp.Or(p.name, path.Join(w.draft.Dir, usual[p.kind]))
 }
 

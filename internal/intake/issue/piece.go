@@ -20,6 +20,7 @@ const (
 	config
 	jsonConfig
 	test
+	query
 	values
 )
 
@@ -36,7 +37,7 @@ type piece struct {
 	mended string
 }
 
-func (p *piece) isTerraform() bool { return p.kind == config || p.kind == jsonConfig || p.kind == test }
+func (p *piece) isTerraform() bool { return p.kind != otherFile && p.kind != values }
 
 // isGenerated reports whether the piece is what -generate-config-out wrote, and so no input.
 func (p *piece) isGenerated() bool { return strings.Contains(p.text, "# __generated__ by ") }
@@ -48,7 +49,7 @@ const (
 )
 
 var (
-	configStartRE = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action)` + label + label +
+	configStartRE = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action|list)` + label + label +
 		`|(?:variable|output|module|provider|check|run|mock_provider)` + label +
 		`|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
 	fileNameRE = regexp.MustCompile(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
@@ -120,6 +121,8 @@ func newPiece(name, text string) *piece {
 		return nil
 	case has("run", "mock_provider", "variables", "override_module", "override_resource", "override_data"):
 		p.kind = test
+	case has("list") && !has("resource", "data", "module", "output"):
+		p.kind = query
 	case startsBlock, has("resource", "data", "module", "output", "variable", "locals", "provider", "terraform"):
 		p.kind = config
 	case len(body.Blocks) == 0 && !shell.Starts(first):
@@ -137,7 +140,7 @@ func (p *piece) suits(name string) bool {
 		return ext == ".tf" || ext == ".tofu" || ext == ".hcl"
 	case jsonConfig:
 		return ext == ".json"
-	case test:
+	case test, query:
 		return ext == ".hcl"
 	}
 	return !tfconfig.IsConfig(name)
