@@ -61,10 +61,6 @@ func (t *Terminal) Answer(a *result.Answer) {
 
 // sentence gives a range in one line. It names no single release where an edge is undecided.
 func sentence(r result.Range) string {
-	isOpen := func(e *result.Edge) bool { return e != nil && e.Good.IsZero() && len(e.Undecided) == 0 }
-	if isOpen(r.Start) && isOpen(r.End) && r.Start.Bad == r.End.Bad {
-		return text.Plain("bad in " + r.Start.Bad.String() + ", with no release before or after it to try")
-	}
 	var parts []string
 	if e := r.Start; e != nil {
 		switch {

@@ -204,7 +204,7 @@ module "empty" {
 output "fails" { value = element([], length(terraform_data.a.output)) }`,
 		"### Actual Behavior\n```\nError: Error in function call\n\nCall to function \"element\" failed: cannot use element function with an empty list.\n```"), "1.9.8")
 	// With so much made up, and no good release, the error proves nothing.
-	if bug != nil || !strings.Contains(strings.Join(r.Questions, ""), "gives the reported error") {
+	if bug != nil || !strings.Contains(strings.Join(r.Questions, ""), "gives what you reported, but on every release") {
 		t.Fatalf("got %+v", r)
 	}
 	repairs := strings.Join(r.Repairs, "\n")
