@@ -69,11 +69,19 @@ func TestCommandsThatNeedTheReadersFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	archive.Files = append(archive.Files, txtar.File{Name: "issue.md", Data: issue}, txtar.File{Name: "issue.json", Data: issueJSON})
-	found := 0
+	type example struct {
+		command string
+		isHelp  bool
+	}
+	seen := map[example]bool{}
 	for path, page := range pages(t) {
 		commands := readersCommands(page)
 		for i, command := range append(commands, helpExamples(page)...) {
-			found++
+			e := example{command, i >= len(commands)}
+			if seen[e] {
+				continue
+			}
+			seen[e] = true
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
 				dir := filepath.Join(t.TempDir(), "reader")
@@ -85,14 +93,14 @@ func TestCommandsThatNeedTheReadersFiles(t *testing.T) {
 				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=1.9.8,1.10.0", "GITHUB_API_URL="+api.URL, "GITHUB_TOKEN=")
 				out, err := cmd.CombinedOutput()
 				// The examples of --help are not all about one bug, so they may end with "no answer".
-				noAnswer := i >= len(commands) && cmd.ProcessState.ExitCode() == 1
+				noAnswer := e.isHelp && cmd.ProcessState.ExitCode() == 1
 				if err != nil && !noAnswer {
 					t.Errorf("%s: %v\n%s", command, err, out)
 				}
 			})
 		}
 	}
-	if found == 0 {
+	if len(seen) == 0 {
 		t.Error("the docs have no such command")
 	}
 }
