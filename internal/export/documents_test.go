@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -92,7 +93,8 @@ func TestWrongVerdictsOnRealReleases(t *testing.T) {
 			"resource \"terraform_data\" \"a\" { # fails with Invalid for_each argument\n  for_each = toset([\"a\"])\n}\n"
 		missingProgram = "terraform apply -auto-approve\n-- main.tf --\n" +
 			"resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" { command = \"no-such-program version\" }\n}\n"
-		nested = "terraform init\nterraform apply -auto-approve\n! state-has module.a.module.b.null_resource.c\n" +
+		unapproved = "terraform init\nterraform apply\n-- main.tf --\nresource \"null_resource\" \"a\" {}\n"
+		nested     = "terraform init\nterraform apply -auto-approve\n! state-has module.a.module.b.null_resource.c\n" +
 			"-- main.tf --\nmodule \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"b\" { source = \"./b\" }\n" +
 			"-- a/b/main.tf --\nresource \"null_resource\" \"c\" {}\n"
 	)
@@ -105,6 +107,8 @@ func TestWrongVerdictsOnRealReleases(t *testing.T) {
 		{"1.9.8", compact, result.Bug}, {"0.12.31", compact, result.Bug},
 		{"1.3.9", inComment, result.Error},
 		{"1.9.8", missingProgram, result.Error},
+		{"0.13.7", unapproved, result.Error}, {"1.9.8", unapproved, result.Error},
+		{"1.9.8", strings.Replace(unapproved, "terraform apply", "! terraform apply\nexists nothing", 1), result.Bug},
 		{"0.13.7", nested, result.Error}, {"1.3.9", nested, result.Bug},
 	} {
 		t.Run(fmt.Sprint(i, "/", c.release), func(t *testing.T) {

@@ -75,7 +75,8 @@ func reproScript(p *script.Program, folder string) (content, library string, obs
 		}
 		return ere
 	}
-	notFetched, trailer, faults := own(observe.NotFetchedPattern), own(observe.Trailer), own(machineFaults(p))
+	notFetched, notApproved := own(observe.NotFetchedPattern), own(observe.NotApprovedPattern)
+	trailer, faults := own(observe.Trailer), own(machineFaults(p))
 	t := newTranslator(p)
 	steps, more := t.steps()
 	obstacles = append(obstacles, more...)
@@ -105,6 +106,7 @@ func reproScript(p *script.Program, folder string) (content, library string, obs
 		{string(runner.HasSymptom), flag(p.HasSymptom())},
 		{string(runner.Positive), flag(observe.AnyPositive(p.Symptoms))},
 		{"not_fetched", notFetched},
+		{"not_approved", notApproved},
 		{"trailer", trailer},
 		{"machine_faults", faults},
 		{"min_free_kb", fmt.Sprint(runner.MinFreeSpace >> 10)},

@@ -51,6 +51,8 @@ type Observation struct {
 	Signs []Sighting `json:"-"`
 	// NotFetched says that init failed because it could not get a provider or a module.
 	NotFetched bool `json:"-"`
+	// NotApproved says that the program asked whether to go on, and got no answer.
+	NotApproved bool `json:"-"`
 	// Document is the plan or the state that the step printed as JSON for an assertion. In a run for
 	// a comparison it is the plan that the step made, and Unread says why that could not be read.
 	Document *Document `json:"document,omitempty"`
@@ -91,7 +93,11 @@ func (s Step) Failed() bool {
 const NotFetchedPattern = `Error: (Failed to (query available provider packages|install providers?|resolve provider packages|` +
 	`download module|retrieve available versions for module)|Error accessing remote module registry)|missing provider "`
 
-var notFetchedRE = regexp.MustCompile(NotFetchedPattern)
+// NotApprovedPattern matches the output of an apply or a destroy whose question got no answer.
+// Old releases take that for a no.
+const NotApprovedPattern = `Error: error asking for approval: EOF|Enter a value: (Apply|Destroy) cancelled`
+
+var notFetchedRE, notApprovedRE = regexp.MustCompile(NotFetchedPattern), regexp.MustCompile(NotApprovedPattern)
 
 // Read returns the observation of a program that has ended.
 func Read(out Output) Observation {
@@ -106,6 +112,7 @@ func Read(out Output) Observation {
 		flat := Flatten(stream)
 		o.Signs = append(o.Signs, Sightings(flat)...)
 		o.NotFetched = o.NotFetched || (o.Exit != 0 && notFetchedRE.MatchString(flat))
+		o.NotApproved = o.NotApproved || (o.Exit != 0 && notApprovedRE.MatchString(flat))
 	}
 	return o
 }

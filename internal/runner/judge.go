@@ -29,7 +29,8 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	checksRawText := o.Step.Role() == script.ChecksOutput && o.Step.Command != "diag" && o.Step.Command != "status"
 	facts := map[Fact]bool{
 		SetupFailed: kind == observe.KindSetup, TimedOut: kind == observe.KindHang, FileFailed: kind == observe.KindFile,
-		Accident: kind == observe.KindKilled || kind == observe.KindUnjudged, Unfetched: o.Observed.NotFetched,
+		Accident:  kind == observe.KindKilled || kind == observe.KindUnjudged,
+		Unfetched: o.Observed.NotFetched, Unapproved: kind == observe.KindExit && o.Observed.NotApproved,
 		OnlyOthers: o.OnlyOthers, Marked: o.Step.Marked(), HasSymptom: p.HasSymptom(), Positive: observe.AnyPositive(p.Symptoms),
 		SymptomHolds: observe.Holds(p.Symptoms, o.Last, o.Observed, checksRawText),
 	}

@@ -21,6 +21,7 @@ const (
 	Marked       Fact = "marked"        // the line is marked [symptom]
 	TimedOut     Fact = "timed_out"     // the line reached its time limit
 	Unfetched    Fact = "unfetched"     // init could not get a provider or a module
+	Unapproved   Fact = "unapproved"    // the line is an apply that asked whether to go on, and got no answer
 	Accident     Fact = "accident"      // a program was killed from outside, or a check lacked evidence
 	FileFailed   Fact = "file_failed"   // a file command failed
 	Guessed      Fact = "guessed"       // a guess of import may be behind the failure
@@ -48,9 +49,10 @@ func Rules() []Rule {
 		bug(SymptomHolds, Positive),
 		// A symptom that only says what is absent holds for every accident, so it is not enough where
 		// the line could not be judged.
-		bug(SymptomHolds).unless(Accident, Unfetched, FileFailed),
+		bug(SymptomHolds).unless(Accident, Unfetched, Unapproved, FileFailed),
 		undecided(result.Timeout, "", TimedOut),
 		undecided(result.Setup, "; init could not get a provider or a module (the providers header adds providers to the mirror)", Unfetched),
+		undecided(result.Setup, "; it asked whether to go on, so add -auto-approve", Unapproved),
 		undecided(result.OtherFailure, "", Accident),
 		bug(Marked),
 		undecided(result.Setup, "", FileFailed),

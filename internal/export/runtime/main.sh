@@ -122,7 +122,7 @@ stop_here() { conclude $OK 'every line passed'; }
 
 # fail KIND MESSAGE ends the attempt at a step that did not pass. It finds the facts that judge reads.
 fail() {
-  why="$place: $2" setup_failed='' timed_out='' file_failed='' accident='' unfetched='' symptom_holds='' guessed=''
+  why="$place: $2" setup_failed='' timed_out='' file_failed='' accident='' unfetched='' unapproved='' symptom_holds='' guessed=''
   only_others='' only_quoted='' # the script has one release, and symptom discounts quoted configuration itself
   case $1 in
   setup) setup_failed=1 && judge ;;
@@ -132,6 +132,7 @@ fail() {
   esac
   { cat "$top/stdout" && echo && cat "$top/stderr"; } >"$top/output" || exit
   if [ "$status" != 0 ] && printed "$not_fetched"; then unfetched=1; fi
+  if [ "$1" = exit ] && printed "$not_approved"; then unapproved=1; fi
   if symptom; then symptom_holds=1; fi
   # Only tfrepro can follow an error back to what its import guessed, so here any error may come from that.
   if [ -n "$has_guesses" ] && [ -z "$has_symptom$crashed" ] && [ "$status" != 0 ]; then
