@@ -149,7 +149,7 @@ func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string)
 	if err := o.project.fill(); err != nil {
 		return nil, err
 	}
-	o.project.NoCheck, o.project.Store = true, s.Store
+	o.project.NoCheck, o.project.ForUpgrade, o.project.Store = true, o.from != "", s.Store
 	if _, err := s.Store.Registry(); err != nil && o.project.FetchModules {
 		return nil, fmt.Errorf("--fetch-modules: %w", err)
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	Symptoms []string
 	// NoCheck says that the steps are only to be observed, so that no symptom is asked for.
 	NoCheck bool
+	// ForUpgrade says that the steps are to leave a state, so that apply is the only guess at them.
+	ForUpgrade bool
 	// Schema is the output of "terraform providers schema -json".
 	Schema []byte
 	// Store is asked for the versions of a real provider that is pinned. If it is nil, pins stay as they are.
@@ -183,7 +185,10 @@ func (o Options) draft() (*draft.Draft, error) {
 	if (o.RealSchemas || o.FetchModules) && o.Store == nil {
 		return nil, errors.New("real schemas and modules need a store to come from")
 	}
-	d := &draft.Draft{Title: o.Title, Reported: o.Reported, Check: check, Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas}
+	d := &draft.Draft{
+		Title: o.Title, Reported: o.Reported, Check: check, ForUpgrade: o.ForUpgrade,
+		Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas,
+	}
 	var reader shell.Reader
 	for _, step := range o.Steps {
 		if !shell.Starts(step) && shell.Starts("terraform "+step) {

@@ -46,6 +46,8 @@ type Draft struct {
 	// Steps may hold Write commands, whose names are relative to the top. They edit the configuration.
 	Steps []shell.Command
 	Check Check
+	// ForUpgrade says that the steps are to leave a state, so that apply is the only guess at them.
+	ForUpgrade bool
 	// Schema is the output of "terraform providers schema -json", or nil.
 	Schema []byte
 	// Store knows which versions of providers can be had. It may be nil, unless RealSchemas is set.

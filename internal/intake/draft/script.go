@@ -42,12 +42,7 @@ func (d *Draft) script() string {
 		w.modules[path.Dir(f.path())], w.staged[f.Name] = true, f
 	}
 	if !slices.ContainsFunc(d.Steps, runs) {
-		guess := shell.Run("apply")
-		for _, subcommand := range []string{"query", "test"} { // each reads files that no other command does
-			if slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, subcommand+".hcl") }) {
-				guess = shell.Run(subcommand)
-			}
-		}
+		guess := shell.Run(d.likelySubcommand())
 		d.Notef("no step is given; guessed %s", guess.Text)
 		d.Steps = append(d.Steps, guess)
 	}
@@ -97,6 +92,22 @@ func (d *Draft) script() string {
 		w.add("skip", d.gap)
 	}
 	return strings.Join(w.lines, "\n") + "\n"
+}
+
+// likelySubcommand returns the command to run where no step is given. A reporter shows a query file
+// because the bug is in it, but a project may simply have one.
+func (d *Draft) likelySubcommand() string {
+	has := func(suffix string) bool {
+		return slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, suffix) })
+	}
+	switch {
+	case d.ForUpgrade:
+	case has("test.hcl"):
+		return "test"
+	case has("query.hcl") && d.Unconfirmed:
+		return "query"
+	}
+	return "apply"
 }
 
 // runs reports whether a step becomes a terraform line.

@@ -85,7 +85,9 @@ func (r *report) parse(content string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return content, r.classify(blocks, 0)
+	err = r.classify(blocks, 0)
+	r.splitQueries()
+	return content, err
 }
 
 // heading finds the title, the link and the releases.

@@ -121,7 +121,7 @@ func newPiece(name, text string) *piece {
 		return nil
 	case has("run", "mock_provider", "variables", "override_module", "override_resource", "override_data"):
 		p.kind = test
-	case has("list") && !has("resource", "data", "module", "output"):
+	case has("list") && !has("resource", "data", "module", "output", "terraform"):
 		p.kind = query
 	case startsBlock, has("resource", "data", "module", "output", "variable", "locals", "provider", "terraform"):
 		p.kind = config

@@ -183,6 +183,31 @@ func (r *report) splitModules() {
 	r.items = items
 }
 
+// splitQueries takes the list blocks out of configuration that has no name, since only a query file may hold them.
+func (r *report) splitQueries() {
+	for i, it := range slices.Backward(r.items) {
+		p := it.piece
+		if p == nil || (p.kind != config && p.kind != query) || p.name != "" || p.before != nil {
+			continue
+		}
+		var lists, rest string
+		at := 0
+		for _, b := range p.blocks {
+			if span := b.Range(); b.Type == "list" && at <= span.Start.Byte && span.Start.Byte < span.End.Byte && span.End.Byte <= len(p.text) {
+				lists, rest, at = lists+p.text[span.Start.Byte:span.End.Byte]+"\n\n", rest+p.text[at:span.Start.Byte], span.End.Byte
+			}
+		}
+		if lists == "" {
+			continue
+		}
+		if queries, others := newPiece("", lists), newPiece("", rest+p.text[at:]); queries != nil && others != nil {
+			queries.lead, others.lead, others.mended = p.lead, p.lead, p.mended
+			r.items[i].piece = others
+			r.items = slices.Insert(r.items, i+1, item{section: it.section, piece: queries})
+		}
+	}
+}
+
 // wrapFragments makes configuration of arguments that stand alone where the configuration should be.
 func (r *report) wrapFragments() {
 	if slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() }) {
