@@ -23,16 +23,19 @@ func standinNote(p *script.Program, source string) string {
 %s declares the stand-in's schema and behaviour, and tfrepro serves it.
 With terraform alone, init would look for the real provider, so %s does not run.
 
-With tfrepro on your PATH, run this in the folder that holds this note:
+To install tfrepro, run "go install ./cmd/..." in a checkout of it. Then run
+this in the folder that holds this note:
 
   %s -v
 
 It fetches Terraform, runs the steps at the top of %s, and prints
-"bug" or "reproduced" if the bug shows. To test a build of your own:
+"bug" or "reproduced" if the bug shows. If that release cannot be had, it names
+the nearest ones to give to --versions. To test a build of your own:
 
   %s
 
-Add --keep to get a shell in the run's folder, where terraform finds the stand-in.
+With --keep, it prints a command that starts a shell in the run's folder, where
+terraform finds the stand-in.
 `, strings.Join(names, ", "), standin.FileName, Script, command(p, source), source,
 		text.ShellJoin("tfrepro", "run", source, "--versions", "/path/to/terraform")))
 }

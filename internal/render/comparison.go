@@ -9,7 +9,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
-	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -52,7 +51,7 @@ func changeHeading(c *result.Comparison, change result.Change) string {
 	case before == after:
 		return fmt.Sprintf("%s → %s", change.Before, change.After)
 	case !c.From.IsZero():
-		return fmt.Sprintf("%s → %s (%s)", change.Before, strings.Join(release.Names(c.Groups[after].Releases), ", "), groupName(after))
+		return fmt.Sprintf("%s → %s (%s)", change.Before, buildNames(c.Groups[after].Releases), groupName(after))
 	}
 	return fmt.Sprintf("%s → %s (%s to %s)", change.Before, change.After, groupName(before), groupName(after))
 }
@@ -170,7 +169,7 @@ func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
 		fmt.Fprintf(t.w, "%s\n%s\n", t.line(c.LeftOut[i]), indent(Brief(c.LeftOut[i]), "  "))
 	}
 	for i, g := range c.Groups {
-		fmt.Fprintf(t.w, "%s  %s\n", t.Bold(groupName(i)), text.Plain(strings.Join(release.Names(g.Releases), ", ")))
+		fmt.Fprintf(t.w, "%s  %s\n", t.Bold(groupName(i)), text.Plain(buildNames(g.Releases)))
 	}
 	for _, r := range c.LeftOut {
 		fmt.Fprintf(t.w, "-  %s\n", text.Plain(whyLeftOut(r)))
@@ -203,7 +202,8 @@ func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
 		}
 		fmt.Fprintf(t.w, "  %s\n    bug on %s\n", text.Plain(w.File), w.Affected)
 	}
-	fmt.Fprintf(t.w, "\n%s\n", t.Bold(text.Plain(Conclusion(c))))
+	fmt.Fprintln(t.w)
+	t.sayBold(text.Plain(Conclusion(c)))
 }
 
 // ComparisonMarkdown writes what diff found, for a pull request or a job's summary.
@@ -211,7 +211,7 @@ func ComparisonMarkdown(w io.Writer, c *result.Comparison) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s\n\n| Group | Releases |\n|---|---|\n", Escape(c.Scenario), Escape(Conclusion(c)))
 	for i, g := range c.Groups {
-		fmt.Fprintf(&b, "| %s | %s |\n", groupName(i), Escape(strings.Join(release.Names(g.Releases), ", ")))
+		fmt.Fprintf(&b, "| %s | %s |\n", groupName(i), Escape(buildNames(g.Releases)))
 	}
 	for _, r := range c.LeftOut {
 		fmt.Fprintf(&b, "| left out | %s |\n", Escape(whyLeftOut(r)))

@@ -83,6 +83,7 @@ func ComparisonHTML(w io.Writer, c *result.Comparison) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"conclusion": Conclusion,
 		"groupName":  groupName,
+		"buildNames": buildNames,
 		"heading":    func(change result.Change) string { return changeHeading(c, change) },
 		"leftOut":    whyLeftOut,
 		"steps":      stepViews,

@@ -63,7 +63,34 @@ func (r row) BugRanges() string {
 			results = append(results, *cell)
 		}
 	}
-	return result.Ranges(results, func(r result.Result) bool { return r.Verdict == result.Bug })
+	isBug := func(r result.Result) bool { return r.Verdict == result.Bug }
+	// A binary of the user's says nothing about the release that it counts as.
+	var ranges []string
+	if published := result.Ranges(slices.DeleteFunc(slices.Clone(results), func(r result.Result) bool { return r.Build.Own }), isBug); published != "" {
+		ranges = append(ranges, published)
+	}
+	for _, r := range results {
+		if r.Build.Own && isBug(r) {
+			ranges = append(ranges, buildName(r.Build.Core()))
+		}
+	}
+	return strings.Join(ranges, ", ")
+}
+
+// buildName marks a binary of the user's, which would otherwise read as a published release.
+func buildName(b release.Build) string {
+	if b.Own {
+		return b.String() + " (yours)"
+	}
+	return b.String()
+}
+
+func buildNames(builds []release.Build) string {
+	names := make([]string, len(builds))
+	for i, b := range builds {
+		names[i] = buildName(b)
+	}
+	return strings.Join(names, ", ")
 }
 
 // Surprises counts the results that are not as expected.
@@ -120,8 +147,11 @@ func Tally(results []result.Result) string {
 	if drafts := result.NotReproduced(results); len(drafts) > 0 {
 		remarks = append(remarks, "The report's bug is not reproduced by the draft "+text.Plain(text.Some(drafts, "")))
 	}
+	isChecked := func(r result.Result) bool { return r.Verdict != result.Skip && !r.Unknown }
 	if len(results) > 0 && counts[result.Skip] == len(results) {
 		remarks = append(remarks, "Nothing was tested, because every cell is skip")
+	} else if unknown > 0 && !slices.ContainsFunc(results, isChecked) {
+		remarks = append(remarks, "There was no verdict to expect")
 	}
 	return tally + ". " + cmp.Or(strings.Join(remarks, ". "), "All as expected") + "."
 }
@@ -130,7 +160,7 @@ func Tally(results []result.Result) string {
 func where(results []result.Result) string {
 	switch first := results[0]; {
 	case len(results) > 1:
-		return "in " + text.Count(len(results), "result")
+		return fmt.Sprint(len(results), " times")
 	case first.Build.Own:
 		return "on your binary (" + first.Build.Release.String() + ")"
 	default:
@@ -157,7 +187,7 @@ func headline(r result.Result) string {
 	}
 	switch {
 	case r.Fixed():
-		line += ", though affected expects the bug"
+		line += ", expected bug"
 	case r.Verdict == result.Bug && r.Expected == result.OK && !r.Reproduced():
 		line += ", expected ok"
 	}

@@ -141,7 +141,8 @@ func TestWordsOfAReporter(t *testing.T) {
 		{result.Result{Build: build("1.10.0"), Verdict: result.Bug, Expected: result.OK},
 			[]string{"bug, expected ok", " bug!\n", "1 surprise.\n"}},
 		{result.Result{Build: build("1.10.0"), Verdict: result.Error, Cause: result.OtherFailure, Unknown: true},
-			[]string{" error?\n", "1 with no known verdict. All as expected.\n"}},
+			[]string{" error?\n", "1 with no known verdict. There was no verdict to expect.\n"}},
+		{result.Result{Build: own, Verdict: result.Bug, Expected: result.Bug}, []string{"a: bug on 1.10.0 (yours)\n"}},
 	} {
 		var out bytes.Buffer
 		c.result.Scenario = "a"

@@ -38,6 +38,13 @@ func NewTerminal(w io.Writer) *Terminal {
 // say writes lines of prose.
 func (t *Terminal) say(lines string) { fmt.Fprint(t.w, text.Wrap(lines, t.wrap)) }
 
+// sayBold writes one sentence or a few in bold, and ends the line.
+func (t *Terminal) sayBold(s string) {
+	for line := range strings.SplitSeq(text.Wrap(s, t.wrap), "\n") {
+		fmt.Fprintln(t.w, t.Bold(line))
+	}
+}
+
 // Bold returns s in bold.
 func (t *Terminal) Bold(s string) string { return t.bold.Render(s) }
 
@@ -45,7 +52,11 @@ func (t *Terminal) Bold(s string) string { return t.bold.Render(s) }
 func (t *Terminal) Verdict(r result.Result) string { return t.verdicts[r.Verdict].Render(headline(r)) }
 
 func (t *Terminal) line(r result.Result) string {
-	return text.Plain(r.Cell().String()) + ": " + t.Verdict(r)
+	cell, gap := text.Plain(r.Cell().String())+":", " "
+	if t.wrap > 0 && lipgloss.Width(cell+gap+headline(r)) > t.wrap {
+		gap = "\n  "
+	}
+	return cell + gap + t.Verdict(r)
 }
 
 // Report writes the evidence for the surprises, or with verbose for all results, and then the grid.
@@ -60,9 +71,10 @@ func (t *Terminal) Report(results []result.Result, verbose bool) {
 		}
 	}
 	if len(ranges) > 0 {
-		fmt.Fprintf(t.w, "\n%s", strings.Join(ranges, ""))
+		t.say("\n" + strings.Join(ranges, ""))
 	}
-	fmt.Fprintf(t.w, "\n%s\n", t.Bold(Tally(results)))
+	fmt.Fprintln(t.w)
+	t.sayBold(Tally(results))
 }
 
 // Evidence writes the failed line and the output for each surprise. Those with the same output are
@@ -94,9 +106,10 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 				}
 			}
 		}
+		r.Message = text.Wrap(r.Message, max(0, t.wrap-len(t.margin())-2)) // Terraform has wrapped its own output
 		fmt.Fprintf(t.w, "%s\n%s", t.line(r), indent(Brief(r), t.margin()))
 		if len(others) > 0 {
-			fmt.Fprintf(t.w, "  the same: %s\n", text.Plain(strings.Join(others, ", ")))
+			t.say("  the same: " + text.Plain(strings.Join(others, ", ")) + "\n")
 		}
 		fmt.Fprintln(t.w)
 	}

@@ -42,7 +42,7 @@ func standing(r result.Triage) (lines []string) {
 		edges := sentence(a.Ranges[a.Main])
 		lines = append(lines, strings.ToUpper(edges[:1])+edges[1:]+".")
 		if missing := a.Ranges[a.Main].Missing(); len(missing) > 0 {
-			lines = append(lines, "Not run, so the change may be there: "+text.List(missing, "and")+".")
+			lines = append(lines, "The bug may start or end in a release that was not run: "+text.List(missing, "and")+".")
 		}
 		for _, b := range a.Blames {
 			if b.Decides() {
@@ -83,9 +83,7 @@ const unfinished = "Time ran out before the triage was complete."
 
 // Triage writes what became of a report.
 func (t *Terminal) Triage(r result.Triage) {
-	for line := range strings.SplitSeq(text.Wrap(outcome(r), t.wrap), "\n") {
-		fmt.Fprintln(t.w, t.Bold(line))
-	}
+	t.sayBold(outcome(r))
 	t.say(indent(seen(r), "  "))
 	var likenesses []string
 	for _, k := range r.Known {
@@ -145,7 +143,10 @@ func Reply(w io.Writer, r result.Triage) error {
 		if link := Link(k.Issue); link != "" {
 			name = "[" + name + "](" + link + ")"
 		}
-		b.WriteString("\n" + likeness(k, name) + " That is a likeness, and no reproduction.\n")
+		b.WriteString("\n" + likeness(k, name) + "\n")
+	}
+	if len(r.Known) > 0 && r.Outcome != result.Reproduced {
+		b.WriteString("\nLooking like a known bug does not prove that this is the same one.\n")
 	}
 	switch lines := strings.Count(r.Minimal, "\n"); {
 	case len(r.Minimal) > mostFolded:

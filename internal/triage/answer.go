@@ -56,6 +56,7 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 			t.result.Newest = append(t.result.Newest, result.Sighted{Release: f.targets[i].Build, Verdict: f.results[i].Verdict})
 		}
 	}
+	t.noteUnjudged(f)
 	if err := t.Save(BugFile, f.program); err != nil {
 		return err
 	}
@@ -99,6 +100,18 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 		return err
 	}
 	return t.saveMinimal(small)
+}
+
+// noteUnjudged names the releases that the answer says nothing about, and any crash that the search met on one.
+func (t *triage) noteUnjudged(f *finding) {
+	if unjudged := result.Ranges(f.results, func(r result.Result) bool { return !r.Decided() }); unjudged != "" {
+		t.note("These releases could not be judged, so the answer says nothing about them: %s.", unjudged)
+	}
+	for _, a := range t.attempts {
+		if i := slices.IndexFunc(f.targets, a.target.Is); i >= 0 && !f.results[i].Decided() && !a.varied && a.trait == nil && t.noteOtherCrash(a) {
+			return
+		}
+	}
 }
 
 // keepWhole gives up a reduced scenario that behaves unlike the original. An anonymised one has no substitute.

@@ -27,7 +27,7 @@ func (t *triage) explain(in intake.Input) error {
 	}
 	if len(t.attempts) == 0 {
 		if in.Refusal != nil {
-			t.note("There was nothing to run: %v.", in.Refusal)
+			t.note("Nothing was run, because %v.", in.Refusal)
 		}
 		ask("Which configuration shows it? Please paste the .tf files, as small as you can make them, and the commands that you ran.")
 		return nil
@@ -46,13 +46,13 @@ func (t *triage) explain(in intake.Input) error {
 	case t.ran(a):
 		r.Outcome = result.Unreproduced
 	case len(errs) > 0:
-		ask("%s fails on %s with an error that the report does not show. What does the configuration lack? %.400s%s",
-			a.program.Steps[a.program.StepAt(line)].Bare(), a.target, observe.Mask(errs[0].String()), errs[0].Place())
+		ask("%s fails on %s with an error that the report does not show. What does the configuration lack? %s%s",
+			a.program.Steps[a.program.StepAt(line)].Bare(), a.target, text.Shorten(observe.Mask(errs[0].String()), 400), errs[0].Place())
 	default:
 		t.note("It could not be run on %s: %s.", a.target, t.describe(a))
 	}
-	if step := a.crash(); step != nil && !a.isSure() {
-		t.note("On %s, %s crashes, but not as the report says: %.300s. That is a bug too.", a.target, step.Command, observe.Mask(step.Panic))
+	if t.noteOtherCrash(a) {
+		t.note("If that is the crash which the reporter means, triage again with --symptom '<crash>'.")
 	}
 	if t.evidence.Wanted() == "" {
 		ask("What exactly goes wrong? Please paste the output that you got, and say which line of it should be different.")
@@ -80,6 +80,19 @@ func (t *triage) explain(in intake.Input) error {
 	return t.Save(DraftFile, p)
 }
 
+// noteOtherCrash says that an attempt crashed in a way that the report does not show, and reports whether it did.
+func (t *triage) noteOtherCrash(a *attempt) bool {
+	switch step := a.crash(); {
+	case step == nil || a.isSure():
+		return false
+	case t.Anonymize: // the command and the message may hold the user's names
+		t.note("On %s, a step crashes, but not as the report says. That is a bug too.", a.target)
+	default:
+		t.note("On %s, %s crashes, but not as the report says: %s. That is a bug too.", a.target, step.Command, text.Shorten(observe.Mask(step.Panic), 300))
+	}
+	return true
+}
+
 // summary says what the attempts were.
 func (t *triage) summary() (tried []string) {
 	readings, releases := text.Set{}, []release.Build{}
@@ -102,7 +115,7 @@ func (t *triage) summary() (tried []string) {
 	tried = append(tried, fmt.Sprintf("%s of the report, in %s on %s", text.Count(len(readings), "reading"), text.Count(runs, "run"),
 		text.List(release.Names(releases), "and")))
 	if reported := t.result.Reported; !reported.IsZero() && !slices.Contains(releases, reported) {
-		tried = append(tried, fmt.Sprintf("not the reported release, %s, which was not available; the bug may be in no other", reported))
+		tried = append(tried, fmt.Sprintf("not the reported release, %s, which is not among those that could be run; the bug may be in no other", reported))
 	}
 	if variants > 0 {
 		tried = append(tried, text.Count(variants, "variation")+" of the steps")

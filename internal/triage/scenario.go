@@ -108,7 +108,7 @@ func (c *contrast) checkFor(clue evidence.Clue, showing []observe.Step) check {
 			l, _ := scenario.ParseLine(0, text)
 			k.assertions = append(k.assertions, l)
 		}
-		mayFail = mayFail && len(k.assertions) > 0
+		mayFail = mayFail && (len(k.assertions) > 0 || clue.Step.Crashed) // "?" lets no crash pass
 	case evidence.Status:
 		mayFail, k.assertions = true, []scenario.Line{marked(diff.Assertion(false, "status", fmt.Sprint(clue.Step.Exit)))}
 		if clue.Step.Exit == 2 && strings.Contains(clue.Step.Stdout, "No changes") { // with changes, the status would be right

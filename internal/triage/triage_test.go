@@ -77,7 +77,6 @@ func TestReportsGiveTheRightScenario(t *testing.T) {
 		{"reports/error-override-optional-argument.md", "1.11.2", "bug"},
 		{"reports/error-paths-with-leading-slash.md", "1.9.1,1.10.0,1.9.8,1.8.5", "bug ok skip skip"},
 		{"reports/error-quoted-iterator-required-block.md", "1.5.7,1.7.5,1.8.5", "bug bug ok"},
-		{"reports/error-thread-map-any-module.json", "0.13.7,1.3.9", "bug ok"},
 		{"reports/wrong-old-file-left-after-replace.md", "1.8.5,1.9.8", "bug ok"},
 		{"reports/wrong-plan-json-sensitive-values.md", "1.7.5,1.9.8", "bug ok"},
 		{"reports/wrong-test-teardown-warning.md", "1.7.5,1.8.5,1.5.7", "bug ok skip"},
@@ -94,6 +93,23 @@ func TestReportsGiveTheRightScenario(t *testing.T) {
 				t.Errorf("got %s, want %s:\n%s", got, c.want, bug.Format())
 			}
 		})
+	}
+}
+
+// On 0.13.7 this error names another type in about one run of seven, by the order of a map. If triage's
+// own runs did not meet that wording, such a run is an error. No run may be ok.
+func TestAThreadWhoseErrorVariesByItself(t *testing.T) {
+	t.Parallel()
+	r, bug := untilBug(t, "testdata/reports/error-thread-map-any-module.json", "0.13.7,1.3.9")
+	if bug == nil {
+		t.Fatalf("no scenario: %+v", r)
+	}
+	res, err := newRunner(t).Run(t.Context(), bug, runner.TargetOf(release.MustParse("0.13.7")), runner.Mode{Cache: runner.NoCache, Repeat: 6})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if good := verdictsOn(t, bug, "1.3.9"); res.Verdict != result.Bug || res.Bugs != res.Runs || good != "ok" {
+		t.Errorf("got %s in %d of %d runs, and %s on 1.3.9:\n%s", res.Verdict, res.Bugs, res.Runs, good, bug.Format())
 	}
 }
 
@@ -266,7 +282,13 @@ func TestACrashThatTheReportDoesNotPaste(t *testing.T) {
 		return untilBug(t, path, "1.15.5")
 	}
 	t.Run("counts if only the title speaks of a panic", func(t *testing.T) {
-		if r, bug := triaged(t, "# panic: a nameless module brings init down\n"+body); bug == nil {
+		if r, bug := triaged(t, "# A nameless module makes init panic\n"+body); bug == nil {
+			t.Errorf("got %+v", r)
+		}
+	})
+	t.Run("is not the panic that the title quotes", func(t *testing.T) {
+		r, bug := triaged(t, "# panic: value is marked, so must be unmarked first\n"+body)
+		if bug != nil || !strings.Contains(strings.Join(r.Notes, "\n"), "--symptom '<crash>'") {
 			t.Errorf("got %+v", r)
 		}
 	})
@@ -276,4 +298,15 @@ func TestACrashThatTheReportDoesNotPaste(t *testing.T) {
 			t.Errorf("got %+v", r)
 		}
 	})
+}
+
+func TestACrashBesideTheReportedError(t *testing.T) {
+	t.Parallel()
+	const config = "resource \"terraform_data\" \"loop\" {\n  count = terraform_data.loop[0].id == \"\" ? 0 : 1\n}"
+	path := report(t, config, "### Actual Behavior\n```\nError: Invalid index\n```\n### Steps to Reproduce\n1. `terraform plan`\n")
+	r, bug := untilBug(t, path, "1.7.5,1.8.5")
+	notes := strings.Join(r.Notes, "\n")
+	if bug == nil || !strings.Contains(notes, "says nothing about them: 1.8.5.") || !strings.Contains(notes, "On 1.8.5, terraform plan crashes") {
+		t.Errorf("got %+v", r)
+	}
 }

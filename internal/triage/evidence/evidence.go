@@ -82,7 +82,7 @@ func (c Clue) IsFailure() bool {
 
 // IsEvident reports whether the clue is a bug whatever the configuration is.
 func (c Clue) IsEvident() bool {
-	return c.Kind == Crash || (c.Kind == Error && AdmitsBug(c.Diagnostic))
+	return c.Kind == Crash || (c.Kind == Given && c.Step.Crashed) || (c.Kind == Error && AdmitsBug(c.Diagnostic))
 }
 
 // MayBeAGap reports whether the clue is an error that an excerpt gives by itself, for what it leaves out.
@@ -165,10 +165,6 @@ func Read(a issue.Account) *Evidence {
 	e := &Evidence{Account: a, expected: readPart(a.Expected), title: newPassage(a.Title)}
 	for i, p := range []issue.Part{a.Actual, a.Elsewhere, a.Later} {
 		e.parts[i] = readPart(p)
-		// A title may start with "panic:" and go on in the reporter's own words.
-		e.parts[i].crashes = slices.DeleteFunc(e.parts[i].crashes, func(c crash) bool {
-			return len(c.frames) == 0 && c.message != "" && e.Title == "panic: "+c.message
-		})
 		e.parts[i].errors = slices.DeleteFunc(e.parts[i].errors, e.isExpected)
 		e.parts[i].warnings = slices.DeleteFunc(e.parts[i].warnings, e.isExpected)
 	}
