@@ -65,6 +65,9 @@ func TestEachKindOfDifferenceIsFoundAndAsserted(t *testing.T) {
 		{"module-without-outputs-length-zero", "1.7.5,1.8.5", observe.Values},
 		{"plan-hides-unknown-blocks", "1.8.5,1.9.8", observe.Shows},
 		{"plan-exits-zero-on-missing-var-file", "1.14.9,1.15.5", observe.Exits},
+		{"import-fails-on-old-provider-schema", "0.13.7,1.3.9", observe.Errs},
+		{"providers-lock-omits-test-providers", "1.13.5,1.14.3", observe.Writes},
+		{"test-junit-omits-file-error", "1.11.2,1.13.5", observe.Prints},
 	} {
 		t.Run(c.scenario, func(t *testing.T) {
 			t.Parallel()

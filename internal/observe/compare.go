@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -218,6 +219,10 @@ func (x *comparison) file(name string) {
 	}
 	a, b := files[0], files[1]
 	switch {
+	case path.Base(name) == LockFile: // an empty one is as good as none
+		if !x.a.lacks(LockFiles) && !x.b.lacks(LockFiles) {
+			x.add(Difference{Aspect: Writes, Subject: name, Before: a.Text, After: b.Text})
+		}
 	case (a.Document != nil || a.Text == "") && (b.Document != nil || b.Text == "") && cmp.Or(a.Document, b.Document) != nil:
 		x.documents(name, cmp.Or(a.Document, &Document{}), cmp.Or(b.Document, &Document{}))
 	case exists[0] && exists[1] && (isProse(a.Text) || isProse(b.Text)):

@@ -15,6 +15,7 @@ var (
 	provisionerRE = regexp.MustCompile(`(?m)^(\S.* \((?:local-exec|remote-exec|file)\)): (.*)$`)
 	// conversionRE matches what releases from 0.14 print around a value to tell its type.
 	conversionRE = regexp.MustCompile(`\bto(?:list|map|set|string|number|bool)\(|/\* of .*? \*/|<<-?EOT|(?m)^\s*EOT$`)
+	testRunRE    = regexp.MustCompile(`(?m)^ +run ".*"\.\.\. (?:pass|fail|skip)$`)
 	progressRE   = regexp.MustCompile(`: Still \w+\.\.\. `)
 )
 
@@ -44,6 +45,8 @@ func (x *comparison) data() {
 	switch {
 	case documentA != nil && documentB != nil:
 		x.documents(InOutput, documentA, documentB)
+	case a.Subcommand == "test":
+		x.add(Difference{Aspect: Prints, Before: testResults(a.Stdout), After: testResults(b.Stdout)})
 	case a.Failed(), isProse(a.Stdout), isProse(b.Stdout):
 	case isValue && x.a.lacks(OutputChanges) != x.b.lacks(OutputChanges) && slices.Equal(valueWords(a.Stdout), valueWords(b.Stdout)):
 		// 0.14 began to print values in HCL's syntax.
@@ -53,6 +56,13 @@ func (x *comparison) data() {
 			Sensitive: x.holdsSecret(a.Stdout) || x.holdsSecret(b.Stdout),
 		})
 	}
+}
+
+// testResults returns the lines that say how each run of a test ended. They are sorted, since runs may be parallel.
+func testResults(output string) string {
+	lines := testRunRE.FindAllString(text.StripColour(output), -1)
+	slices.Sort(lines)
+	return strings.Join(append(lines, ""), "\n")
 }
 
 func valueWords(output string) []string { return words(conversionRE.ReplaceAllString(output, " ")) }

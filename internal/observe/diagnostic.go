@@ -120,7 +120,7 @@ func Diagnostics(output string) []Diagnostic {
 func (d *Diagnostic) locate(line string) {
 	if m := locationRE.FindStringSubmatch(line); m != nil {
 		number, _ := strconv.Atoi(m[2])
-		d.File, d.Line, d.Address = cmp.Or(d.File, m[1]), cmp.Or(d.Line, number), cmp.Or(d.Address, m[3])
+		d.File, d.Line, d.Address = cmp.Or(d.File, inWork(m[1])), cmp.Or(d.Line, number), cmp.Or(d.Address, m[3])
 	}
 }
 
@@ -141,7 +141,7 @@ func jsonDiagnostics(content string) []Diagnostic {
 		at := cmp.Or(d.Range, &tfjson.Range{})
 		found = append(found, Diagnostic{
 			Warning: d.Severity == tfjson.DiagnosticSeverityWarning, Summary: Flatten(d.Summary), Detail: Flatten(d.Detail),
-			File: at.Filename, Line: at.Start.Line, Address: d.Address,
+			File: inWork(at.Filename), Line: at.Start.Line, Address: d.Address,
 		})
 	}
 	return found

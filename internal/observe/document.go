@@ -59,6 +59,7 @@ type Fact string
 const (
 	StoredLifecycle   Fact = "0.13.1" // before, a state file does not keep create_before_destroy
 	OutputChanges     Fact = "0.14.0" // before, each output of a plan is listed as created
+	LockFiles         Fact = "0.14.0" // before, init writes no lock file
 	NestedModules     Fact = "0.14.7" // before, a state lacks the modules inside one that has no resource
 	ApprovedPlanShown Fact = "0.15.0" // before, an apply with -auto-approve does not print its plan
 	PlanSchemaMarks   Fact = "0.15.2" // before, what only a provider's schema makes sensitive is not marked

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -40,6 +41,22 @@ func ReadFile(content string, r release.Release) *File {
 		content = fmt.Sprintf("(%d bytes, SHA-256 %.8x)", len(content), sha256.Sum256([]byte(content)))
 	}
 	return &File{Text: content}
+}
+
+// LockFile is the name of the dependency lock file.
+const LockFile = ".terraform.lock.hcl"
+
+// LockedProviders returns the lines of a lock file that name its providers, in order. The rest is
+// checksums and comments, which differ between releases that behave alike.
+func LockedProviders(content string) string {
+	var lines []string
+	for line := range strings.Lines(content) {
+		if strings.HasPrefix(line, `provider "`) {
+			lines = append(lines, asTerraform.Replace(line))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(slices.Compact(lines), "")
 }
 
 // readAnyDocument reads a state file, or what show -json prints. For anything else it returns nil.

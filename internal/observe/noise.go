@@ -84,7 +84,8 @@ const runFolder = `[^\s"'=]*tfrepro-(?:s\d+[/\\]\w+|kept\d+)`
 var (
 	noiseRE = regexp.MustCompile(runFolder + `|\[id=[^\]]*\]|\b(?:after \w+s|\w+s elapsed)\b|goroutine \d+|` +
 		`0x[0-9a-f]+\??|\d\d:\d\d:\d\d[\d.]*|[0-9a-f]{8}[0-9a-f-]*|\d{5,}`)
-	runFolderRE = regexp.MustCompile(runFolder)
+	runFolderRE  = regexp.MustCompile(runFolder)
+	workFolderRE = regexp.MustCompile(`^.*` + runFolder + `[/\\]work[/\\]`)
 	// generatedRE matches what may be the generated part of an id.
 	generatedRE = regexp.MustCompile(`[0-9a-f]{8}[0-9a-f-]*`)
 	timeRE      = regexp.MustCompile(`\b2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(?:Z|[-+]\d\d:\d\d)`)
@@ -94,6 +95,9 @@ var (
 // Mask replaces what differs between two runs that do the same: the run's folder, ids, times and
 // the addresses in a stack trace. It is for messages, and would hide too much of a value.
 func Mask(s string) string { return noiseRE.ReplaceAllString(s, "_") }
+
+// inWork returns a file's name from the run's work folder. Some commands print the whole path, which differs in each run.
+func inWork(file string) string { return workFolderRE.ReplaceAllString(file, "") }
 
 // A masker is Mask for the values of one run. It replaces only what the run is known to have made up.
 type masker struct {

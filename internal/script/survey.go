@@ -115,7 +115,7 @@ func (m *machine) isBookkeeping(name, content string) bool {
 	base, log := path.Base(name), getVar(m.Environ, "TF_LOG_PATH")
 	isPlan := strings.HasPrefix(content, "PK") && strings.Contains(content, "tfplan")
 	isCrashLog := strings.HasPrefix(base, "crash.") && strings.HasSuffix(base, ".log")
-	return isPlan || isCrashLog || base == ".terraform.lock.hcl" || strings.HasSuffix(base, ".backup") ||
+	return isPlan || isCrashLog || strings.HasSuffix(base, ".backup") ||
 		strings.HasSuffix(base, ".lock.info") || (log != "" && base == filepath.Base(log))
 }
 
@@ -138,6 +138,9 @@ func (m *machine) lookAtFiles() {
 		f := m.files[name]
 		if stamp, _ := fsx.Stamp(filepath.Join(m.Work, name)); stamp != f.stamp {
 			f = seenFile{stamp, readSmall(root, name)}
+			if entry.Name() == observe.LockFile {
+				f.content = observe.LockedProviders(f.content)
+			}
 		}
 		if !m.isBookkeeping(name, f.content) {
 			seen[name] = f
