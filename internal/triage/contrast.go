@@ -2,6 +2,7 @@ package triage
 
 import (
 	"context"
+	"errors"
 	"math"
 	"path"
 	"regexp"
@@ -66,6 +67,8 @@ type contrast struct {
 	bad       *witness
 	// repeat is how many runs it takes to be sure that a release lacks the bug.
 	repeat int
+	// seemsSteady says that the clue has shown in every run of the bad release, and that one run has been trusted elsewhere.
+	seemsSteady bool
 }
 
 // newContrast runs an attempt on the other releases. If it has a clue, it first measures how often that shows.
@@ -76,8 +79,6 @@ func (t *triage) newContrast(ctx context.Context, a *attempt) (*contrast, error)
 			return nil, err
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(t.Jobs)
 	others := t.series(a.target)
 	if c.repeat > 1 { // each good release then costs many runs, so the rest is left to the bisect
 		others = []runner.Target{t.newest(false), t.newest(true)}
@@ -88,9 +89,18 @@ func (t *triage) newContrast(ctx context.Context, a *attempt) (*contrast, error)
 			w = c.bad
 		}
 		c.witnesses = append(c.witnesses, w)
+	}
+	return c, c.hear(ctx, c.repeat, c.witnesses...)
+}
+
+// hear runs each witness until it shows the first clue, or has had n runs.
+func (c *contrast) hear(ctx context.Context, n int, witnesses ...*witness) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(c.Jobs)
+	for _, w := range witnesses {
 		group.Go(func() error {
-			for len(w.runs) == 0 || (len(w.runs) < c.repeat && w.runs[0].Verdict == result.OK && len(w.showing(a.clues[0])) == 0) {
-				r, err := t.runner.Run(ctx, a.program, on, a.study.Mode(len(w.runs)))
+			for len(w.runs) == 0 || (len(w.runs) < n && w.runs[0].Verdict == result.OK && len(w.showing(c.clues[0])) == 0) {
+				r, err := c.runner.Run(ctx, c.program, w.target, c.study.Mode(len(w.runs)))
 				if err != nil {
 					return err
 				}
@@ -99,17 +109,12 @@ func (t *triage) newContrast(ctx context.Context, a *attempt) (*contrast, error)
 			return nil
 		})
 	}
-	return c, group.Wait()
+	return group.Wait()
 }
 
 // measureRate runs the bad release for a few seconds, and sets repeat.
 func (c *contrast) measureRate(ctx context.Context) error {
-	const (
-		least, most, mostRepeats = 3, 12, 60
-		seconds                  = 8
-		// miss is the accepted chance that a release with the bug passes all its runs.
-		miss = 0.002
-	)
+	const least, most, seconds = 3, 12, 8
 	n := max(len(c.runs), min(most, max(least, int(seconds/max(c.last().Seconds, 0.1)))))
 	if c.clues[0].Kind == evidence.Hang {
 		n = len(c.runs)
@@ -128,11 +133,40 @@ func (c *contrast) measureRate(ctx context.Context) error {
 	}
 	c.bad.runs = slices.DeleteFunc(runs, func(r result.Result) bool { return r.Verdict != result.OK })
 	if seen := len(c.bad.showing(c.clues[0])); seen < len(c.bad.runs) || c.evidence.Flaky {
-		// The rate is taken low, as if three more runs had not shown it.
-		rate := float64(seen) / float64(len(c.bad.runs)+3)
-		c.repeat = min(mostRepeats, int(math.Ceil(math.Log(miss)/math.Log(1-rate))))
+		c.repeat = repeatFor(seen, len(c.bad.runs))
 	}
 	return nil
+}
+
+// repeatFor returns how many runs it takes to be sure that a release lacks a bug which showed in seen of some runs.
+func repeatFor(seen, runs int) int {
+	const (
+		most = 60
+		// miss is the accepted chance that a release with the bug passes all its runs.
+		miss = 0.002
+	)
+	// The rate is taken low, as if three more runs had not shown it.
+	rate := float64(seen) / float64(runs+3)
+	return min(most, int(math.Ceil(math.Log(miss)/math.Log(1-rate))))
+}
+
+// errFlaky says that a bug which seemed steady has both shown and not shown on one release.
+var errFlaky = errors.New("the bug is flaky")
+
+// wasLuck looks into a witness whose verdict on a scenario contradicts its standing. Either the scenario
+// is wrong, or the run without the bug was lucky. So it repeats that run, and reports whether the bug shows now.
+func (c *contrast) wasLuck(ctx context.Context, w *witness, p *script.Program, verdict result.Verdict) (bool, error) {
+	const more = 2
+	switch {
+	case !c.seemsSteady:
+	case w.standing == shows && verdict == result.OK:
+		r, err := c.runner.Run(ctx, p, w.target, runner.Mode{Repeat: more, Cache: runner.NoCache, UntilBug: true, NoExpectation: true, Quiet: true})
+		return r.Verdict == result.Bug, err
+	case w.standing == good && verdict == result.Bug && len(w.showing(c.clues[0])) == 0:
+		err := c.hear(ctx, 1+more, w)
+		return len(w.showing(c.clues[0])) > 0, err
+	}
+	return false, nil
 }
 
 // contrast returns the finding for an attempt that shows a clue, or nil if the clue does not hold up.
@@ -142,9 +176,24 @@ func (t *triage) contrast(ctx context.Context, a *attempt) (*finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.seemsSteady = c.repeat == 1
+	if f, err := c.byClue(ctx); !errors.Is(err, errFlaky) {
+		return f, err
+	}
+	t.say("the bug does not show in every run, so each release gets more")
+	c.seemsSteady, c.repeat = false, repeatFor(len(c.bad.runs), len(c.bad.runs)+1)
+	if err := c.hear(ctx, c.repeat, c.witnesses...); err != nil {
+		return nil, err
+	}
+	return c.byClue(ctx)
+}
+
+// byClue returns the finding for the likeliest clue that holds up, or nil.
+func (c *contrast) byClue(ctx context.Context) (*finding, error) {
+	a := c.attempt
 	// A clue that some release lacks is what the bug is made of. One that a later release lacks is
 	// likelier, and likeliest is one that stays away up to the newest.
-	isNewest := func(w *witness) bool { return c.isLater(w) && w.target.Is(t.newest(a.target.IsTofu())) }
+	isNewest := func(w *witness) bool { return c.isLater(w) && w.target.Is(c.newest(a.target.IsTofu())) }
 	for _, counts := range []func(*witness) bool{isNewest, c.isLater, nil} {
 		for _, clue := range a.clues {
 			if err := c.judge(ctx, clue); err != nil {

@@ -236,6 +236,9 @@ func (c *contrast) confirm(ctx context.Context, p *script.Program) (*finding, er
 		if i := slices.IndexFunc(results, func(other result.Result) bool { return other.Build == r.Build }); i >= 0 {
 			r = results[i]
 		}
+		if lucky, err := c.wasLuck(ctx, w, p, r.Verdict); lucky || err != nil {
+			return nil, cmp.Or(err, errFlaky)
+		}
 		if (w == c.bad && r.Verdict != result.Bug) || (w.standing == good && r.Verdict == result.Bug) {
 			return nil, nil //nolint:nilnil // no finding is an answer
 		}

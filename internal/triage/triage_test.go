@@ -2,8 +2,11 @@ package triage
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -308,5 +311,30 @@ func TestACrashBesideTheReportedError(t *testing.T) {
 	notes := strings.Join(r.Notes, "\n")
 	if bug == nil || !strings.Contains(notes, "says nothing about them: 1.8.5.") || !strings.Contains(notes, "On 1.8.5, terraform plan crashes") {
 		t.Errorf("got %+v", r)
+	}
+}
+
+// The provisioner fails in every run but one, on a release that has the bug too.
+func TestALuckyRunShowsThatABugIsFlaky(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil || runtime.GOOS == "windows" {
+		t.Skip("the provisioner needs sh")
+	}
+	for name, pass := range map[string]string{
+		"in the first look at the release": "mkdir DIR/1",
+		"in the check of the scenario":     "! mkdir DIR/1 && mkdir DIR/2",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			command := "(terraform version | grep -q v1.8.5 && " + strings.ReplaceAll(pass, "DIR", t.TempDir()) + ") 2>/dev/null || exit 7"
+			config := fmt.Sprintf("resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" { command = %q }\n}", command)
+			path := report(t, config, "### Actual Behavior\n```\nError: local-exec provisioner error\n```\n### Steps to Reproduce\n1. `terraform apply`\n")
+			r, bug := untilBug(t, path, "1.8.5,1.9.8")
+			if bug == nil {
+				t.Fatalf("no scenario: %+v", r)
+			}
+			if bug.Repeat < 2 || !bug.Affected.Contains(release.MustParse("1.8.5")) {
+				t.Errorf("want a repeat, and 1.8.5 affected:\n%s", bug.Format())
+			}
+		})
 	}
 }
