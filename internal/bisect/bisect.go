@@ -2,7 +2,7 @@
 //
 // Package search decides what to run next and how often. A prober is its test function: it runs the
 // scenario, keeps the results, and holds them to the first failure if the scenario has no symptom. A
-// line searches one product's releases (releases.go), and a history the commits of a repository
+// line searches one product's releases (line.go), and a history the commits of a repository
 // (commits.go), where git chooses the next one. A provider's versions are a line too. For a change
 // with no assertion (change.go), a comparison with the good end takes the place of the verdict.
 package bisect

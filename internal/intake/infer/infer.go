@@ -7,6 +7,9 @@
 // State adds the values that it holds (state.go). At the end shapes become types (types.go), unless
 // a real schema gives those (schema.go), and made-up values are mended to fit their use (fit.go).
 // So are those for variables and remote state (input.go).
+//
+// A writer turns all this into a declaration: its types and functions (write.go), and their inferred
+// attributes and blocks (member.go).
 package infer
 
 import (

@@ -27,7 +27,7 @@ func TestMissingBetween(t *testing.T) {
 	}
 }
 
-func TestHuntOrder(t *testing.T) {
+func TestSearchOrder(t *testing.T) {
 	var targets []release.Release
 	for i := range 15 {
 		targets = append(targets, release.MustParse(fmt.Sprintf("1.%d.%d", i/5, i%5)))
