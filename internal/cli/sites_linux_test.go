@@ -100,7 +100,7 @@ func realStore(t *testing.T) *store.Store {
 	return s
 }
 
-func TestImportFromTheRegistry(t *testing.T) {
+func TestImportAndTriageFromTheRegistry(t *testing.T) {
 	shared, m := realStore(t), newMachine(t)
 	testenv.Program(t, "bwrap")
 	core, err := shared.Core(t.Context(), release.MustParse("1.15.5"))
@@ -135,6 +135,9 @@ output "text" { value = trimspace(file("${path.module}/files/text")) }
 	}
 	m.env = append(m.env, "TFREPRO_SOURCES=installed,registry")
 	m.want(0, "null is a stand-in, with the types of acme/null 3.2.4", args...)
+	m.write("failing/main.tf", "module \"net\" { source = \"acme/net/null\" }\noutput \"n\" { value = tonumber(module.net.text) }\n")
+	m.want(0, "Reproduced on 1.15.5", "tfrepro", "triage", "failing", "--step", "plan", "--symptom", "from the module",
+		"--versions", "1.15.5", "-o", "out")
 	site.Close()
 	m.want(0, `text = "from the module"`, "tfrepro", "run", "bug.txtar", "--sandbox", "-v", "--versions", "1.15.5")
 }

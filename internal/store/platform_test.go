@@ -146,3 +146,19 @@ func TestOddReleases(t *testing.T) {
 		t.Errorf("it said %q", said)
 	}
 }
+
+func TestUnsignedTerraformIsLeftOutOfRanges(t *testing.T) {
+	m := newMirror(t)
+	m.Listed("terraform", "1.0.3", fmt.Sprintf(`{"shasums": "SHA256SUMS", "builds": [{"os": %q, "arch": %q, "filename": "a.zip"}]}`,
+		running().OS, running().Arch))
+	config, said := m.config("official"), &bytes.Buffer{}
+	config.Progress = progress.New(said)
+	s := open(t, config)
+	if got, err := s.Available(t.Context(), release.All(false)); err != nil || strings.Contains(fmt.Sprint(got), "1.0.3") {
+		t.Errorf("available: %v, %v", got, err)
+	}
+	s.NoteLeftOut(t.Context(), release.All(false), false)
+	if want := "note: left out 1 release with no signature to verify it with: 1.0.3\n"; said.String() != want {
+		t.Errorf("it said %q", said)
+	}
+}
