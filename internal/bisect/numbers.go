@@ -20,12 +20,7 @@ func searchOrder(targets []release.Release, reported int) (order []int, landmark
 		}
 	}
 	sameSeries := func(i, j int) bool {
-		if j < 0 || j >= len(targets) {
-			return false
-		}
-		major, minor, _ := targets[i].Numbers()
-		otherMajor, otherMinor, _ := targets[j].Numbers()
-		return major == otherMajor && minor == otherMinor
+		return j >= 0 && j < len(targets) && targets[i].Series() == targets[j].Series()
 	}
 	if reported >= 0 {
 		take(reported - 1)
