@@ -10,6 +10,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tfrepro/tfrepro/harness/release"
@@ -66,6 +67,7 @@ const (
 	Unavailable  Cause = "unavailable"   // no source has the release or a provider
 	Setup        Cause = "setup"         // the run could not be carried out
 	Timeout      Cause = "timeout"       // a step ran out of time
+	Memory       Cause = "memory"        // the run went past its limit on memory
 	OtherFailure Cause = "other-failure" // a line failed, and not with the symptom
 )
 
@@ -102,8 +104,13 @@ type Options struct {
 	// Versions is the release set for Test. The default is TFREPRO_VERSIONS, or else a pinned matrix
 	// of old and new releases and each scenario's reported one.
 	Versions string
-	// Sandbox confines the scenarios with bubblewrap. It is an error if that is not possible.
+	// Sandbox confines every scenario. By default only those with "# sandbox: required" are confined, which
+	// is all that were made from a report or a folder. It is an error if that is not possible.
 	Sandbox bool
+	// NoSandbox confines none: they all run as the user.
+	NoSandbox bool
+	// Memory is the most bytes that the programs of one run may take together. The default is 4 GiB.
+	Memory int64
 	// Faithful turns off the shortcuts that make runs faster.
 	Faithful bool
 }
@@ -113,7 +120,10 @@ func (o Options) open(ctx context.Context) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runner.New(ctx, runner.Options{Store: config, Sandbox: o.Sandbox, Faithful: o.Faithful})
+	if config.Unconfined = o.NoSandbox; o.Sandbox && o.NoSandbox {
+		return nil, errors.New("the options Sandbox and NoSandbox do not go together")
+	}
+	return runner.New(ctx, runner.Options{Store: config, Sandbox: o.Sandbox, Memory: o.Memory, Faithful: o.Faithful})
 }
 
 // A Runner runs scenarios. It is safe for concurrent use, and never uses a cached result.

@@ -69,6 +69,9 @@ func Test(t *testing.T, dir string, options Options) {
 }
 
 func testJob(ctx context.Context, t *testing.T, r *runner.Runner, job runner.Job) {
+	if err := r.CheckSandbox(job.Program); err != nil {
+		t.Fatalf("%v\nIf you have read it and trust it to run as you, set Options.NoSandbox, as --no-sandbox does for a command", err)
+	}
 	res, err := r.RunJob(ctx, job, runner.Mode{UntilBug: true})
 	switch {
 	case err != nil:

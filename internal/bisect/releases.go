@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 )
 
@@ -152,6 +153,8 @@ func advice(probes []result.Result) string {
 		return "the runs could not be set up, so mend that first"
 	case has(result.Error, result.Timeout):
 		return "raise the timeout header, or if the hang is the bug, add \"# symptom: <hang>\""
+	case has(result.Error, result.Memory):
+		return "raise --memory, or if that is the bug, add \"# symptom: " + script.OutOfMemory + "\""
 	case has(result.Error, result.OtherFailure):
 		return "check the steps and the symptom"
 	}

@@ -100,7 +100,7 @@ func (o *bisectOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	s, err := o.open(cmd)
+	s, err := o.open(cmd, program)
 	if err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func (o *bisectOptions) printCommands(cmd *cobra.Command, path string, a *result
 			return
 		}
 		again += flag
-		if slices.Contains([]string{"sandbox", "faithful", "repeat", "change", "ignore"}, f.Name) {
+		if slices.Contains([]string{"sandbox", "no-sandbox", "memory", "faithful", "repeat", "change", "ignore"}, f.Name) {
 			kept += flag
 		}
 	})

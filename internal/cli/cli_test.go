@@ -2,9 +2,11 @@ package cli_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,13 +15,35 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/cli"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
+// unconfinedVariable is set for the commands of a test on a machine with no sandbox.
+const unconfinedVariable = "TFREPRO_TEST_UNCONFINED"
+
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
-		"tfrepro": func() { os.Exit(cli.Main("v0.0.0-test")) },
-		"bisect":  func() { os.Exit(cli.BisectMain("v0.0.0-test")) },
+	testscript.Main(withSandboxKnown{m}, map[string]func(){
+		"tfrepro": func() { unconfine(os.Args[min(1, len(os.Args)-1)], 2); os.Exit(cli.Main("v0.0.0-test")) },
+		"bisect":  func() { unconfine("bisect", 1); os.Exit(cli.BisectMain("v0.0.0-test")) },
 	})
+}
+
+type withSandboxKnown struct{ *testing.M }
+
+func (m withSandboxKnown) Run() int {
+	if testenv.NoSandbox() != nil && os.Setenv(unconfinedVariable, "1") != nil {
+		return 1
+	}
+	return m.M.Run()
+}
+
+// unconfine gives a command --no-sandbox, as the reader of a refusal would, so that the tests' own drafts
+// run on any machine.
+func unconfine(command string, at int) {
+	takesIt := slices.Contains([]string{"run", "bisect", "diff", "reduce", "report", "import", "triage"}, command)
+	if takesIt && os.Getenv(unconfinedVariable) != "" && !slices.Contains(os.Args, "--sandbox") {
+		os.Args = slices.Insert(os.Args, at, "--no-sandbox")
+	}
 }
 
 // params gives transcripts the shared cache of binaries, and $CORPUS for the project's scenarios.
@@ -34,6 +58,12 @@ func params(t *testing.T) testscript.Params {
 	}
 	return testscript.Params{
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Condition: func(name string) (bool, error) {
+			if name != "sandbox" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return testenv.NoSandbox() == nil, nil
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CORPUS", corpus)
 			// The sources need the user's settings, proxies and certificates.

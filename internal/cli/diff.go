@@ -84,6 +84,9 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.admit(p); err != nil {
+		return err
+	}
 	targets, from, err := o.targets(cmd, s, p)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer files.settle(cmd.ErrOrStderr())
-	s, err := o.open(cmd)
+	s, err := o.open(cmd, program)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	if trace := o.beside(report.NamesFor(p.Name).Trace); o.trace && o.output != "" && sameOutput(trace, o.output) {
 		return fmt.Errorf("the trace log needs the name %s; give the report another", trace)
 	}
-	s, err := o.open(cmd)
+	s, err := o.open(cmd, p)
 	if err != nil {
 		return err
 	}

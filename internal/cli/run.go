@@ -74,7 +74,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if err := o.check(paths); err != nil {
 		return err
 	}
-	s, err := o.open(cmd)
+	s, err := o.open(cmd, programs...)
 	if err != nil {
 		return err
 	}
@@ -126,9 +126,6 @@ func (o *runOptions) remark(stderr *progress.Display, programs []*script.Program
 		if r.Kept != "" {
 			stderr.Printf("kept %s; for a shell with its environment: sh %s",
 				r.Cell(), text.ShellQuote(filepath.Join(r.Kept, runner.ShellScript)))
-		}
-		if r.Kept != "" && o.sandbox {
-			stderr.Warn("that shell is not in the sandbox, and the scenario may have left programs in the folder")
 		}
 	}
 }

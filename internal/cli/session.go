@@ -8,8 +8,10 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -20,24 +22,32 @@ import (
 
 // runFlags are the flags of every command that runs scenarios.
 type runFlags struct {
-	jobs, repeat      int
-	sandbox, faithful bool
+	jobs, repeat                 int
+	sandbox, noSandbox, faithful bool
+	memory                       size
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntVarP(&f.jobs, "jobs", "j", 0, "run `N` at a time (default: one for each core)")
 	flags.IntVar(&f.repeat, "repeat", 0, "run `N` times on each release; it is bug if any run is (default: the repeat header, or 1)")
-	flags.BoolVar(&f.sandbox, "sandbox", false, "confine scenarios with bubblewrap: no network and no home folder (Linux)")
+	flags.BoolVar(&f.sandbox, "sandbox", false, "confine every scenario, and not only those made from a report or a folder")
+	f.registerLimits(cmd)
 	flags.BoolVar(&f.faithful, "faithful", false, "take no shortcuts: keep TLS to providers, and give each run their real files")
 	cmd.ValidArgsFunction = completeScenarios
+}
+
+// registerLimits adds the flags that loosen the limits of a run.
+func (f *runFlags) registerLimits(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noSandbox, "no-sandbox", false, "confine nothing: run it as you, with your files and your network")
+	cmd.Flags().Var(&f.memory, "memory", "end a run that takes more memory than `SIZE`, such as 8GB or unlimited (default "+humanize.IBytes(proc.DefaultMemory)+")")
 }
 
 // A session is a runner whose progress goes to stderr.
 type session struct{ *runner.Runner }
 
-// open checks the flags and starts a session, which must be closed.
-func (f *runFlags) open(cmd *cobra.Command) (*session, error) {
+// open checks the flags and starts a session for some scenarios. It must be closed.
+func (f *runFlags) open(cmd *cobra.Command, programs ...*script.Program) (*session, error) {
 	if !cmd.Flags().Changed("jobs") {
 		f.jobs = runtime.GOMAXPROCS(0)
 	}
@@ -47,16 +57,41 @@ func (f *runFlags) open(cmd *cobra.Command) (*session, error) {
 	if cmd.Flags().Changed("repeat") && (f.repeat < 1 || f.repeat > scenario.MaxRepeat) {
 		return nil, fmt.Errorf("--repeat must be from 1 to %d, not %d", scenario.MaxRepeat, f.repeat)
 	}
+	if cmd.Flags().Changed("memory") && f.memory.bytes == 0 {
+		return nil, errors.New("--memory must be more than 0; to have no limit, write unlimited")
+	}
+	if f.sandbox && f.noSandbox {
+		return nil, errors.New("--sandbox and --no-sandbox do not go together")
+	}
 	config, err := store.ConfigFromEnv()
 	if err != nil {
 		return nil, err
 	}
 	limitMemory()
+	config.Unconfined = f.noSandbox
 	config.Progress = progress.New(cmd.ErrOrStderr())
 	config.Progress.Verdict = render.NewTerminal(cmd.ErrOrStderr()).Verdict
-	r, err := runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Faithful: f.faithful})
-	return &session{r}, err
+	r, err := runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Memory: f.memory.bytes, Faithful: f.faithful})
+	if err != nil {
+		return nil, err
+	}
+	s := &session{r}
+	if err := s.admit(programs...); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
 }
+
+// admit refuses scenarios that need the sandbox, if there is none.
+func (s *session) admit(programs ...*script.Program) error {
+	if err := s.CheckSandbox(programs...); err != nil {
+		return fmt.Errorf("%w\n%s", err, trustAdvice)
+	}
+	return nil
+}
+
+const trustAdvice = "If you have read it and trust it to run as you, give --no-sandbox"
 
 // limitMemory has the collector keep up with programs that print 16 MiB on each stream. The limit
 // is on top of what the loaded scenarios take, since above it the collector never rests.

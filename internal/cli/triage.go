@@ -36,12 +36,12 @@ const (
 
 type triageOptions struct {
 	runFlags
-	downloads                         downloadBudget
-	input                             inputFlags
-	output, versions                  string
-	known                             []string
-	budget                            time.Duration
-	noSandbox, anonymize, fresh, json bool
+	downloads              downloadBudget
+	input                  inputFlags
+	output, versions       string
+	known                  []string
+	budget                 time.Duration
+	anonymize, fresh, json bool
 }
 
 func triageCommand() *cobra.Command {
@@ -67,13 +67,13 @@ needs-information.`,
 		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
 		RunE: o.run,
 	}
+	o.registerLimits(cmd)
 	o.downloads.register(cmd)
 	o.input.registerSchema(cmd, "auto")
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
 	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
 	flags.DurationVar(&o.budget, "budget", 5*time.Minute, "stop after `TIME`, and keep what is done")
-	flags.BoolVar(&o.noSandbox, "no-sandbox", false, "run the report's configuration as you, with your files and your network")
 	flags.StringArrayVar(&o.known, "known", nil, "also look for the bug among the scenarios in `DIR`; may be repeated")
 	flags.StringArrayVar(&o.input.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, in place of the report's; repeat it for each step")
 	flags.StringArrayVar(&o.input.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>, in place of what the report shows; may be repeated")
@@ -139,7 +139,7 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	o.sandbox = !o.noSandbox
 	s, err := o.open(cmd)
 	if errors.As(err, new(runner.SandboxError)) {
-		return fmt.Errorf("%w\nTriage runs a stranger's code. If you have read the report and trust it, give --no-sandbox", err)
+		return fmt.Errorf("%w\nA report is a stranger's code. %s", err, trustAdvice)
 	} else if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/yuin/goldmark"
 
-	"github.com/tfrepro/tfrepro/internal/render"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
@@ -78,7 +78,7 @@ func TestActionTriagesAnIssueAndUpdatesItsReply(t *testing.T) {
 		"variable \"ports\" { type = list(number) }\n```\n### Actual Behavior\nError: Can't change variable when applying a saved plan\n" +
 		"### Steps to Reproduce\n1. `export TF_VAR_ports=[80]`\n2. `ping @octocat; touch hacked`\n3. `terraform apply`\n"}
 	for range 120 {
-		th.add("stranger", render.ReplyMark+"\nnot ours")
+		th.add("stranger", scenario.ReplyMark+"\nnot ours")
 	}
 	dir, api := t.TempDir(), th.serve(t)
 	run := func(script, token string) error {
@@ -106,7 +106,7 @@ func TestActionTriagesAnIssueAndUpdatesItsReply(t *testing.T) {
 		if err := run("reply.sh", "write"); err != nil || len(th.comments) != 121 || th.comments[120].Body != string(reply) {
 			t.Fatalf("%v; there are %d comments", err, len(th.comments))
 		}
-		th.comments[120].Body = render.ReplyMark + "\nan earlier reply"
+		th.comments[120].Body = scenario.ReplyMark + "\nan earlier reply"
 	}
 	var page strings.Builder
 	if err := goldmark.Convert(reply, &page); err != nil {

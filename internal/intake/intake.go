@@ -163,7 +163,8 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	// A scenario may be far larger than an issue text.
 	if ext := filepath.Ext(source); info.Size() > MaxText && (ext == ".txtar" || ext == ".txt") {
 		if p, err := script.Load(source); err == nil {
-			return Input{Kept: new(o.kept(p))}, nil
+			kept, err := o.kept(p.Scenario)
+			return Input{Kept: &kept}, err
 		}
 	}
 	start := make([]byte, 4)

@@ -59,17 +59,22 @@ func (o Options) asItIs(content string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	return o.kept(s)
+}
+
+// kept takes someone else's scenario as it is, but for the header that confines it.
+func (o Options) kept(s *scenario.Scenario) (Result, error) {
+	s, err := s.Confined()
+	if err != nil {
+		return Result{}, err
+	}
 	p, err := script.Check(s)
 	if err != nil {
 		return Result{}, err
 	}
-	return o.kept(p), nil
-}
-
-func (o Options) kept(p *script.Program) Result {
 	notes := draft.Hazards(p)
 	if o.Title != "" || !o.Reported.IsZero() || len(slices.Concat(o.Steps, o.Symptoms)) > 0 || o.Schema != nil || o.RealSchemas {
 		notes = append(notes, "this is a scenario already, and is kept as it is; the flags that describe the bug are not used")
 	}
-	return Result{Scenario: p.Scenario, Notes: notes}
+	return Result{Scenario: p.Scenario, Notes: notes}, nil
 }

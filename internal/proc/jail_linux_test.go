@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -31,5 +33,30 @@ func TestBlockedSandboxSaysWhatToDo(t *testing.T) {
 	}
 	if got := remedy("bwrap: something else", fstest.MapFS{}); got != "" {
 		t.Errorf("an unknown failure gets the advice %q", got)
+	}
+}
+
+// Each case is a real jail with one hole.
+func TestProbeFindsEachHole(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	if err := os.WriteFile(filepath.Join(home, "key"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sound, err := NewJail(t.Context())
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("TMPDIR", "/var/tmp")
+	for want, hole := range map[string][]string{
+		"could write outside":        {"--bind", "/var/tmp", "/var/tmp"},
+		"could read a file outside":  {"--ro-bind", "/var/tmp", "/var/tmp"},
+		"could read the home folder": {"--ro-bind", home, home},
+		"could connect to a port":    {"--share-net"},
+	} {
+		j := &Jail{confiner: bubblewrap{slices.Concat(sound.confiner.(bubblewrap).words, hole)}}
+		if err := j.probe(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v", hole, err)
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,6 +29,8 @@ type Spec struct {
 	TTYStdin bool
 	// Jail, if set, confines the program.
 	Jail *Jail
+	// OnUsersTerminal says that someone other than a Group starts it, without a session of its own.
+	OnUsersTerminal bool
 }
 
 // An Outcome is how a program ended.
@@ -51,12 +54,13 @@ const pipeGrace = time.Second
 
 // A Process is a started program.
 type Process struct {
-	cmd     *exec.Cmd
-	tree    tree
-	jailed  bool
-	done    chan struct{}
-	outcome Outcome
-	err     error
+	cmd  *exec.Cmd
+	tree tree
+	// supervised says that cmd is a jail's, and the program a descendant of it.
+	supervised bool
+	done       chan struct{}
+	outcome    Outcome
+	err        error
 }
 
 // A Group is a number of programs that end together, with all that they started.
@@ -68,13 +72,16 @@ type Group struct {
 	mu       sync.Mutex
 	firstPID int
 	live     map[*Process]struct{}
+	// watch is the next look at the programs' memory, or nil.
+	watch      *time.Timer
+	overMemory atomic.Bool
 }
 
 // Start starts a program. It is ended when ctx is, or by Close.
 func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 	spec.Env = append(spec.Env[:len(spec.Env):len(spec.Env)], g.marker)
-	p := &Process{done: make(chan struct{}), jailed: spec.Jail != nil}
-	if p.jailed {
+	p := &Process{done: make(chan struct{}), supervised: spec.Jail != nil && spec.Jail.confiner.supervises()}
+	if spec.Jail != nil {
 		spec = spec.Jail.wrap(spec, g.marker)
 	}
 	if err := ctx.Err(); err != nil {
@@ -100,7 +107,7 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 		_ = p.cmd.Wait() // the state says all that the error does
 		killed := !stop()
 		o := Outcome{Exit: p.cmd.ProcessState.ExitCode(), Duration: time.Since(started), TTY: readTTY()}
-		o.Signal, o.Faulted = signalOf(p.cmd.ProcessState, p.jailed)
+		o.Signal, o.Faulted = signalOf(p.cmd.ProcessState, p.supervised)
 		if o.Signal != "" {
 			o.Exit = -1
 		}
@@ -109,8 +116,8 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 		o.Stderr, o.StderrCut = stderr.take()
 		if killed {
 			p.err = ctx.Err()
-		} else if p.jailed {
-			p.err = jailError(o)
+		} else if spec.Jail != nil {
+			p.err = spec.Jail.failure(o)
 		}
 		p.outcome = o
 		if !p.tree.alive() {
@@ -139,7 +146,7 @@ func (p *Process) Wait() (Outcome, error) {
 // Signal sends a signal to the program alone, not to its children.
 func (p *Process) Signal(sig os.Signal) error {
 	target := p.cmd.Process
-	if p.jailed {
+	if p.supervised {
 		target = jailedProcess(target)
 	}
 	err := target.Signal(sig)
@@ -187,6 +194,7 @@ func (g *Group) Close() {
 		p.tree.kill()
 	}
 	first := g.firstPID
+	g.watch = nil
 	g.mu.Unlock()
 	if first != 0 {
 		killMarked(g.marker+"\x00", first)

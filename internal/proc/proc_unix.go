@@ -69,14 +69,14 @@ func attachTTY(cmd *exec.Cmd, spec Spec) (readTTY func() string, err error) {
 	}, nil
 }
 
-// signalOf names the signal that ended a program. The jail reports one as 128 plus its number.
-func signalOf(state *os.ProcessState, jailed bool) (name string, faulted bool) {
+// signalOf names the signal that ended a program. A supervisor reports one as 128 plus its number.
+func signalOf(state *os.ProcessState, supervised bool) (name string, faulted bool) {
 	status, ok := state.Sys().(syscall.WaitStatus)
 	var sig syscall.Signal
 	switch {
 	case ok && status.Signaled():
 		sig = status.Signal()
-	case jailed && state.ExitCode() > 128 && state.ExitCode() < 160:
+	case supervised && state.ExitCode() > 128 && state.ExitCode() < 160:
 		sig = syscall.Signal(state.ExitCode() - 128)
 	default:
 		return "", false

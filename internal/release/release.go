@@ -155,6 +155,12 @@ func comparePre(a, b string) int {
 	)
 }
 
+// Follows reports whether r is the very next patch release after other.
+func (r Release) Follows(other Release) bool {
+	other.num[2]++
+	return r == other && !r.IsPrerelease()
+}
+
 // Before reports whether r's number is lower than a Terraform version, whichever product r is.
 // A prerelease counts as its release, since it has that release's features.
 func (r Release) Before(version string) bool {

@@ -144,6 +144,9 @@ func Tally(results []result.Result) string {
 	if others > 0 {
 		remarks = append(remarks, text.Count(others, "surprise"))
 	}
+	if hidden := errorsBesideBugs(results); hidden > 0 {
+		remarks = append(remarks, text.Count(hidden, "repeat")+" gave error")
+	}
 	if drafts := result.NotReproduced(results); len(drafts) > 0 {
 		remarks = append(remarks, "The report's bug is not reproduced by the draft "+text.Plain(text.Some(drafts, "")))
 	}
@@ -154,6 +157,16 @@ func Tally(results []result.Result) string {
 		remarks = append(remarks, "There was no verdict to expect")
 	}
 	return tally + ". " + cmp.Or(strings.Join(remarks, ". "), "All as expected") + "."
+}
+
+// errorsBesideBugs counts the runs that gave error in a cell whose verdict does not show that.
+func errorsBesideBugs(results []result.Result) (n int) {
+	for _, r := range results {
+		if r.Verdict == result.Bug {
+			n += r.Errors
+		}
+	}
+	return n
 }
 
 // where names the release of a single result, and counts more. It holds no text of the user's.

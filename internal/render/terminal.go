@@ -92,6 +92,9 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 		if verbose && (r.Verdict != result.Skip || len(r.Steps) > 0) {
 			fmt.Fprintf(t.w, "%s\n%s\n", t.line(r), indent(Transcript(r), t.margin()))
 		}
+		if e := r.FirstError; e != nil {
+			fmt.Fprintf(t.w, "%s\n%s\n", t.line(r), indent("the first run that gave "+e.Label()+":\n"+Brief(*e), t.margin()))
+		}
 		if verbose || shown[i] || !r.Surprise() {
 			continue
 		}

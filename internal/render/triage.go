@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -108,9 +109,6 @@ func (t *Terminal) Triage(r result.Triage) {
 	}
 }
 
-// ReplyMark starts a reply, so that a workflow can find its own earlier comment.
-const ReplyMark = "<!-- tfrepro triage -->"
-
 // Reply writes a comment for the issue. Whatever may hold the report's own text is in a block of code,
 // where it is no markup and mentions nobody.
 func Reply(w io.Writer, r result.Triage) error {
@@ -122,7 +120,7 @@ func Reply(w io.Writer, r result.Triage) error {
 	fold := func(summary, content string) {
 		fmt.Fprintf(&b, "\n<details><summary>%s</summary>\n\n%s\n</details>\n", summary, content)
 	}
-	fmt.Fprintf(&b, "%s\n**%s**\n", ReplyMark, Escape(outcome(r)))
+	fmt.Fprintf(&b, "%s\n**%s**\n", scenario.ReplyMark, Escape(outcome(r)))
 	if s := seen(r); s != "" {
 		b.WriteString("\n" + text.Fence("text", s))
 	}

@@ -9,12 +9,21 @@ import (
 
 // Affected returns the value of the affected header that one scenario's results, in order, call for.
 //
-// It corrects old where a result contradicts it. Neighbours that old is wrong about in the same way
-// are corrected together with the releases between them. Of every other release it says what old
-// does, and where nothing contradicts old it returns old as it was written. old must not be relative.
+// It corrects old where a result contradicts it. Of every other release it says what old does, and where
+// nothing contradicts old it returns old as it was written. If old is empty, there is nothing to keep,
+// and the releases between two that have the bug are taken to have it too. old must not be relative.
 func Affected(old release.Set, results []Result) string {
-	spans := func(v Verdict) []release.Span {
-		return spansOf(results, func(r Result) bool { return r.Verdict == v && old.Contains(r.Build.Release) != (v == Bug) })
+	spans := func(v Verdict) (spans []release.Span) {
+		for _, r := range results {
+			switch at, last := r.Build.Release, len(spans)-1; {
+			case r.Verdict != v || old.Contains(at) == (v == Bug):
+			case last >= 0 && at.Follows(spans[last].Last):
+				spans[last].Last = at
+			default:
+				spans = append(spans, release.Span{First: at, Last: at})
+			}
+		}
+		return spans
 	}
 	add, remove := spans(Bug), spans(OK)
 	switch {
@@ -24,13 +33,6 @@ func Affected(old release.Set, results []Result) string {
 		return Ranges(results, func(r Result) bool { return r.Verdict == Bug })
 	}
 	return cmp.Or(old.Amend(add, remove), "none")
-}
-
-func spansOf(results []Result, wanted func(Result) bool) (spans []release.Span) {
-	for _, run := range runsOf(results, wanted) {
-		spans = append(spans, release.Span{First: run[0].Build.Release, Last: run[len(run)-1].Build.Release})
-	}
-	return spans
 }
 
 // runsOf returns each longest run of wanted results that are of one product.

@@ -4,6 +4,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Verdict says what a run showed.
@@ -32,6 +34,7 @@ const (
 	Unavailable  Cause = "unavailable"
 	Setup        Cause = "setup"
 	Timeout      Cause = "timeout"
+	Memory       Cause = "memory"
 	OtherFailure Cause = "other-failure"
 )
 
@@ -62,6 +65,9 @@ type Result struct {
 	Bugs    int     `json:"bugs"`
 	Rate    float64 `json:"rate"`
 	Seconds float64 `json:"seconds"`
+	// Errors counts the repeats that gave error. If the verdict is bug all the same, FirstError is the first of them.
+	Errors     int     `json:"errors,omitempty"`
+	FirstError *Result `json:"first_error,omitempty"`
 
 	Title string `json:"title,omitempty"`
 	Issue string `json:"issue,omitempty"`
@@ -145,11 +151,13 @@ func (r Result) Reproduced() bool { return r.Verdict == Bug && r.Unpredicted && 
 // Fixed reports whether a release that was expected to have the bug is ok.
 func (r Result) Fixed() bool { return r.Verdict == OK && r.Surprise() }
 
-// Label returns the verdict for people: "bug", "bug 3/10" or "error (timeout)".
+// Label returns the verdict for people: "bug", "bug 3/10", "bug 1/5, 4 errors" or "error (timeout)".
 func (r Result) Label() string {
 	switch {
 	case r.Verdict == Error:
 		return fmt.Sprintf("error (%s)", r.Cause)
+	case r.Errors > 0:
+		return fmt.Sprintf("bug %d/%d, %s", r.Bugs, r.Runs+r.Errors, text.Count(r.Errors, "error"))
 	case r.Flaky():
 		return fmt.Sprintf("bug %d/%d", r.Bugs, r.Runs)
 	}
@@ -188,12 +196,33 @@ func (r Result) Add(more Result) Result {
 		sum = more
 	}
 	sum.Runs, sum.Bugs = r.Runs+more.Runs, r.Bugs+more.Bugs
+	if r.Verdict != "" {
+		sum.Errors = r.errorRuns() + more.errorRuns()
+	}
+	if sum.Verdict == Bug {
+		sum.FirstError = cmp.Or(r.firstError(), more.firstError())
+	}
 	sum.Seconds = r.Seconds + more.Seconds
 	sum.Cached = more.Cached && (r.Cached || r.Verdict == "")
 	if sum.Runs > 0 {
 		sum.Rate = float64(sum.Bugs) / float64(sum.Runs)
 	}
 	return sum
+}
+
+func (r Result) errorRuns() int {
+	if r.Verdict == Error {
+		return max(1, r.Errors)
+	}
+	return r.Errors
+}
+
+func (r Result) firstError() *Result {
+	if r.Verdict == Error {
+		r.Kept, r.Runs, r.Errors = "", 0, 0
+		return &r
+	}
+	return r.FirstError
 }
 
 // A Refusal is the error of a command whose input was good, and which still has no answer.

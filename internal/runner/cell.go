@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -17,6 +18,8 @@ import (
 type cell struct {
 	program *script.Program
 	mode    Mode
+	// jail is nil outside the sandbox.
+	jail *proc.Jail
 	// cores holds the release under test, then the scenario's others.
 	cores     []core
 	providers []*provider
@@ -48,7 +51,11 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	if mode.Survey != "" {
 		mode.Repeat = 1
 	}
-	c := &cell{program: p, mode: mode, cores: []core{{release: t.Release}}}
+	jail, err := r.jailFor(p)
+	if err != nil {
+		return nil, err
+	}
+	c := &cell{program: p, mode: mode, jail: jail, cores: []core{{release: t.Release}}}
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
 	}

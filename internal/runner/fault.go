@@ -34,6 +34,9 @@ func (c *cell) fault(env script.Env, o script.Outcome, before proc.Machine) stri
 	if problem := c.unfitMachine(env, o, before); problem != "" {
 		return machineFault + problem
 	}
+	if denied := deniedBySandbox(c.program, o.Steps); c.jail != nil && denied != "" {
+		return denied
+	}
 	return cmp.Or(signOfTrouble(c.program, o), toleratedFetch(c.program, o))
 }
 
@@ -94,6 +97,15 @@ func IsAbout(p *script.Program, sign observe.Sign) bool {
 	return slices.ContainsFunc(sign.Topics, func(topic string) bool { return strings.Contains(said, topic) }) ||
 		slices.ContainsFunc(observe.Sightings(observe.Flatten(said, string(p.Format()[len(p.Script):]))),
 			func(s observe.Sighting) bool { return s.Problem == sign.Problem })
+}
+
+// isAboutMemory reports whether a scenario takes a run that goes past the limit on memory for its bug.
+func isAboutMemory(p *script.Program) bool {
+	return slices.ContainsFunc(p.Symptoms, func(s observe.Symptom) bool {
+		negated, pattern := s.Parts()
+		return !negated && strings.Contains(strings.ToLower(pattern), "memory") &&
+			observe.Holds([]observe.Symptom{s}, observe.Output{Stderr: script.OutOfMemoryLine}, observe.Observation{}, true)
+	})
 }
 
 // toleratedFetch finds an init that could not get something, and that "!" or "?" let pass. That is

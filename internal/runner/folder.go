@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -75,8 +76,8 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 		}
 		writable = append(writable, f.standins)
 	}
-	if r.jail != nil {
-		env.Jail = r.jail.Show(append(readOnly, programs...), writable)
+	if c.jail != nil {
+		env.Jail = c.jail.Show(append(readOnly, programs...), writable)
 	}
 	return env, nil
 }
@@ -221,9 +222,14 @@ func (c *cell) providerDirs(f folder, p *provider) []string {
 	return slices.Compact(dirs)
 }
 
-func writeShell(dir string, environ []string, cwd string) error {
+// writeShell writes ShellScript. For a confined run the shell is confined too, since the scenario has
+// chosen its PATH, and may have left programs there.
+func writeShell(dir string, jail *proc.Jail, environ []string, cwd string) error {
+	command := `env -i "TERM=$TERM" ` + text.ShellJoin(environ...)
+	if jail != nil {
+		command = "env -i " + text.ShellJoin(jail.Command(proc.Spec{Path: "/usr/bin/env", Dir: cwd, Env: environ, OnUsersTerminal: true})...) + ` "TERM=$TERM"`
+	}
 	content := fmt.Sprintf("#!/bin/sh\n# A shell, or the given command, with the environment that the scenario had at its end.\n"+
-		"cd %s || exit\n[ $# -gt 0 ] || set -- /bin/sh\nexec env -i \"TERM=$TERM\" %s \"$@\"\n",
-		text.ShellQuote(cwd), text.ShellJoin(environ...))
+		"cd %s || exit\n[ $# -gt 0 ] || set -- /bin/sh\nexec %s \"$@\"\n", text.ShellQuote(cwd), command)
 	return fsx.WriteProgram(filepath.Join(dir, ShellScript), strings.NewReader(content))
 }

@@ -4,6 +4,7 @@
 // A Target is something to run on, and a cell is a scenario and a target with all the binaries that
 // they need (providers.go). Each run of a cell gets a folder and an environment of its own (folder.go). How the
 // script ended becomes a verdict (judge.go), unless the machine was at fault (fault.go, hang.go).
+// A scenario that was made from a report or a folder runs in the sandbox (sandbox.go).
 // Verdicts other than error are cached under a key of all that they depend on (cache.go).
 package runner
 
@@ -17,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/progress"
@@ -29,14 +32,14 @@ import (
 // Options hold for all runs of a Runner.
 type Options struct {
 	Store store.Config
-	// Sandbox confines every program with bubblewrap.
+	// Sandbox confines every scenario. Without it, those are confined whose header asks for it, unless the
+	// store is Unconfined.
 	Sandbox bool
+	// Memory is the most bytes that the programs of one run may take together. The default is proc.DefaultMemory.
+	Memory int64
 	// Faithful turns off every shortcut, as the faithful header does for one scenario.
 	Faithful bool
 }
-
-// A SandboxError says why a sandbox cannot be had.
-type SandboxError struct{ error }
 
 // A Runner is safe for concurrent use. It must be closed.
 type Runner struct {
@@ -46,7 +49,8 @@ type Runner struct {
 	Progress *progress.Display
 
 	options Options
-	jail    *proc.Jail
+	// jail sets the sandbox up when it is first needed.
+	jail func() (*proc.Jail, error)
 	// onWindows says how runs are laid out. It follows the store's platform.
 	onWindows bool
 	// version identifies this program's code.
@@ -54,15 +58,16 @@ type Runner struct {
 	crowd   crowd
 }
 
-// New returns a runner. It fails if a sandbox is asked for and cannot be had.
+// New returns a runner. It fails if all scenarios are to be confined, and there is no sandbox.
 func New(ctx context.Context, options Options) (*Runner, error) {
 	options.Store.Progress = cmp.Or(options.Store.Progress, progress.New(io.Discard))
+	options.Memory = cmp.Or(options.Memory, proc.DefaultMemory)
 	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID)}
 	r.Store = store.Open(options.Store, r.Session)
 	r.onWindows = r.Store.Platforms()[0].OS == "windows"
+	r.jail = sync.OnceValues(func() (*proc.Jail, error) { return proc.NewJail(context.WithoutCancel(ctx)) })
 	if options.Sandbox {
-		var err error
-		if r.jail, err = proc.NewJail(ctx); err != nil {
+		if _, err := r.jail(); err != nil {
 			return nil, SandboxError{err}
 		}
 	}
@@ -123,6 +128,9 @@ func (r *Runner) Run(ctx context.Context, p *script.Program, t Target, mode Mode
 		if errors.Is(err, store.ErrUnavailable) {
 			res.Cause = result.Unavailable
 		}
+	}
+	if res.FirstError != nil {
+		res.FirstError.Scenario, res.FirstError.Build = p.Name, t.Build
 	}
 	res.Scenario, res.Build, res.Title, res.Issue, res.Unconfirmed = p.Name, t.Build, p.Title, p.Issue, p.Unconfirmed
 	return res, nil
@@ -253,6 +261,7 @@ func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res re
 		return res, fmt.Errorf("setting up the run's folder: %w", err)
 	}
 	env.Group, env.Timeout = group, limit
+	group.LimitMemory(r.options.Memory)
 	machine := proc.LookAt(dir)
 	outcome, err := c.program.Run(ctx, env)
 	group.Close()
@@ -267,11 +276,21 @@ func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res re
 	if c.mode.Inspect != nil {
 		c.mode.Inspect(env.Work)
 	}
+	void := func(cause result.Cause, message string) {
+		res = result.Result{Verdict: result.Error, Cause: cause, Message: message, Line: res.Line, Text: res.Text, Steps: res.Steps}
+	}
 	if fault := c.fault(env, outcome, machine); fault != "" {
-		res = result.Result{Verdict: result.Error, Cause: result.Setup, Message: fault, Line: res.Line, Text: res.Text, Steps: res.Steps}
+		void(result.Setup, fault)
+	}
+	if group.OverMemory() && (res.Verdict != result.Bug || !isAboutMemory(c.program)) {
+		void(result.Memory, "the run took more than "+humanize.IBytes(uint64(r.options.Memory))+" of memory, and was ended; "+
+			`--memory raises the limit, and if this is the bug, add "# symptom: `+script.OutOfMemory+`"`)
+	}
+	if res.Cause == result.Setup && !r.options.Sandbox && c.jail != nil {
+		res.Message += sandboxHint
 	}
 	if c.mode.Keep {
-		err = writeShell(dir, env.Tools[0].Environ(outcome.Environ), outcome.Dir)
+		err = writeShell(dir, env.Jail, env.Tools[0].Environ(outcome.Environ), outcome.Dir)
 	}
 	return res, err
 }

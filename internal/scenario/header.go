@@ -39,6 +39,10 @@ type Header struct {
 	Faithful bool
 	// Unconfirmed marks a draft that was made from a report, and may not show the report's bug.
 	Unconfirmed bool
+	// Sandbox says that the scenario runs only in the sandbox, unless its user says otherwise.
+	Sandbox bool
+	// vouched says that the sandbox header is "optional".
+	vouched bool
 }
 
 // UnconfirmedLine is the comment that sets Header.Unconfirmed. It is not among HeaderKeys, so any
@@ -73,7 +77,7 @@ func HeaderLine(line string) (key, value string, ok bool) {
 		return "", "", false
 	}
 	key, value = strings.ToLower(m[1]), strings.TrimSpace(m[3])
-	if slices.Contains(HeaderKeys(), key) || (key == UnknownKey && isSet(value)) {
+	if slices.Contains(HeaderKeys(), key) || (key == UnknownKey && isSet(value)) || (key == SandboxKey && isSandboxValue(value)) {
 		return key, value, true
 	}
 	return "", "", false
@@ -120,12 +124,15 @@ func (s *Scenario) comment(number int, line string, seen map[string]int) error {
 		if near := NearHeader(line); near != "" {
 			return s.Errorf(number, "%q is not a header; write \"# %s: ...\", or reword the comment", strings.TrimSpace(line), near)
 		}
+		if nearSandbox(line) {
+			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken to mean %q", strings.TrimSpace(line), SandboxLine).Error())
+		}
 		if nearUnknown(line) {
 			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken as a comment; the header is written like \"# %s: > 1.5.7, < 1.7.5\"", line, UnknownKey).Error())
 		}
 		return nil
 	}
-	if first, dup := seen[key]; dup && key != "symptom" && key != "providers" && key != UnknownKey {
+	if first, dup := seen[key]; dup && !slices.Contains([]string{"symptom", "providers", UnknownKey, SandboxKey}, key) {
 		if key == "issue" { // further links are for people
 			return nil
 		}

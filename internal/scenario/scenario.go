@@ -74,7 +74,11 @@ func Load(path string) (*Scenario, error) {
 	if err != nil {
 		return nil, &Error{Path: path, Err: err}
 	}
-	return Parse(path, data)
+	s, err := Parse(path, data)
+	if err == nil && !s.vouched && isFromTriage(path) {
+		s.Sandbox = true
+	}
+	return s, err
 }
 
 // Parse reads a scenario as people save one: in UTF-8 or UTF-16, with LF or CRLF, and perhaps
@@ -100,6 +104,7 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	if err := s.parseScript(); err != nil {
 		return nil, err
 	}
+	s.settleSandbox()
 	return s, nil
 }
 
@@ -125,6 +130,7 @@ func Build(path, script string, files []File) (*Scenario, error) {
 	if err := s.parseScript(); err != nil {
 		return nil, err
 	}
+	s.settleSandbox()
 	return s, nil
 }
 

@@ -21,6 +21,13 @@ import (
 // evidenceSize is how much of each stream a result keeps. Assertions and symptoms see all of it.
 const evidenceSize = 64 << 10
 
+// OutOfMemory is the symptom of a program that is ended for taking too much memory: OutOfMemoryLine is
+// added to what it printed.
+const (
+	OutOfMemory     = "out of memory"
+	OutOfMemoryLine = "\n[tfrepro ended the program: " + OutOfMemory + ", past the memory limit of a run]\n"
+)
+
 func getVar(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
@@ -102,6 +109,9 @@ func (m *machine) finish(j *job) (out observe.Output, o observe.Observation, err
 	hung := !timer.Stop() && got.Killed
 	if err != nil {
 		return out, o, err
+	}
+	if got.Killed && !hung && m.Group.OverMemory() {
+		got.Stderr += OutOfMemoryLine
 	}
 	out = observe.Output{
 		Stdout: got.Stdout, Stderr: got.Stderr, StdoutCut: got.StdoutCut, StderrCut: got.StderrCut,

@@ -31,6 +31,9 @@ type Config struct {
 	// ConnectTimeout is how long a source may take to answer for the first time, while another could take
 	// its place. The default is 1.7 s.
 	ConnectTimeout time.Duration
+	// Unconfined says that the user wants no sandbox: not for a provider that is asked for its schema,
+	// and not for a scenario whose header asks for one.
+	Unconfined bool
 	// Progress is told of downloads and warnings. It may be nil.
 	Progress *progress.Display
 

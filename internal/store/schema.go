@@ -43,8 +43,8 @@ func (s *Store) schemaVersions(p product) (versions []string) {
 }
 
 // ProviderSchema returns what "terraform providers schema -json" prints for one version of a provider.
-// The provider is never configured, gets none of the user's environment, and has no network wherever
-// there is a sandbox. The schema is cached, and a binary that was fetched for it is not kept.
+// The provider is never configured, gets none of the user's environment, and runs in the sandbox unless
+// the store is Unconfined. The schema is cached, and a binary that was fetched for it is not kept.
 func (s *Store) ProviderSchema(ctx context.Context, source tfconfig.Source, version string) ([]byte, error) {
 	p := product{provider: source}
 	path := filepath.Join(s.schemasDir(p), version+schemaSuffix)
@@ -70,6 +70,12 @@ func (s *Store) ProviderSchema(ctx context.Context, source tfconfig.Source, vers
 }
 
 func (s *Store) fetchSchema(ctx context.Context, p product, version string) (schema []byte, err error) {
+	var jail *proc.Jail
+	if !s.config.Unconfined { // anyone can publish a provider, and a report chooses which is asked
+		if jail, err = proc.NewJail(ctx); err != nil {
+			return nil, fmt.Errorf("a provider is started only in the sandbox or with --no-sandbox, and %w", err)
+		}
+	}
 	cached, notCached := openEntry(s.entryDir(p, version))
 	cost := ""
 	if notCached != nil {
@@ -92,7 +98,7 @@ func (s *Store) fetchSchema(ctx context.Context, p product, version string) (sch
 		}
 		bar := s.config.Progress.Bar("reading the schema of " + p.label(version))
 		defer bar.Remove()
-		schema, err = s.askSchema(ctx, g, filepath.Join(dir, "work"), p.provider, reader.Path, program)
+		schema, err = askSchema(ctx, g, jail, filepath.Join(dir, "work"), p.provider, reader.Path, program)
 		return err
 	})
 	return schema, err
@@ -114,7 +120,7 @@ func (s *Store) downloadCost(ctx context.Context, p product, version string) str
 }
 
 // askSchema has the Terraform at reader print the schema of the provider at program.
-func (s *Store) askSchema(ctx context.Context, g *proc.Group, dir string, source tfconfig.Source, reader, program string) ([]byte, error) {
+func askSchema(ctx context.Context, g *proc.Group, jail *proc.Jail, dir string, source tfconfig.Source, reader, program string) ([]byte, error) {
 	// An override needs no init, which would hash a binary of a gigabyte.
 	plugins, settings := filepath.Join(dir, "plugins"), filepath.Join(dir, "cli.tfrc")
 	if err := os.MkdirAll(plugins, 0o700); err != nil {
@@ -143,11 +149,10 @@ func (s *Store) askSchema(ctx context.Context, g *proc.Group, dir string, source
 	for name, value := range env {
 		spec.Env = append(spec.Env, name+"="+value)
 	}
-	if jail, err := proc.NewJail(ctx); err == nil {
+	if jail != nil {
 		spec.Jail = jail.Show([]string{reader, program}, []string{dir})
-	} else {
-		s.Warn(fmt.Sprintf("providers are asked for their schemas with the network on, and with no credentials: %v", err))
 	}
+	g.LimitMemory(proc.DefaultMemory)
 	ctx, cancel := context.WithTimeout(ctx, schemaTimeout)
 	defer cancel()
 	out, err := g.Run(ctx, spec)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,6 +35,8 @@ func TestProviderSchema(t *testing.T) {
 	config, null := m.config("official"), tfconfig.Source{Namespace: "hashicorp", Name: "null"}
 	var shown strings.Builder
 	config.Progress = progress.New(&shown)
+	_, noSandbox := proc.NewJail(t.Context())
+	config.Unconfined = noSandbox != nil
 	s := open(t, config)
 
 	schema, err := s.ProviderSchema(t.Context(), null, "3.1.0")
@@ -42,11 +45,7 @@ func TestProviderSchema(t *testing.T) {
 	if found.Provider != "a provider" || found.Key != "" || found.Home == home {
 		t.Errorf("the provider found %+v", found)
 	}
-	if _, err := proc.NewJail(t.Context()); err != nil {
-		if !strings.Contains(shown.String(), "with the network on") {
-			t.Errorf("there is no sandbox, and no warning: %s", &shown)
-		}
-	} else if ours, _ := os.Readlink("/proc/self/ns/net"); found.Network == "" || found.Network == ours {
+	if ours, _ := os.Readlink("/proc/self/ns/net"); !config.Unconfined && ours != "" && (found.Network == "" || found.Network == ours) {
 		t.Errorf("the provider is in the network namespace %q, and the test in %q", found.Network, ours)
 	}
 	if !strings.HasPrefix(shown.String(), "getting the schema of provider hashicorp/null 3.1.0") {
@@ -93,5 +92,25 @@ func TestNearestProvider(t *testing.T) {
 		if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
 			t.Errorf("for %+v: %v\n%s", c, err, diff)
 		}
+	}
+}
+
+func TestNoProviderIsStartedWithoutASandbox(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can the sandbox be taken away")
+	}
+	newHome(t)
+	m := newMirror(t)
+	m.Files["/terraform/index.json"] = []byte(`{"versions": {"` + schemaReader + `": {}}}`)
+	m.HashiCorp("terraform", schemaReader, sites.Here(tellingReader))
+	config, null := m.config("official"), tfconfig.Source{Namespace: "hashicorp", Name: "null"}
+	t.Setenv("PATH", t.TempDir())
+	s := open(t, config)
+	if _, err := s.ProviderSchema(t.Context(), null, "3.1.0"); err == nil || !strings.Contains(err.Error(), "--no-sandbox") || len(s.Entries()) > 0 {
+		t.Errorf("got %v, after fetching %v", err, s.Entries())
+	}
+	config.Unconfined = true
+	if _, err := open(t, config).ProviderSchema(t.Context(), null, "3.1.0"); err != nil {
+		t.Error(err)
 	}
 }

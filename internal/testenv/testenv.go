@@ -2,15 +2,18 @@
 package testenv
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"os/exec"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -18,7 +21,7 @@ import (
 )
 
 // Binaries returns the settings of the shared cache, for a test that runs real releases.
-// It skips the test under -short.
+// It skips the test under -short. On a machine with no sandbox, the tests' own drafts run unconfined.
 func Binaries(t testing.TB) store.Config {
 	t.Helper()
 	if testing.Short() {
@@ -28,7 +31,27 @@ func Binaries(t testing.TB) store.Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	config.Unconfined = NoSandbox() != nil
 	return config
+}
+
+// NoSandbox returns why this machine has no sandbox, or nil.
+func NoSandbox() error { return noSandbox() }
+
+var noSandbox = sync.OnceValue(func() error {
+	_, err := proc.NewJail(context.Background())
+	return err
+})
+
+// Sandbox skips a test if this machine has no sandbox. In CI it fails it.
+func Sandbox(t testing.TB) {
+	t.Helper()
+	switch err := NoSandbox(); {
+	case err != nil && os.Getenv("TFREPRO_TEST_ALL_TOOLS")+os.Getenv("TFREPRO_TEST_SANDBOX") != "":
+		t.Fatal(err)
+	case err != nil:
+		t.Skip(err)
+	}
 }
 
 // Scenario returns a checked scenario, which is named "case".

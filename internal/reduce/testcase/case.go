@@ -159,6 +159,9 @@ func (d *Case) Apply(p Patch) (*Case, error) {
 		files = append(files, f)
 	}
 	s, err := scenario.Build(d.Path, string(tfconfig.Splice([]byte(d.Script), edits[""])), files)
+	if err == nil && d.Sandbox && !s.Sandbox {
+		s, err = s.Confined()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -202,9 +205,12 @@ func (d *Case) Tidy() (*Case, error) {
 func BareScript(s *scenario.Scenario) string {
 	var b strings.Builder
 	for line := range strings.Lines(s.Script) {
-		if key, value, ok := scenario.HeaderLine(line); ok {
+		if key, value, ok := scenario.HeaderLine(line); ok && (key != scenario.SandboxKey || !s.Sandbox) {
 			b.WriteString(strings.TrimSpace("# "+key+": "+value) + "\n")
 		}
+	}
+	if s.Sandbox { // it may follow from the comments that go
+		b.WriteString(scenario.SandboxLine + "\n")
 	}
 	for _, l := range s.Lines {
 		b.WriteString(l.String() + "\n")

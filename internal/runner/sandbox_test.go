@@ -1,20 +1,26 @@
+//go:build unix
+
 package runner
 
 import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func TestSandboxConfines(t *testing.T) {
-	testenv.Program(t, "bwrap")
+	testenv.Sandbox(t)
 	testenv.Program(t, "bash")
 	home := t.TempDir()
 	t.Setenv("HOME", home)
@@ -52,7 +58,7 @@ func TestSandboxConfines(t *testing.T) {
 }
 
 func TestSandboxKeepsVerdicts(t *testing.T) {
-	testenv.Program(t, "bwrap")
+	testenv.Sandbox(t)
 	r := newRunner(t, Options{Sandbox: true, Store: testenv.Binaries(t)})
 	const config = "\n-- main.tf --\nresource \"null_resource\" \"a\" {}\nresource \"p_r\" \"a\" {}\n-- standin.hcl --\nprovider \"p\" {\n resource \"p_r\" {}\n}\n"
 	wantVerdicts(t, r, TargetOf(release.MustParse("1.15.5")), map[string]string{
@@ -67,8 +73,39 @@ func TestSandboxKeepsVerdicts(t *testing.T) {
 	})
 }
 
+func TestTheHeaderConfines(t *testing.T) {
+	testenv.Sandbox(t)
+	outside := filepath.Join(t.TempDir(), "outside")
+	r := newRunner(t, Options{})
+	content := "# sandbox: required\nexec sh -c 'echo >" + outside + "; true'\n"
+	res := run(t, r, content, shellTarget(t), Mode{Keep: true})
+	defer func() { _ = fsx.RemoveAll(res.Kept) }()
+	out, err := exec.Command("sh", filepath.Join(res.Kept, ShellScript), "sh", "-c", "echo >"+outside+"; echo >inside && echo $WORK").Output()
+	if err != nil || string(out) != filepath.Join(res.Kept, "work")+"\n" {
+		t.Errorf("the kept shell gives %q, %v", out, err)
+	}
+	if _, err := os.Stat(outside); err == nil || res.Verdict != result.OK {
+		t.Errorf("the run is %s, and it or its kept shell wrote outside", res.Label())
+	}
+	// What the sandbox keeps from working is no bug of Terraform.
+	if res := run(t, r, "# sandbox: required\nexec touch /usr/bin/tfrepro-test\n", shellTarget(t), Mode{}); res.Verdict != result.Error ||
+		!strings.Contains(res.Message, "--no-sandbox") {
+		t.Errorf("got %s: %s", res.Label(), res.Message)
+	}
+	run(t, newRunner(t, Options{Store: store.Config{Unconfined: true}}), content, shellTarget(t), Mode{})
+	if _, err := os.Stat(outside); err != nil {
+		t.Errorf("it is confined against the user's word: %v", err)
+	}
+}
+
 func TestSandboxUnavailableIsAnError(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can the sandbox be taken away")
+	}
 	t.Setenv("PATH", t.TempDir())
+	if res := run(t, newRunner(t, Options{}), "# sandbox: required\nexec /bin/sh -c :\n", shellTarget(t), Mode{}); res.Verdict != result.Error || len(res.Steps) > 0 {
+		t.Errorf("with no sandbox, a scenario that needs one is %s after %d steps", res.Label(), len(res.Steps))
+	}
 	if _, err := New(t.Context(), Options{Sandbox: true}); err == nil || !strings.Contains(err.Error(), "bubblewrap") {
 		t.Errorf("got %v", err)
 	}
