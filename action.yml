@@ -12,7 +12,7 @@ inputs:
     description: The release set. The default is tfrepro's pinned matrix, and for a triage any release.
     default: ""
   sandbox:
-    description: Whether to confine the scenarios. It needs a Linux runner, on which the action installs and enables bubblewrap.
+    description: Whether to confine all scenarios, and not only those that ask for it. On Linux, the action installs and enables bubblewrap.
     default: "false"
   issue:
     description: The number of the issue of this repository to triage or to reply to.
@@ -69,6 +69,9 @@ runs:
         mkdir "$results"
         echo "results=$results" >> "$GITHUB_OUTPUT"
         go build -C "$GITHUB_ACTION_PATH" -o "$work/" ./cmd/tfrepro
+        if grep -rqiE '^# *(sandbox *: *required|draft: unconfirmed|guessed: )' -- "$SCENARIOS"; then
+          bash "$GITHUB_ACTION_PATH/.github/enable-sandbox.sh"
+        fi
         status=0
         "$work/tfrepro" run --versions="$VERSIONS" --sandbox="$SANDBOX" --json --junit "$results/junit.xml" \
           --markdown "$results/summary.md" --html "$results/index.html" -- "$SCENARIOS" > "$results/results.json" || status=$?

@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# Makes --sandbox work on a CI runner. It changes only what is in the way.
+# Makes the sandbox work on a CI runner. It changes only what is in the way.
 set -euo pipefail
 
-if [[ ${RUNNER_OS:-Linux} != Linux ]]; then
-	echo "::error::the sandbox needs a Linux runner, and this one has $RUNNER_OS"
+case ${RUNNER_OS:-Linux} in
+Linux) ;;
+macOS) exit 0 ;; # it comes with the system
+*)
+	echo "::error::the sandbox needs a Linux or macOS runner, and this one has $RUNNER_OS"
 	exit 1
-fi
+	;;
+esac
 as_root() { if command -v sudo >/dev/null; then sudo "$@"; else "$@"; fi; }
 works() { bwrap --unshare-all --ro-bind / / /bin/sh -c :; }
 

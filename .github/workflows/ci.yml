@@ -41,8 +41,11 @@ jobs:
         with:
           go-version: "1.26"
           check-latest: true
-      - if: runner.os == 'Linux'
-        run: bash .github/enable-sandbox.sh
+      - name: Have the tests of the sandbox fail, and not skip, if it does not work
+        if: runner.os != 'Windows'
+        run: |
+          bash .github/enable-sandbox.sh
+          echo TFREPRO_TEST_SANDBOX=1 >> "$GITHUB_ENV"
       - name: Install Rosetta, for the releases that have no build for Apple silicon
         if: runner.os == 'macOS'
         run: arch -x86_64 /usr/bin/true || sudo softwareupdate --install-rosetta --agree-to-license

@@ -9,12 +9,21 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/export"
 	"github.com/tfrepro/tfrepro/internal/progress"
-	"github.com/tfrepro/tfrepro/internal/report"
+	"github.com/tfrepro/tfrepro/internal/reduce/trial"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
+type exportOptions struct {
+	runFlags
+	keepSecrets
+	output, versions string
+}
+
 func exportCommand() *cobra.Command {
-	var output string
+	var o exportOptions
 	cmd := &cobra.Command{
 		Use:   "export SCENARIO -o DIR|FILE.zip",
 		Short: "Write the plain files and a repro.sh that needs only sh and terraform",
@@ -25,22 +34,57 @@ so git bisect run can use it.
 
 If the scenario needs the stand-in, or a command with no shell equivalent, export
 says so and gives the tfrepro command, and repro.sh exits 125. A folder must be
-new or empty. Nothing is run.`,
+new or empty.
+
+Passwords, keys and the values of sensitive variables are replaced. Only then is the
+scenario run, to check that the bug stays. If it does not, nothing is written.`,
 		Example: `  tfrepro export bug.txtar -o repro.zip
   tfrepro export bug.txtar -o repro && TERRAFORM=./bin/terraform sh repro/repro.sh`,
 		Args:              arguments(1, 1, "one scenario"),
 		ValidArgsFunction: completeScenarios,
-		RunE:              func(cmd *cobra.Command, args []string) error { return runExport(cmd, args[0], output) },
+		RunE:              o.run,
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `PATH`: a folder, or a file that ends in .zip")
+	o.registerLimits(cmd)
+	o.keepSecrets.register(cmd)
+	cmd.Flags().StringVar(&o.versions, "versions", "", "the release `SET` in which to look for the bug, if secrets are replaced (default: as for run)")
+	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write to `PATH`: a folder, or a file that ends in .zip")
 	return cmd
 }
 
-func runExport(cmd *cobra.Command, input, output string) error {
+// withoutSecrets returns the scenario to export. One that holds no secret needs no release.
+func (o *exportOptions) withoutSecrets(cmd *cobra.Command, p *script.Program) (*script.Program, error) {
+	set, pinned, err := runner.Matrix(o.versions)
+	if err != nil || len(secret.Find(p)) == 0 {
+		return p, err
+	}
+	s, err := o.open(cmd, p)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	targets, err := s.Targets(cmd.Context(), set, false)
+	if err != nil {
+		return nil, err
+	}
+	if affected, _ := s.Targets(cmd.Context(), p.Affected, false); pinned && len(affected) > 0 {
+		targets = append(targets, affected[len(affected)-1])
+	}
+	p, left, err := s.redact(cmd.Context(), p, runner.Jobs([]*script.Program{p}, targets, pinned), trial.Options{Jobs: o.jobs})
+	if err != nil {
+		return nil, err
+	}
+	return p, o.check(s, o.output, left)
+}
+
+func (o *exportOptions) run(cmd *cobra.Command, args []string) error {
+	input, output := args[0], o.output
 	if output == "" || output == "-" {
 		return errors.New("export needs -o DIR or -o FILE.zip")
 	}
 	p, err := load(cmd, input)
+	if err == nil {
+		p, err = o.withoutSecrets(cmd, p)
+	}
 	if err != nil {
 		return err
 	}
@@ -54,7 +98,7 @@ func runExport(cmd *cobra.Command, input, output string) error {
 		return err
 	}
 	stderr := progress.New(cmd.ErrOrStderr())
-	stderr.Warn(append(bundle.Warnings, report.ScenarioCredentials(p.Scenario)...)...)
+	stderr.Warn(bundle.Warnings...)
 	switch {
 	case bundle.Refusal != "":
 		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s\nwarning: %s", output, bundle.Refusal)

@@ -101,6 +101,22 @@ func (f *keptFile) copyAside() error {
 	}
 }
 
+// withdraw takes an earlier file away from a name under which it could be posted by mistake. A page that
+// can be made again is removed, and anything else is kept as FILE.old.
+func withdraw(stderr io.Writer, path string) error {
+	f := &keptFile{path: path}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || ownStream(path) != nil {
+		return nil //nolint:nilerr // there is no file to take away
+	}
+	if !receiptFor(path, "page").matches() {
+		if err := f.copyAside(); err != nil {
+			return fmt.Errorf("%s is not replaced, because no copy of it could be kept: %w", path, err)
+		}
+	}
+	defer f.settle(stderr)
+	return os.Remove(path)
+}
+
 // settle follows the last write. It says where the earlier file is, or drops a copy that equals the new one.
 func (f *keptFile) settle(stderr io.Writer) {
 	if f.old == "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -20,7 +21,8 @@ type reduceOptions struct {
 	runFlags
 	bad, good, output string
 	anonymize         bool
-	budget            time.Duration
+	keepSecrets
+	budget time.Duration
 }
 
 func reduceCommand() *cobra.Command {
@@ -34,6 +36,9 @@ symptom takes its failure on --bad as one. The best result so far is always in
 FILE, so Ctrl-C and --budget keep it. After Ctrl-C, the same command goes on from
 there. An earlier FILE is kept as FILE.old.
 
+Passwords, keys and the values of sensitive variables are replaced. If the bug needs
+one, FILE is not written.
+
 --anonymize then replaces the user's names, strings and long numbers, drops the
 comments, runs the result again, and lists what had to stay. FILE is written only
 once that is done; until then the best result is in FILE.private.`,
@@ -43,7 +48,8 @@ once that is done; until then the best result is in FILE.private.`,
 		Args: arguments(1, 1, "one scenario file"),
 		RunE: o.run,
 	}
-	o.register(cmd)
+	o.runFlags.register(cmd)
+	o.keepSecrets.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.bad, "bad", "", "the `RELEASE` on which the result must show the bug")
 	flags.StringVar(&o.good, "good", "", "a `RELEASE` on which the result must be ok (default: one that is found)")
@@ -66,7 +72,13 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	files, err := newReduceFiles(o.output, args[0], fsx.Hash("reduce", string(program.Format()), o.bad, o.good), o.anonymize)
+	secrets, lacks := secret.Find(program), ""
+	if o.anonymize {
+		lacks = "anonymised"
+	} else if len(secrets) > 0 {
+		lacks = "free of secrets"
+	}
+	files, err := newReduceFiles(o.output, args[0], fsx.Hash("reduce", string(program.Format()), o.bad, o.good), lacks)
 	if err != nil {
 		return err
 	}
@@ -79,6 +91,11 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	options, err := o.trialOptions(cmd, s)
 	if err != nil {
 		return err
+	}
+	if options.Secrets = secrets; lacks != "" {
+		if err := withdraw(cmd.ErrOrStderr(), o.output); err != nil {
+			return err
+		}
 	}
 	started, before := time.Now(), testcase.New(program).Size()
 	if files.resumes {
@@ -99,6 +116,10 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 		} else {
 			files.explain(s.Progress)
 		}
+		return err
+	}
+	if err := o.check(s, o.output, out.Secrets); err != nil {
+		files.explain(s.Progress)
 		return err
 	}
 	if err := files.finish(out.Best); err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 )
 
-// reduceFiles keeps the best result on disk. When it is to be anonymised, nothing that is not yet
-// ever gets the output's name.
+// reduceFiles keeps the best result on disk. When names or secrets are to be taken out, nothing that
+// still has them ever gets the output's name.
 type reduceFiles struct {
 	output *keptFile
 	// interim takes the results before the last. It is the output, or a private file beside it.
@@ -19,20 +19,22 @@ type reduceFiles struct {
 	isStream bool
 	// resumes says that interim holds what an interrupted reduction with the same job had reached.
 	resumes bool
+	// lacks says what an interim result is not yet, if that keeps it from the output.
+	lacks string
 	// perm is that of the input, whose secrets a result may still hold.
 	perm fs.FileMode
 }
 
 // newReduceFiles chooses the files. job is the same for two reductions if one can go on from the other.
-func newReduceFiles(output, input, job string, anonymize bool) (*reduceFiles, error) {
-	f := &reduceFiles{output: &keptFile{path: output}, perm: 0o644}
+func newReduceFiles(output, input, job, lacks string) (*reduceFiles, error) {
+	f := &reduceFiles{output: &keptFile{path: output}, lacks: lacks, perm: 0o644}
 	if info, err := os.Stat(input); err == nil {
 		f.perm = info.Mode().Perm()&0o644 | 0o600
 	}
 	if info, err := os.Stat(output); err == nil {
 		f.isStream = !info.Mode().IsRegular() || ownStream(output) != nil
 	}
-	if f.interim = f.output; anonymize {
+	if f.interim = f.output; lacks != "" {
 		f.interim, f.perm = &keptFile{path: privateName(output, job)}, 0o600
 	}
 	if !f.isStream {
@@ -99,6 +101,6 @@ func (f *reduceFiles) explain(p *progress.Display) {
 	case f.interim == f.output:
 		p.Printf("the best result so far is in %s; it has not been confirmed; %s", f.output.path, goOn)
 	default:
-		p.Printf("%s was not written. The best result so far is in %s, and is NOT anonymised; %s", f.output.path, f.interim.path, goOn)
+		p.Printf("%s was not written. The best result so far is in %s, and is NOT %s; %s", f.output.path, f.interim.path, f.lacks, goOn)
 	}
 }

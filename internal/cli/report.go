@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,10 +13,12 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/bisect"
 	"github.com/tfrepro/tfrepro/internal/progress"
+	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/report"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -24,6 +27,7 @@ type reportOptions struct {
 	versions, output, form      string
 	pre, trace, fresh, noBisect bool
 	downloads                   downloadBudget
+	keepSecrets
 }
 
 func reportCommand() *cobra.Command {
@@ -37,16 +41,17 @@ verdicts by release and the scenario itself. The releases default as for run.
 Where two of them disagree, it bisects between them. Cached verdicts are used, and
 the releases whose output is quoted always run.
 
-Local paths and your user name are replaced, and text that looks like a credential
-draws a warning. What does not fit in an issue goes to .txt files beside the report,
-to attach. If no release shows the bug there is no report. Nothing is posted.`,
+Local paths, your user name, passwords, keys and sensitive values are replaced. What
+does not fit in an issue goes to .txt files beside the report, to attach. If no release
+shows the bug, or the bug needs a secret, there is no report. Nothing is posted.`,
 		Example: `  tfrepro report bug.txtar -o report.md
   tfrepro report bug.txtar --versions 1.9.8,1.10.0 --trace -o report.md
   tfrepro report bug.txtar --versions tofu --form opentofu`,
 		Args: arguments(1, 1, "one scenario"),
 		RunE: o.run,
 	}
-	o.register(cmd)
+	o.runFlags.register(cmd)
+	o.keepSecrets.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.versions, "versions", "", "the release `SET`, such as 1.9.8,1.10.0 or minors")
 	flags.BoolVar(&o.pre, "pre", false, "let ranges and words include prereleases")
@@ -80,7 +85,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	if trace := o.beside(report.NamesFor(p.Name).Trace); o.trace && o.output != "" && sameOutput(trace, o.output) {
+	if trace := o.beside(report.NamesFor(p.PublicName()).Trace); o.trace && o.output != "" && sameOutput(trace, o.output) {
 		return fmt.Errorf("the trace log needs the name %s; give the report another", trace)
 	}
 	s, err := o.open(cmd, p)
@@ -92,7 +97,16 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	secrets := secret.Find(p)
+	p, left, err := s.redact(cmd.Context(), p, runner.Jobs([]*script.Program{p}, targets, pinned), trial.Options{Jobs: o.jobs, Repeat: o.repeat})
+	if err == nil {
+		err = o.check(s, cmp.Or(o.output, "the report"), left)
+	}
+	if err != nil {
+		return err
+	}
 	options := report.Options{
+		Secrets: secrets.Without(left),
 		Targets: targets, Reported: pinned, Form: form, Repeat: o.repeat, WithTrace: o.trace, Local: report.ThisMachine(p.Path),
 		Jobs: o.jobs, Fresh: o.fresh,
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
-	"github.com/tfrepro/tfrepro/internal/report"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -36,6 +35,7 @@ const (
 
 type triageOptions struct {
 	runFlags
+	keepSecrets
 	downloads              downloadBudget
 	input                  inputFlags
 	output, versions       string
@@ -68,6 +68,7 @@ needs-information.`,
 		RunE: o.run,
 	}
 	o.registerLimits(cmd)
+	o.keepSecrets.register(cmd)
 	o.downloads.register(cmd)
 	o.input.registerSchema(cmd, "auto")
 	flags := cmd.Flags()
@@ -101,7 +102,7 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 			return t, fmt.Errorf("the input %s is one of the files that triage writes; name another folder with -o", source)
 		}
 	}
-	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, Downloads: o.downloads.budget, Scratch: filepath.Join(o.output, ".tfrepro")}
+	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, KeepSecrets: bool(o.keepSecrets), Downloads: o.downloads.budget, Scratch: filepath.Join(o.output, ".tfrepro")}
 	if o.versions != "" {
 		if t.Versions, err = release.ParseSet(o.versions); err != nil {
 			return t, fmt.Errorf("--versions: %w", err)
@@ -155,6 +156,15 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	folder := &triageFolder{dir: o.output, stderr: cmd.ErrOrStderr(), progress: s.Progress}
+	for _, name := range []string{triage.MinimalFile, zipFile, replyFile} {
+		if !o.anonymize {
+			break
+		}
+		// An earlier one has the user's names, and this triage may end before it writes its own.
+		if err := withdraw(folder.stderr, filepath.Join(o.output, name)); err != nil {
+			return err
+		}
+	}
 	options.Jobs, options.Save = o.jobs, folder.save
 	ctx, cancel := context.WithTimeout(cmd.Context(), o.budget)
 	defer cancel()
@@ -204,7 +214,6 @@ func (f *triageFolder) save(name string, p *script.Program) error {
 func (f *triageFolder) finish(r *result.Triage) error {
 	var errs []error
 	if f.minimal != nil {
-		f.progress.Warn(report.ScenarioCredentials(f.minimal.Scenario)...)
 		errs = append(errs, f.write(zipFile, export.New(f.minimal).WriteZip))
 	}
 	if r.HasAnswer() {

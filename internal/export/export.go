@@ -47,7 +47,7 @@ type Bundle struct {
 
 // New exports a scenario. It runs nothing.
 func New(p *script.Program) Bundle {
-	source := strings.TrimLeft(p.Name, "-") + ".txtar"
+	source := strings.TrimLeft(p.PublicName(), "-") + ".txtar"
 	if _, err := scenario.CleanName(source); err != nil || strings.ContainsAny(source, `/\`) {
 		source = "scenario.txtar"
 	}
@@ -60,6 +60,10 @@ func New(p *script.Program) Bundle {
 		folder = "files"
 	}
 	var b Bundle
+	if confined, err := p.Confined(); p.Sandbox && err == nil { // that may follow only from where its file lies
+		p = new(*p)
+		p.Scenario = confined
+	}
 	content, library, obstacles := reproScript(p, folder)
 	if len(obstacles) > 0 {
 		b.Refusal = text.Plain(fmt.Sprintf("%s cannot run this scenario with sh and terraform alone:\n  %s\nIn the exported folder, run this instead:\n  %s\n",

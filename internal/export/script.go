@@ -40,9 +40,12 @@ func comment(s string) string { return "# " + strings.Join(strings.Fields(text.P
 
 func heading(p *script.Program) string {
 	s := "#!/bin/sh\n"
-	lines := [][2]string{{"Reproduces", cmp.Or(p.Title, p.Name)}, {"Issue", p.Issue}, {"Requires", p.Requires.String()}}
+	lines := [][2]string{{"Reproduces", cmp.Or(p.Title, p.PublicName())}, {"Issue", p.Issue}, {"Requires", p.Requires.String()}}
 	for _, symptom := range p.Symptoms {
 		lines = append(lines, [2]string{"Symptom", symptom.String()})
+	}
+	if p.Sandbox {
+		lines = append(lines, [2]string{"Not confined", "this script runs the configuration as you. tfrepro run would confine it."})
 	}
 	for _, line := range lines {
 		if line[1] != "" {

@@ -106,13 +106,8 @@ func (w *writer) omitLargestFiles() {
 }
 
 func (w *writer) warnings() []string {
-	warnings, d := ScenarioCredentials(w.Program.Scenario), newDetector()
-	warnings = append(warnings, d.scan("the output of "+w.Subject.Build.String(), render.Transcript(w.Subject))...)
-	if good, ok := w.good(); ok {
-		warnings = append(warnings, d.scan("the output of "+good.Build.String(), render.Transcript(good))...)
-	}
+	var warnings []string
 	if w.Trace != nil {
-		warnings = append(warnings, d.scan(w.names.Trace, w.Trace.Log)...)
 		if w.Trace.Missing != "" {
 			warnings = append(warnings, "there is no trace log: "+w.Trace.Missing)
 		} else if w.Trace.Result.Verdict != result.Bug {

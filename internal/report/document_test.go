@@ -177,38 +177,6 @@ env TF_VAR_a-b=1 terraform apply
 	}
 }
 
-func TestCredentials(t *testing.T) {
-	for content, want := range map[string]bool{
-		"AKIA" + "IOSFODNN7EXAMPLE":                            true,
-		"-----BEGIN RSA " + "PRIVATE KEY-----":                 true,
-		"ghp_" + strings.Repeat("a", 36):                       true,
-		`db_password = "hunter22"`:                             true,
-		`{"client_secret": "hunter22"}`:                        true,
-		"TF_VAR_token=hunter22":                                true,
-		"postgres://me:hunter22@db/x":                          true,
-		"variable \"password\" {\n  default = \"hunter22\"\n}": true,
-		"password: hunter22":                                   true,
-		"  - api_key: hunter22 # yaml":                         true,
-		`db_pass = "hunter22"`:                                 true,
-		"TF_VAR_db_pass=hunter22":                              true,
-		`pwd = "hunter22"`:                                     true,
-		`admin_password = "a$hunter22"`:                        true,
-		`bypass = "enabled"`:                                   false,
-		"token: ${token}":                                      false,
-		"password = var.password":                              false,
-		`password = "${random_password.a.result}"`:             false,
-		"https://example.com:8443/a@b":                         false,
-	} {
-		inFile := Write(findings(t, "terraform plan\n-- main.txt --\n"+content, "", "1.5.7:bug")).Warnings
-		inOutput := Write(findings(t, "terraform plan\n", content, "1.5.7:bug")).Warnings
-		for _, warnings := range [][]string{inFile, inOutput} {
-			if all := strings.Join(warnings, "\n"); strings.Contains(all, "credential") != want || strings.Contains(all, "hunter22") {
-				t.Errorf("%q draws %q", content, warnings)
-			}
-		}
-	}
-}
-
 func build(name string) release.Build { return release.Build{Release: release.MustParse(name)} }
 
 func TestLongPartsAreFolded(t *testing.T) {

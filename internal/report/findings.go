@@ -2,7 +2,7 @@
 // Terraform or OpenTofu. It posts nothing.
 //
 // Gather runs it and takes what is local out of the Findings. Write lays those out under the form's
-// headings, moves to attachments what does not fit in an issue, and warns of likely credentials.
+// headings, and moves to attachments what does not fit in an issue.
 package report
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -39,6 +40,8 @@ type Options struct {
 	WithTrace bool
 	// Local is what must not appear in the report.
 	Local Local
+	// Secrets must not appear in the output that it quotes. Nor must anything else that looks like a credential.
+	Secrets secret.List
 	// Jobs is how many runs go at once.
 	Jobs int
 }
@@ -118,12 +121,15 @@ func Gather(ctx context.Context, r *runner.Runner, p *script.Program, o Options)
 func (q *inquiry) adopt(p *script.Program) error {
 	clean := q.Local.scrubber()
 	original := string(p.Format())
-	content, name := clean(original), clean(p.Name)
-	q.Program, q.Rewritten = p, content != original
-	if !q.Rewritten && name == p.Name {
-		return nil
+	content, name := clean(original), clean(p.PublicName())
+	q.Rewritten = content != original
+	s, err := p.Scenario, error(nil)
+	if q.Rewritten || name != p.Name {
+		s, err = scenario.Parse(name+".txtar", []byte(content))
 	}
-	s, err := scenario.Parse(name+".txtar", []byte(content))
+	if err == nil && p.Sandbox {
+		s, err = s.Confined()
+	}
 	if err == nil {
 		q.Program, err = script.Check(s)
 	}
@@ -299,7 +305,7 @@ func (q *inquiry) runNewest(ctx context.Context) error {
 
 func (q *inquiry) scrub() {
 	scrubber := q.Local.scrubber()
-	clean := func(s string) string { return scrubber(text.StripColour(s)) }
+	clean := func(s string) string { return q.Secrets.Scrub(scrubber(text.StripColour(s))) }
 	scrub := func(r *result.Result) {
 		r.Message, r.Steps = clean(r.Message), slices.Clone(r.Steps)
 		for i, s := range r.Steps {

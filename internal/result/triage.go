@@ -97,5 +97,15 @@ func (t Triage) WriteJSON(w io.Writer) error {
 	}{Schema, t, edges.toJSON()})
 }
 
+// Rewrite passes each text that may quote the input through a function. The scenario is left as it is.
+func (t *Triage) Rewrite(rewrite func(string) string) {
+	t.Step, t.Shows, t.Instead = rewrite(t.Step), rewrite(t.Shows), rewrite(t.Instead)
+	for _, list := range [][]string{t.Repairs, t.Assumed, t.Tried, t.Questions, t.Notes} {
+		for i, s := range list {
+			list[i] = rewrite(s)
+		}
+	}
+}
+
 // HasAnswer reports whether there is anything to reply: a scenario, or a search that came to its end.
 func (t Triage) HasAnswer() bool { return t.Outcome.HasScenario() || !t.Unfinished }

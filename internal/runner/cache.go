@@ -133,7 +133,7 @@ func (r *Runner) save(c *cell, res result.Result) {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
 	}
 	if err == nil {
-		err = fsx.WriteAtomic(path, append([]byte(fsx.Hash(c.key, string(body))+"\n"), body...), 0o644)
+		err = fsx.WriteAtomic(path, append([]byte(fsx.Hash(c.key, string(body))+"\n"), body...), 0o600) // the output may hold secrets
 	}
 	if err != nil {
 		r.Store.Warn("results are not being cached, because " + r.resultsDir() + " cannot be written")

@@ -41,6 +41,8 @@ type Header struct {
 	Unconfirmed bool
 	// Sandbox says that the scenario runs only in the sandbox, unless its user says otherwise.
 	Sandbox bool
+	// Anonymized says that the user's names were taken out, so that the file's name must not be passed on either.
+	Anonymized bool
 	// vouched says that the sandbox header is "optional".
 	vouched bool
 }
@@ -53,6 +55,12 @@ const UnconfirmedLine = "# draft: unconfirmed"
 // that look like it, so it is not among HeaderKeys: a line is this header only if its value is a
 // release set, it may be repeated, and a near miss draws a warning and no error.
 const UnknownKey = "verdict-unknown"
+
+// AnonymizedLine is the header that sets Header.Anonymized. With any other value it is a comment.
+const (
+	AnonymizedLine = "# " + anonymizedKey + ": true"
+	anonymizedKey  = "anonymized"
+)
 
 // A Pin names a provider, as "null" or "namespace/name", and perhaps its version.
 type Pin struct{ Source, Version string }
@@ -77,10 +85,20 @@ func HeaderLine(line string) (key, value string, ok bool) {
 		return "", "", false
 	}
 	key, value = strings.ToLower(m[1]), strings.TrimSpace(m[3])
-	if slices.Contains(HeaderKeys(), key) || (key == UnknownKey && isSet(value)) || (key == SandboxKey && isSandboxValue(value)) {
-		return key, value, true
+	switch key {
+	case UnknownKey:
+		ok = isSet(value)
+	case SandboxKey:
+		ok = isSandboxValue(value)
+	case anonymizedKey:
+		ok = value == "true"
+	default:
+		ok = slices.Contains(HeaderKeys(), key)
 	}
-	return "", "", false
+	if !ok {
+		return "", "", false
+	}
+	return key, value, true
 }
 
 func isSet(value string) bool {
@@ -179,6 +197,8 @@ func (h *Header) set(key, value string) (err error) {
 		if h.Repeat, err = strconv.Atoi(value); err != nil || h.Repeat < 1 || h.Repeat > MaxRepeat {
 			err = fmt.Errorf("%q is not a number from 1 to %d", value, MaxRepeat)
 		}
+	case anonymizedKey:
+		h.Anonymized = true
 	case "faithful":
 		if h.Faithful, err = strconv.ParseBool(value); err != nil {
 			err = fmt.Errorf("%q is neither true nor false", value)

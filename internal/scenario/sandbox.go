@@ -68,6 +68,15 @@ func isFromTriage(path string) bool {
 	return bytes.HasPrefix(reply, []byte(ReplyMark))
 }
 
+// Derive is Build for a scenario that is made from s. It needs the sandbox if s does.
+func (s *Scenario) Derive(script string, files []File) (*Scenario, error) {
+	derived, err := Build(s.Path, script, files)
+	if err == nil && s.Sandbox && !derived.Sandbox {
+		return derived.Confined()
+	}
+	return derived, err
+}
+
 // Confined returns the scenario with SandboxLine, in place of any other value of that header.
 func (s *Scenario) Confined() (*Scenario, error) {
 	kept := []string{SandboxLine + "\n"}

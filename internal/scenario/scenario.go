@@ -139,6 +139,14 @@ func newScenario(path string) *Scenario {
 	return &Scenario{Name: strings.TrimSuffix(base, filepath.Ext(base)), Path: path}
 }
 
+// PublicName returns what to call the scenario in something that is posted.
+func (s *Scenario) PublicName() string {
+	if s.Anonymized {
+		return "repro"
+	}
+	return s.Name
+}
+
 // Format returns the scenario as a txtar file.
 func (s *Scenario) Format() []byte { return format(s.Script, s.Files) }
 

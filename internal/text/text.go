@@ -227,3 +227,14 @@ func Find(s, word string) []int {
 	}
 	return found
 }
+
+// ReplaceWord replaces word wherever s Mentions it.
+func ReplaceWord(s, word, by string) string {
+	var b strings.Builder
+	done := 0
+	for _, at := range Find(s, word) {
+		b.WriteString(s[done:at] + by)
+		done = at + len(word)
+	}
+	return b.String() + s[done:]
+}

@@ -21,6 +21,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -60,11 +61,12 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 	if err := t.Save(BugFile, f.program); err != nil {
 		return err
 	}
+	t.secrets = secret.Find(f.program)
 	small, err := t.reduce(ctx, f)
 	if err != nil {
 		return err
 	}
-	if small != f.program {
+	if small != f.program && small != nil {
 		// Shrinking holds the scenario to two releases. On the others it may have become something else.
 		results, err := t.verdicts(ctx, small, f.targets...)
 		if err != nil {
@@ -74,7 +76,7 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 			small = t.keepWhole(f, small)
 		}
 	}
-	if err := t.saveMinimal(small); err != nil {
+	if err := t.saveMinimal(ctx, f, small); err != nil {
 		return err
 	}
 	for {
@@ -94,12 +96,12 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 	if err := errors.Join(f.measure(), t.Save(BugFile, f.program)); err != nil || small == nil {
 		return err
 	} else if isWhole {
-		return t.saveMinimal(f.program)
+		return t.saveMinimal(ctx, f, f.program)
 	}
 	if small, err = diff.Measured(small, f.results); err != nil {
 		return err
 	}
-	return t.saveMinimal(small)
+	return t.saveMinimal(ctx, f, small)
 }
 
 // noteUnjudged names the releases that the answer says nothing about, and any crash that the search met on one.
@@ -128,9 +130,24 @@ func (t *triage) note(format string, args ...any) {
 	t.result.Notes = append(t.result.Notes, fmt.Sprintf(format, args...))
 }
 
-func (t *triage) saveMinimal(small *script.Program) error {
+// saveMinimal writes a scenario as the one to post, without its secrets.
+func (t *triage) saveMinimal(ctx context.Context, f *finding, small *script.Program) error {
 	if small == nil {
 		return nil
+	}
+	small, left, err := trial.Redact(ctx, small, trial.Options{Run: t.runner.Run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Secrets: t.secrets, Progress: t.runner.Progress})
+	if err != nil {
+		return err
+	}
+	if len(left) > 0 && !t.KeepSecrets {
+		if note := fmt.Sprintf("No scenario is given, because %v.", trial.NeedsSecrets{Secrets: left}); !slices.Contains(t.result.Notes, note) {
+			t.note("%s", note)
+			t.runner.Progress.Warn(MinimalFile + " is not written; put in a harmless value that shows the bug too, or give --keep-secrets")
+		}
+		return nil
+	}
+	if small, err = named(small); err != nil {
+		return err
 	}
 	t.result.Minimal = string(small.Format())
 	return t.Save(MinimalFile, small)
@@ -162,7 +179,7 @@ func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error
 		start = p
 	}
 	options := trial.Options{
-		Run: t.runner.Run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Anonymize: t.Anonymize, Progress: t.runner.Progress,
+		Run: t.runner.Run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Anonymize: t.Anonymize, Secrets: t.secrets, Progress: t.runner.Progress,
 		Save: func(best *testcase.Case) error { return fsx.WriteAtomic(partial, best.Format(), 0o600) },
 	}
 	if deadline, limited := ctx.Deadline(); limited { // the bisect needs time too

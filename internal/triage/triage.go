@@ -26,6 +26,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/triage/evidence"
 	"github.com/tfrepro/tfrepro/internal/triage/known"
@@ -48,6 +49,8 @@ type Options struct {
 	Symptoms []observe.Symptom
 	// Fresh uses no cached run, and Anonymize takes the user's names out of the minimal scenario and the reply.
 	Fresh, Anonymize bool
+	// KeepSecrets has the minimal scenario written even if the bug needs a secret in it.
+	KeepSecrets bool
 	// Downloads bounds what the bisect fetches. It may be nil.
 	Downloads *store.Budget
 	// Known holds the scenarios of known bugs.
@@ -69,7 +72,9 @@ type triage struct {
 	// attempts holds what has been run, in order, and tried the scenario and the release of each.
 	attempts []*attempt
 	tried    map[attemptKey]bool
-	result   result.Triage
+	// secrets are those of every scenario that has been run.
+	secrets secret.List
+	result  result.Triage
 }
 
 // Run triages an input. If ctx ends, it returns what it has so far, marked as unfinished.
@@ -108,6 +113,10 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 			t.result.Questions, t.result.Notes, t.result.Tried = nil, nil, t.result.Tried[:min(1, len(t.result.Tried))]
 		}
 	}
+	for _, a := range t.attempts {
+		t.secrets = append(t.secrets, secret.Find(a.program).Without(t.secrets)...)
+	}
+	t.result.Rewrite(t.secrets.Scrub)
 	return t.result, err
 }
 

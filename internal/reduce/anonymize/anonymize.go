@@ -57,6 +57,9 @@ const (
 // patterns that are Terraform's. The title, the issue and the script's comments always go.
 func New(d *testcase.Case, output string) (*Plan, error) {
 	var script strings.Builder
+	if !d.Anonymized {
+		script.WriteString(scenario.AnonymizedLine + "\n")
+	}
 	for line := range strings.Lines(testcase.BareScript(d.Scenario)) {
 		if key, _, _ := scenario.HeaderLine(line); key != "title" && key != "issue" {
 			script.WriteString(line)

@@ -117,7 +117,7 @@ func TestAValueOfShortPiecesGoesAsAWhole(t *testing.T) {
 func TestAValueThatOnlyTheSymptomSpellsOutIsTheUsers(t *testing.T) {
 	got, _ := anonymized(t, "# symptom: collection.*(hscorpio|GlobexAdmin|initech)\nterraform plan",
 		`local.k is "initech" for GlobexAdmin, in a collection`)
-	if want := "# symptom: collection.*(text2|Text1|text3)\nterraform plan\n"; got != want {
+	if want := "# anonymized: true\n# symptom: collection.*(text2|Text1|text3)\nterraform plan\n"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -158,10 +158,7 @@ func (d *Case) Apply(p Patch) (*Case, error) {
 		f.Name = cmp.Or(p.Rename[f.Name], f.Name)
 		files = append(files, f)
 	}
-	s, err := scenario.Build(d.Path, string(tfconfig.Splice([]byte(d.Script), edits[""])), files)
-	if err == nil && d.Sandbox && !s.Sandbox {
-		s, err = s.Confined()
-	}
+	s, err := d.Derive(string(tfconfig.Splice([]byte(d.Script), edits[""])), files)
 	if err != nil {
 		return nil, err
 	}

@@ -22,15 +22,29 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// start runs the scenario as it is, and sets the oracle up. It returns the scenario with a symptom,
-// and without the lines that a failed run never reaches. search bounds the look for a good release.
-func (o *oracle) start(ctx, search context.Context, p *script.Program) (*testcase.Case, error) {
+// learn runs the scenario as it is, sets the oracle up, and returns the failure on the bad release.
+// search bounds the look for a good release.
+func (o *oracle) learn(ctx, search context.Context, p *script.Program) (result.Result, error) {
 	bad, err := o.baseline(ctx, p)
+	if err != nil {
+		return bad, err
+	}
+	o.original, o.failed, o.clues = bad.Failure(), p.Steps[p.StepAt(bad.Line)], clues(bad)
+	o.limit(p, bad)
+	if o.Good == nil {
+		o.findGood(search, p)
+	}
+	return bad, nil
+}
+
+// start is learn for shrinking. It returns the scenario with a symptom, and without the lines that a
+// failed run never reaches.
+func (o *oracle) start(ctx, search context.Context, p *script.Program) (*testcase.Case, error) {
+	bad, err := o.learn(ctx, search, p)
 	if err != nil {
 		return nil, err
 	}
 	at, d := p.StepAt(bad.Line), testcase.New(p)
-	o.original, o.failed, o.clues = bad.Failure(), p.Steps[at], clues(bad)
 	var patch testcase.Patch
 	for _, l := range p.Lines[at+1:] {
 		patch.Add(d.SetLine(l.Number, ""))
@@ -40,10 +54,6 @@ func (o *oracle) start(ctx, search context.Context, p *script.Program) (*testcas
 	}
 	if d, err = d.Apply(patch); err != nil {
 		return nil, err
-	}
-	o.limit(p, bad)
-	if o.Good == nil {
-		o.findGood(search, p)
 	}
 	return d, o.chooseGuard(ctx, d)
 }

@@ -2,7 +2,8 @@
 //
 // Its oracle says whether a candidate still shows the original's bug (oracle.go). Setting that up
 // takes a first run, a symptom, and if possible a good release (start.go). Candidates run with
-// shortcuts, so the result is confirmed without them before it is returned.
+// shortcuts, so the result is confirmed without them before it is returned. The same oracle says which
+// secrets can be replaced (redact.go).
 package trial
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 )
 
 // Options say what to keep true, and how to run.
@@ -38,11 +40,13 @@ type Options struct {
 	// Faithful takes no shortcuts for candidates either.
 	Faithful  bool
 	Anonymize bool
+	// Secrets are to be replaced, as far as the bug stays.
+	Secrets secret.List
 	// Budget, unless it is 0, is the time after which shrinking stops. The result is still
 	// confirmed, and anonymising has the same time again, or MinAnonymizeBudget if that is more.
 	Budget time.Duration
 
-	// Save, if set, is given each best scenario so far, none of which is anonymised.
+	// Save, if set, is given each best scenario so far, none of which is anonymised. It may hold a secret that the bug needs.
 	Save func(best *testcase.Case) error
 	// Progress may be nil.
 	Progress *progress.Display
@@ -62,17 +66,44 @@ type Outcome struct {
 	OutOfTime bool
 	// Kept is what anonymising had to leave.
 	Kept []anonymize.Kept
+	// Secrets are those that Best still holds, since the bug needs them.
+	Secrets secret.List
 }
 
 // ErrUnconfirmed is the reason for refusing a bug that only the shortcuts show.
 var ErrUnconfirmed = errors.New("the bug did not show again without shortcuts, not even in the scenario as given; " +
 	"if it shows only sometimes, give --repeat")
 
-// Reduce shrinks p, and anonymises it if asked. It ends with a *result.Refusal if it has no result.
-func Reduce(ctx context.Context, p *script.Program, options Options) (Outcome, error) {
+func newOracle(p *script.Program, options Options, activity string) *oracle {
 	options.Progress = cmp.Or(options.Progress, progress.New(io.Discard))
-	o := &oracle{Options: options, bar: options.Progress.Bar("reducing"), size: testcase.New(p).Size()}
+	o := &oracle{Options: options, bar: options.Progress.Bar(activity), size: testcase.New(p).Size()}
 	o.mode = runner.Mode{Fast: true, Faithful: o.Faithful || p.Faithful, UntilBug: true, Repeat: o.Repeat}
+	return o
+}
+
+// Reduce replaces the secrets of p, shrinks it, and anonymises it if asked. It ends with a *result.Refusal if it has no result.
+func Reduce(ctx context.Context, p *script.Program, options Options) (Outcome, error) {
+	// Secrets go first, since shrinking folds a value into others, and drops the marks that say what is sensitive.
+	p, needed, err := Redact(ctx, p, options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	out, err := reduceRedacted(ctx, p, options)
+	if err != nil || len(needed) == 0 {
+		return out, err
+	}
+	if p, err = script.Check(out.Best.Scenario); err != nil {
+		return out, err
+	}
+	options.Secrets, options.Good, options.MaybeGood = needed, out.Good, nil // what needed one may be gone
+	if p, out.Secrets, err = Redact(ctx, p, options); err == nil {
+		out.Best = testcase.New(p)
+	}
+	return out, err
+}
+
+func reduceRedacted(ctx context.Context, p *script.Program, options Options) (Outcome, error) {
+	o := newOracle(p, options, "reducing")
 	defer o.bar.Remove()
 	search, cancel := o.within(ctx, o.Budget)
 	defer cancel()

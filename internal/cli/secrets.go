@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/reduce/trial"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
+)
+
+// keepSecrets is the flag of each command that writes something to be posted.
+type keepSecrets bool
+
+func (k *keepSecrets) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar((*bool)(k), "keep-secrets", false, "if the bug needs the value of a secret, write it all the same")
+}
+
+// check refuses to write an output that would hold secrets, unless the user insists.
+func (k keepSecrets) check(s *session, output string, left secret.List) error {
+	switch {
+	case len(left) == 0:
+	case bool(k):
+		s.Progress.Warn(fmt.Sprintf("%s holds %s, which the bug needs", output, left))
+	default:
+		return result.Refuse(nil, "%s is not written, because %w.\nPut in a harmless value that shows it too, or give --keep-secrets",
+			output, trial.NeedsSecrets{Secrets: left})
+	}
+	return nil
+}
+
+// redact replaces the secrets of a scenario as far as its bug stays on one of the jobs' releases, and
+// returns those that are left.
+func (s *session) redact(ctx context.Context, p *script.Program, jobs []runner.Job, options trial.Options) (*script.Program, secret.List, error) {
+	if options.Secrets = secret.Find(p); len(options.Secrets) == 0 {
+		return p, nil, nil
+	}
+	// The first bug will do, so the likeliest releases go first, and of those the newest.
+	likelihood := func(j runner.Job) (n int) {
+		for _, sign := range []bool{p.Affected.Contains(j.Target.Release), p.Reported == j.Target.Release, s.IsReady(j.Target)} {
+			if n *= 2; sign {
+				n++
+			}
+		}
+		return n
+	}
+	jobs = slices.Clone(jobs)
+	slices.Reverse(jobs)
+	slices.SortStableFunc(jobs, func(a, b runner.Job) int { return likelihood(b) - likelihood(a) })
+	for i, job := range jobs {
+		res, err := s.RunJob(ctx, job, runner.Mode{Cache: runner.UseCache, UntilBug: true, Repeat: options.Repeat})
+		if err != nil {
+			return nil, nil, err
+		} else if res.Verdict != result.Bug {
+			continue
+		}
+		for _, other := range slices.Delete(jobs, i, i+1) {
+			if s.IsReady(other.Target) && !p.Affected.Contains(other.Target.Release) {
+				options.MaybeGood = append(options.MaybeGood, other.Target)
+			}
+		}
+		options.Run, options.Bad, options.Progress = s.Run, job.Target, s.Progress
+		return trial.Redact(ctx, p, options)
+	}
+	s.Progress.Warn(fmt.Sprintf("replaced %s; no release that was run shows the bug, so it is not known whether the bug needs them", options.Secrets))
+	var replacements []secret.Replacement
+	for _, one := range options.Secrets {
+		replacements = append(replacements, one.Replacements()[0])
+	}
+	replaced, err := secret.Replace(p.Scenario, replacements)
+	if err == nil {
+		p, err = script.Check(replaced)
+	}
+	return p, nil, err
+}

@@ -1,0 +1,99 @@
+// Package secret finds the values in a scenario that must not be posted, and replaces them. It runs
+// nothing: whether the bug stays without a value is for package reduce to find out.
+//
+// A value is a secret if the configuration or the state says so (config.go, document.go), or if it looks
+// like a credential (pattern.go). It is then replaced wherever it stands, in each way that it can be
+// written (replace.go), so that configuration, state, script and symptom still agree.
+package secret
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// A Secret is one value, or one line of a value that has several.
+type Secret struct {
+	value string
+	// origin says what it is and where it was found, without giving it away.
+	origin string
+	// number makes its replacement differ from all others.
+	number int
+	// isWord says that it is also an ordinary word of the scenario, such as "password". It is then
+	// replaced only where it is a whole value.
+	isWord bool
+}
+
+// A List holds secrets, each once.
+type List []Secret
+
+// String names the secrets for people.
+func (l List) String() string {
+	var origins []string
+	for _, s := range l {
+		if !slices.Contains(origins, s.origin) {
+			origins = append(origins, s.origin)
+		}
+	}
+	return text.Plain(text.Some(origins, ""))
+}
+
+// Without returns the secrets that are not among some others.
+func (l List) Without(others List) List {
+	return slices.DeleteFunc(slices.Clone(l), func(s Secret) bool { return slices.Contains(others, s) })
+}
+
+// minLength is that of the shortest secret. A shorter value would be guessed at once, and stands in too many other places.
+const minLength = 4
+
+// A finder gathers the secrets of one scenario.
+type finder struct {
+	found List
+	seen  map[string]bool
+	// names holds the words that the configuration uses as names.
+	names text.Set
+}
+
+var (
+	plainWordRE   = regexp.MustCompile(`^[A-Za-z][a-z_-]*$`)
+	commonWordRE  = regexp.MustCompile(`(?i)^(?:sensitive|value|test|example|string|true|false|none|null|default|required|optional|root|admin|user)$`)
+	placeholderRE = regexp.MustCompile(placeholder + `-(\d+)`)
+)
+
+// Find returns the secrets of a scenario.
+func Find(p *script.Program) List {
+	f := &finder{seen: map[string]bool{}, names: text.Set{}}
+	f.readConfiguration(p)
+	f.readText(p.Script, "the script")
+	taken := 0
+	for _, m := range placeholderRE.FindAllSubmatch(p.Format(), -1) {
+		number, _ := strconv.Atoi(string(m[1]))
+		taken = max(taken, number%1_000_000)
+	}
+	for i, s := range f.found {
+		isKnown := f.names.Has(s.value) || commonWordRE.MatchString(s.value) || onlySecretNameRE.MatchString(s.value)
+		f.found[i].number, f.found[i].isWord = taken+1+i, isKnown && plainWordRE.MatchString(s.value)
+	}
+	return f.found
+}
+
+// add takes a value as a secret. Of a JSON document it takes the strings, so that it still decodes.
+func (f *finder) add(value, what, where string) {
+	if trimmed := strings.TrimSpace(value); strings.IndexAny(trimmed, "{[") == 0 && json.Valid([]byte(trimmed)) {
+		f.addDocument(decode(trimmed), what, where)
+		return
+	}
+	for line := range strings.Lines(value) {
+		line = strings.TrimSpace(line)
+		if len(line) >= minLength && !f.seen[line] && !strings.HasPrefix(line, "-----") && !isReplacement(line) {
+			f.seen[line] = true
+			f.found = append(f.found, Secret{value: line, origin: fmt.Sprintf("%s in %s", what, where)})
+		}
+	}
+}
