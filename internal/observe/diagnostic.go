@@ -151,3 +151,8 @@ var preambleSummaryRE = regexp.MustCompile(`^(?:\w+ encountered problems during 
 
 // OnlyAnnounces reports whether an error says no more than that others follow, as one of init does.
 func (d Diagnostic) OnlyAnnounces() bool { return preambleSummaryRE.MatchString(d.Summary) }
+
+var forgetWarningRE = regexp.MustCompile(`^(?:Some objects will no longer be managed|Resource going to be removed from the state)`)
+
+// restatesPlan reports whether a warning only says what the plan's actions do. Each product has its own words for that.
+func (d Diagnostic) restatesPlan() bool { return d.Warning && forgetWarningRE.MatchString(d.Summary) }

@@ -16,12 +16,14 @@ type printedPlan struct {
 }
 
 var (
-	planHeadingRE = regexp.MustCompile(`^  # (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted|has) .*)$`)
+	// Terraform indents the heading of a forgotten object by one space.
+	planHeadingRE = regexp.MustCompile(`^  ?# (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted|has) .*)$`)
 	movedFromRE   = regexp.MustCompile(`^  # \(moved from (.*)\)$`)
 	newOutputRE   = regexp.MustCompile(`^  ([-+~]) (\S+) += `)
 	// plannedActions maps the start of what follows the address in a heading to the action.
 	plannedActions = [][2]string{
 		{"will be created", "create"}, {"will be updated", "update"}, {"will be destroyed", "delete"}, {"will be read", "read"},
+		{"must be replaced - older instance will not be destroyed", "forget,create"},
 		{"must be replaced", "delete,create"}, {"is tainted", "delete,create"}, {"will be replaced", "delete,create"},
 		{"will no longer be managed", "forget"}, {"will be removed from", "forget"}, {"will be imported", "no-op, imported"},
 	}
