@@ -33,6 +33,7 @@ var (
 	nestedAttributes = feature{"nested attributes", series{0, 15}, series{1, 6}}
 	plannedDestroys  = feature{"planned destroys", series{1, 3}, series{1, 6}}
 	functions        = feature{"provider functions", series{1, 8}, series{1, 7}}
+	typeMoves        = feature{"moves between resource types", series{1, 8}, series{1, 10}}
 	ephemerals       = feature{"ephemeral resources", series{1, 10}, series{1, 11}}
 	writeOnly        = feature{"write-only attributes", series{1, 11}, series{1, 11}}
 	identities       = feature{"resource identities", series{1, 12}, series{1, 12}}
@@ -119,6 +120,7 @@ func (p *Provider) typeNeeds(kind Kind, r *resource, u *usage) []need {
 	switch kind {
 	case Resource:
 		add(identities, r.identity != nil && (u.importedByIdentity[r.name] || r.identity.misbehaves()))
+		add(typeMoves, u.movedTo[r.name])
 		add(plannedDestroys, slices.ContainsFunc(r.faults, func(f fault) bool { return f.singlesOutDelete(p.unknownScope(r)) }))
 	case Ephemeral:
 		add(ephemerals, len(bodies) > 0)

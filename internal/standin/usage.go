@@ -53,6 +53,8 @@ type usage struct {
 	functions map[string]bool
 	// importedByIdentity has the words in the addresses that import blocks with an identity lead to.
 	importedByIdentity map[string]bool
+	// movedTo has the resource types to which a moved block leads from another type.
+	movedTo map[string]bool
 	// hasModules says that a variable may be a module's, and so hold what a resource computes.
 	// modulesWait says that a module has depends_on, which every block in it then has too.
 	hasModules, modulesWait bool
@@ -67,7 +69,7 @@ const largestStagedFile = 256 << 10
 func readUsage(s *scenario.Scenario) *usage {
 	u := &usage{
 		blocks: map[Kind]map[string][]hcl.Body{}, providers: map[string][]hcl.Body{},
-		metas: map[string]bool{}, functions: map[string]bool{}, importedByIdentity: map[string]bool{},
+		metas: map[string]bool{}, functions: map[string]bool{}, importedByIdentity: map[string]bool{}, movedTo: map[string]bool{},
 	}
 	for _, kind := range kinds() {
 		u.blocks[kind] = map[string][]hcl.Body{}
@@ -131,6 +133,11 @@ func (u *usage) readFile(f scenario.File) {
 			for _, word := range identifierRE.FindAll(to.Expr.Range().SliceBytes(f.Data), -1) {
 				u.importedByIdentity[string(word)] = true
 			}
+		}
+	}
+	for _, b := range tfconfig.Blocks(file.Body, "moved", 0) {
+		if from, to := tfconfig.AddressedType(b.Body, "from"), tfconfig.AddressedType(b.Body, "to"); from != "" && from != to {
+			u.movedTo[to] = true
 		}
 	}
 	for _, b := range tfconfig.Blocks(file.Body, "module", 1) {

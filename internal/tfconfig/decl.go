@@ -177,3 +177,36 @@ func (c Call) Dir(from string) (dir string, isLocal bool) {
 	}
 	return path.Join(from, source), true
 }
+
+// AddressedType returns the resource type in the address that an argument of a body holds, or "".
+func AddressedType(body hcl.Body, argument string) string {
+	a := Attribute(body, argument)
+	if a == nil {
+		return ""
+	}
+	names := addressNames(a.Expr)
+	if n := len(names); n > 0 && n%2 == 0 && strings.Contains(names[n-2], "_") {
+		return names[n-2]
+	}
+	return ""
+}
+
+// addressNames returns the names in an address, without its keys.
+func addressNames(expr hcl.Expression) (names []string) {
+	steps, _ := hcl.AbsTraversalForExpr(expr)
+	switch e := expr.(type) {
+	case *hclsyntax.IndexExpr:
+		return addressNames(e.Collection)
+	case *hclsyntax.RelativeTraversalExpr:
+		names, steps = addressNames(e.Source), e.Traversal
+	}
+	for _, step := range steps {
+		switch step := step.(type) {
+		case hcl.TraverseRoot:
+			names = append(names, step.Name)
+		case hcl.TraverseAttr:
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}

@@ -3,6 +3,7 @@ package tfconfig
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,9 +23,51 @@ type Edit struct {
 // EditAt returns the edit that puts text in the place of a range.
 func EditAt(r hcl.Range, text string) Edit { return Edit{r.Filename, r.Start.Byte, r.End.Byte, text} }
 
+func isJSON(r hcl.Range) bool { return strings.HasSuffix(r.Filename, ".json") }
+
+// Extent returns the whole range of a block in a body of src. In JSON that is its type's key with the value.
+func Extent(src []byte, outer hcl.Body, b *hcl.Block) hcl.Range {
+	if body, ok := outer.(*hclsyntax.Body); ok {
+		i, _ := slices.BinarySearchFunc(body.Blocks, b.TypeRange.Start.Byte, func(b *hclsyntax.Block, at int) int {
+			return b.TypeRange.Start.Byte - at
+		})
+		return body.Blocks[i].Range()
+	}
+	at := b.TypeRange
+	at.End.Byte += bytes.IndexByte(src[at.End.Byte:], ':') + 1
+	decoder := json.NewDecoder(bytes.NewReader(src[at.End.Byte:]))
+	if decoder.Decode(new(json.RawMessage)) == nil {
+		at.End.Byte += int(decoder.InputOffset())
+	}
+	return at
+}
+
+// Native returns an expression of src, which may be in either syntax, as source that can stand inside another.
+func Native(src []byte, expr hcl.Expression) string {
+	source := expr.Range().SliceBytes(src)
+	if isJSON(expr.Range()) {
+		return nativeValue(source)
+	}
+	if tokens := Tokens(append(slices.Clip(source), '\n')); slices.ContainsFunc(tokens, func(t hclsyntax.Token) bool {
+		return t.Type == hclsyntax.TokenCHeredoc && t.Range.End.Byte >= len(source)
+	}) {
+		return string(source) + "\n" // nothing may follow a heredoc on its last line
+	}
+	return string(source)
+}
+
+// Written returns an expression in the native syntax as it is written in the file that a range is in.
+func Written(in hcl.Range, native string) string {
+	if !isJSON(in) {
+		return native
+	}
+	data, _ := json.Marshal("${" + native + "}") // a string always encodes
+	return string(data)
+}
+
 // Removal returns the edit that takes out an attribute or a block, in either syntax, and leaves a remark.
 func Removal(r hcl.Range, remark string) Edit {
-	if strings.HasSuffix(r.Filename, ".json") {
+	if isJSON(r) {
 		return EditAt(r, `"//": "`+remark+`"`)
 	}
 	return EditAt(r, "/* "+remark+" */")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
@@ -72,11 +73,7 @@ func nativeBlocks(blockType, header string, labels int, data json.RawMessage) (b
 			if labels, isBlock := jsonLabels()[blockType+" "+name]; isBlock {
 				lines = append(lines, nativeBlocks(blockType+" "+name, name, labels, object[name])...)
 			} else if name != "//" {
-				// Any JSON value is an expression too, and its strings are templates in both syntaxes.
-				// Only the quotes inside an interpolation are escaped in one and not in the other.
-				var value bytes.Buffer
-				_ = json.Compact(&value, object[name]) // it was decoded, so it is valid
-				lines = append(lines, name+" = "+interpolationRE.ReplaceAllStringFunc(strings.ReplaceAll(value.String(), `\/`, "/"), unescapeQuotes))
+				lines = append(lines, name+" = "+nativeValue(object[name]))
 			}
 		}
 		blocks = append(blocks, strings.Join(lines, "\n")+"\n}\n")
@@ -84,6 +81,30 @@ func nativeBlocks(blockType, header string, labels int, data json.RawMessage) (b
 	return blocks
 }
 
-var interpolationRE = regexp.MustCompile(`\$\{[^}]*\}`)
+var jsonStringRE = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-func unescapeQuotes(s string) string { return strings.ReplaceAll(s, `\"`, `"`) }
+// nativeValue returns a JSON value as an expression. Any is one already, and its strings are templates in
+// both syntaxes. But JSON escapes all of a string, and the native syntax only what is outside its interpolations.
+func nativeValue(data []byte) string {
+	var value bytes.Buffer
+	_ = json.Compact(&value, data) // it was decoded, so it is valid
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+	return jsonStringRE.ReplaceAllStringFunc(value.String(), func(quoted string) string {
+		var template string
+		_ = json.Unmarshal([]byte(quoted), &template)
+		tokens, _ := hclsyntax.LexTemplate([]byte(template), "", hcl.InitialPos)
+		var edits []Edit
+		depth := 0
+		for _, t := range tokens {
+			switch {
+			case t.Type == hclsyntax.TokenTemplateInterp, t.Type == hclsyntax.TokenTemplateControl:
+				depth++
+			case t.Type == hclsyntax.TokenTemplateSeqEnd:
+				depth--
+			case depth == 0:
+				edits = append(edits, EditAt(t.Range, escape.Replace(string(t.Bytes))))
+			}
+		}
+		return `"` + string(Splice([]byte(template), edits)) + `"`
+	})
+}

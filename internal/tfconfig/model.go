@@ -44,6 +44,12 @@ func KindOf(name string) Kind {
 	return Other
 }
 
+// LoadsItself reports whether Terraform reads a file of values in a root module without being told to.
+func LoadsItself(name string) bool {
+	base := strings.TrimSuffix(path.Base(name), ".json")
+	return base == "terraform.tfvars" || strings.HasSuffix(base, ".auto.tfvars")
+}
+
 // ModuleDir returns the folder from which a file's module sources and references are taken.
 func ModuleDir(name string) string {
 	if dir := path.Dir(name); KindOf(name) == Test && path.Base(dir) == "tests" {

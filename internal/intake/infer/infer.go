@@ -20,6 +20,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -33,6 +34,8 @@ type Usage struct {
 	items   map[*hclsyntax.AnonSymbolExpr]value
 	// versions holds the highest schema version that state has of a type.
 	versions map[typeKey]uint64
+	// remoteStates holds the outputs that state has for each name of a terraform_remote_state.
+	remoteStates map[string][]cty.Value
 	// inputs holds the variables that nothing in the configuration gives a value, by folder and name.
 	inputs map[tfconfig.ID]*shape
 	depth  int
@@ -57,7 +60,8 @@ const (
 // Read collects the usage in a configuration and its tests.
 func Read(model *tfconfig.Model) *Usage {
 	u := &Usage{
-		model: model, modules: map[string]*module{}, types: map[typeKey]*shape{},
+		remoteStates: map[string][]cty.Value{},
+		model:        model, modules: map[string]*module{}, types: map[typeKey]*shape{},
 		items: map[*hclsyntax.AnonSymbolExpr]value{}, versions: map[typeKey]uint64{}, inputs: map[tfconfig.ID]*shape{},
 	}
 	decls := slices.Clone(model.All)
@@ -169,7 +173,7 @@ func (m *module) declare(c *tfconfig.Decl) {
 	}
 	if among(c.Block.Type, "import moved removed") { // these may name a type that no resource block has
 		for _, argument := range []string{"from", "to"} {
-			if name := addressedType(c.Arg(argument)); name != "" {
+			if name := tfconfig.AddressedType(c.Block.Body, argument); name != "" {
 				m.lookUp(m.providerOf(c, name), standin.Resource, name)
 			}
 		}
@@ -187,37 +191,6 @@ func (m *module) providerOf(c *tfconfig.Decl, typeName string) string {
 		}
 	}
 	return c.ProviderOf(typeName)
-}
-
-// addressedType returns the resource type in the address that an argument holds, or "".
-func addressedType(a *hclsyntax.Attribute) string {
-	if a == nil {
-		return ""
-	}
-	names := addressNames(a.Expr)
-	if n := len(names); n > 0 && n%2 == 0 && strings.Contains(names[n-2], "_") {
-		return names[n-2]
-	}
-	return ""
-}
-
-// addressNames returns the names in an address, without its keys.
-func addressNames(expr hclsyntax.Expression) (names []string) {
-	var steps hcl.Traversal
-	switch e := expr.(type) {
-	case *hclsyntax.IndexExpr:
-		return addressNames(e.Collection)
-	case *hclsyntax.RelativeTraversalExpr:
-		names, steps = addressNames(e.Source), e.Traversal
-	case *hclsyntax.ScopeTraversalExpr:
-		names, steps = []string{e.Traversal.RootName()}, e.Traversal
-	}
-	for i := range steps {
-		if name := attributeName(steps, i); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 func (s *shape) declare(body *hclsyntax.Body, skip func(string) bool) {
@@ -272,8 +245,8 @@ func (m *module) read(c *tfconfig.Decl) {
 		for _, validation := range b.Body.Blocks {
 			s.fill(nil, validation.Body, everything)
 		}
-	case b.Type == "import" && c.Arg("identity") != nil && addressedType(c.Arg("to")) != "":
-		name := addressedType(c.Arg("to"))
+	case b.Type == "import" && c.Arg("identity") != nil && tfconfig.AddressedType(b.Body, "to") != "":
+		name := tfconfig.AddressedType(b.Body, "to")
 		m.lookUp(m.providerOf(c, name), identity, name).spread(s.eval(c.Arg("identity").Expr))
 	case !c.IsResource() && !among(b.Type, "terraform moved provider"):
 		s.fill(nil, b.Body, everything)

@@ -103,8 +103,9 @@ func (w *writer) typeOf(at site, s *shape) cty.Type {
 }
 
 func (w *writer) inferredSettings(at site, s *shape, ty cty.Type) (own settings) {
-	// Providers name their write-only arguments so, and only those take ephemeral values.
-	if strings.HasSuffix(s.name, "_wo") && !at.inSet && at.kind == standin.Resource {
+	// Providers name their write-only arguments so, and only those take ephemeral values. State never
+	// holds one, and an attribute such as has_value_wo only tells of one.
+	if strings.HasSuffix(s.name, "_wo") && s.sets > 0 && !s.stores(notNull) && !at.inSet && at.kind == standin.Resource {
 		return settings{"write_only = true"}
 	}
 	if !at.computes() {

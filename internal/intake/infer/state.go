@@ -19,8 +19,8 @@ import (
 func (u *Usage) ReadState(data []byte) {
 	var state struct {
 		Resources []struct {
-			Mode, Type, Provider string
-			Instances            []struct {
+			Mode, Type, Name, Provider string
+			Instances                  []struct {
 				Version         uint64 `json:"schema_version"`
 				IdentityVersion uint64 `json:"identity_schema_version"`
 				Attributes      json.RawMessage
@@ -33,6 +33,14 @@ func (u *Usage) ReadState(data []byte) {
 		return
 	}
 	for _, r := range state.Resources {
+		if r.Mode == "data" && r.Type == "terraform_remote_state" {
+			for _, instance := range r.Instances {
+				var attributes struct{ Outputs json.RawMessage }
+				_ = json.Unmarshal(instance.Attributes, &attributes) // Terraform reports it
+				outputs, _ := ctyjson.Unmarshal(attributes.Outputs, cty.DynamicPseudoType)
+				u.remoteStates[r.Name] = append(u.remoteStates[r.Name], outputs)
+			}
+		}
 		source, ok := tfconfig.SourceInState(r.Provider)
 		if !ok {
 			continue
@@ -49,6 +57,15 @@ func (u *Usage) ReadState(data []byte) {
 			}
 		}
 	}
+}
+
+// StoredOutputs returns the outputs that state has for the terraform_remote_state with a name, if all of that name agree.
+func (u *Usage) StoredOutputs(name string) (map[string]cty.Value, bool) {
+	all := u.remoteStates[name]
+	if len(all) == 0 || slices.ContainsFunc(all, func(v cty.Value) bool { return v.IsNull() || !isObject(v) || !v.RawEquals(all[0]) }) {
+		return nil, false
+	}
+	return all[0].AsValueMap(), true
 }
 
 // sourceFor returns the configuration's provider for one in state. 0.12 stored only its name.

@@ -183,9 +183,6 @@ func (s *site) duplicate() string {
 
 var notRunRE = regexp.MustCompile(`status 12[67]|not found|[Nn]o such file`)
 
-// echo is the command of a provisioner that only prints what it would have run.
-const echo = `"echo \"$COMMAND\""`
-
 // program has the provisioners of a resource print their commands, if one cannot be run here.
 func (s *site) program() string {
 	if !notRunRE.MatchString(s.Summary + s.Detail) {
@@ -199,28 +196,11 @@ func (s *site) program() string {
 		}
 		var edits []tfconfig.Edit
 		for _, resource := range doc.Body.Blocks {
-			for _, b := range resource.Body.Blocks {
-				command := b.Body.Attributes["command"]
-				isMeant := slices.Equal(b.Labels, []string{"local-exec"}) && (s.path == "" || s.holds(resource.Range()))
-				if isMeant && command != nil && doc.Text(command.Expr.Range()) != echo {
-					edits, did = append(edits, printing(doc, b)...), append(did, address(resource))
-				}
+			if more := tfconfig.PrintOnly(f.Data, resource.AsHCLBlock()); len(more) > 0 && (s.path == "" || s.holds(resource.Range())) {
+				edits, did = append(edits, more...), append(did, address(resource))
 			}
 		}
 		f.Data = tfconfig.Splice(f.Data, edits)
 	}
 	return saying("the provisioners of %s only print their commands, whose programs are missing", did)
-}
-
-// printing returns the edits that make a local-exec print its command. The command's expression
-// stays, since what it refers to may matter.
-func printing(doc *tfconfig.Doc, b *hclsyntax.Block) (edits []tfconfig.Edit) {
-	for _, name := range []string{"interpreter", "working_dir", "environment"} {
-		if a := b.Body.Attributes[name]; a != nil {
-			edits = append(edits, doc.Delete(a.Range()))
-		}
-	}
-	command := b.Body.Attributes["command"]
-	return append(edits, tfconfig.EditAt(command.Range(),
-		fmt.Sprintf("command = %s\n    environment = {\n      COMMAND = %s\n    }", echo, doc.Text(command.Expr.Range()))))
 }
