@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tfrepro/tfrepro/internal/diff"
 	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -28,23 +30,27 @@ type diffOptions struct {
 	from, output, markdown, html string
 	ignore                       patterns
 	fresh, json, verbose         bool
+	// taken counts the scenarios of each name that have been written.
+	taken map[string]int
 }
 
 func diffCommand() *cobra.Command {
-	var o diffOptions
+	o := diffOptions{taken: map[string]int{}}
 	cmd := &cobra.Command{
 		Use:   "diff SCENARIO|DIR",
 		Short: "Show how releases differ on some steps, with no assertion",
 		Long: `Diff runs the steps of a scenario, or of a project folder, on each release. It ignores
 assertions and goes on past a failed step. It groups the releases that behave alike,
-and says what changes between neighbours. A folder is imported as import would, so no
-cloud is touched. The releases default as for run.
+and says what changes between neighbours. Each root module of a folder is copied as
+import would, so no cloud is touched and no provisioner runs. The releases default as
+for run.
 
 Each difference is confirmed by running again. Ids, times, paths and whatever else
 varies by itself are left out, and differences of wording split no group.
 
 The exit status is 0 if all releases agree, and 1 if not. It is also 1 for a folder
-that fails on every release.`,
+that fails on every release, or that has an input which was not checked: a variable
+with no value, or a var file, a TF_VAR_, a terragrunt.hcl or a state that was not used.`,
 		Example: `  tfrepro diff ./infra --step plan --versions 1.5.7,1.15.5
   tfrepro diff ./infra --from 1.5.7 --versions latest,tofu@latest
   tfrepro diff bug.txtar --versions minors -o differences --html diff.html
@@ -57,10 +63,8 @@ that fails on every release.`,
 	flags := cmd.Flags()
 	flags.Lookup("repeat").Usage = "run `N` times on each release, for a difference that shows only sometimes (default: the repeat header, or 1)"
 	flags.StringArrayVar(&o.project.Steps, "step", nil, "for a folder, a terraform `COMMAND`, an export or a cd; repeat it for each step")
-	flags.BoolVar(&o.project.Project.State, "include-state", false, "for a folder, take its local state files")
-	o.project.registerSchema(cmd, "none")
-	flags.BoolVar(&o.project.FetchModules, "fetch-modules", false, "for a folder, copy the modules of the public registry, as import does")
-	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan on each of the others")
+	o.project.registerFolder(cmd, "none")
+	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan and apply on each of the others")
 	flags.Var(&o.ignore, "ignore", "drop the differences whose subject, value or line matches `REGEXP`; may be repeated")
 	flags.StringVarP(&o.output, "output", "o", "", "write a scenario for each difference into `DIR`")
 	flags.BoolVar(&o.fresh, "fresh", false, "use no cached run")
@@ -80,34 +84,46 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	p, err := o.load(cmd, s, args[0])
+	subjects, isProject, err := o.load(cmd, s, args[0])
 	if err != nil {
 		return err
 	}
-	if err := s.admit(p); err != nil {
+	var programs []*script.Program
+	for _, one := range subjects {
+		programs = append(programs, one.program)
+	}
+	if err := s.admit(programs...); err != nil {
 		return err
 	}
-	targets, from, err := o.targets(cmd, s, p)
+	targets, from, err := o.targets(cmd, s, programs)
 	if err != nil {
 		return err
 	}
-	if !from.IsZero() {
-		if p, err = diff.Upgrade(p, from.Release); err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
+	var parts []*result.Comparison
+	var unwritten error
+	for _, one := range subjects {
+		if !from.IsZero() {
+			if one.program, err = diff.Upgrade(one.program, from.Release); err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
 		}
-	}
-	study := diff.New(s.Runner, p, diff.Options{Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Ignore: o.ignore})
-	c, err := study.Compare(cmd.Context(), targets, from)
-	if err != nil {
-		return err
-	}
-	if o.output != "" {
-		err = o.follow(cmd, s, study, c, targets)
+		study := diff.New(s.Runner, one.program, diff.Options{Jobs: o.jobs, Repeat: o.repeat, Fresh: o.fresh, Ignore: o.ignore})
+		c, err := study.Compare(cmd.Context(), targets, from)
+		if err != nil {
+			return err
+		}
+		c.Root = one.root
+		c.AddUnchecked(one.unchecked...)
+		if o.output != "" && unwritten == nil {
+			unwritten = o.follow(cmd, s, study, c, targets)
+		}
+		parts = append(parts, c)
 	}
 	s.Progress.Stop()
-	if err = errors.Join(err, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c)); err != nil {
+	c := diff.Sum(projectName(args[0]), parts)
+	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c)); err != nil {
 		return &result.Refusal{Err: err}
-	} else if !c.Agrees() || (c.FailsAt > 0 && o.project.NoCheck) { // a project that runs nowhere has not been compared
+	} else if !c.Agrees() || len(c.Unchecked) > 0 || (c.FailsAt > 0 && isProject) { // a project that runs nowhere has not been compared
 		return errSaid
 	}
 	return nil
@@ -122,59 +138,88 @@ func (o *diffOptions) check(input string) error {
 			return fmt.Errorf("-o and %s both name %s", page.flag, page.path)
 		}
 	}
-	return checkPages(o.pages(), input, o.project.schemaFile())
+	return checkPages(o.pages(), input, o.project.schemaFile(), o.project.Project.StateFile)
 }
 
 func (o *diffOptions) pages() []namedOutput {
 	return []namedOutput{{"--html", o.html}, {"--markdown", o.markdown}}
 }
 
+// A subject is what one comparison runs: a scenario, or the copy of a root module.
+type subject struct {
+	program *script.Program
+	// root is the module's folder, if the project has several.
+	root      string
+	unchecked []result.Unchecked
+}
+
 // load reads a scenario, or imports a project.
-func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (p *script.Program, err error) {
+func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (subjects []subject, isProject bool, err error) {
 	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir() || strings.EqualFold(filepath.Ext(path), ".zip"):
-		p, err = o.importProject(cmd, s, path)
-	case len(o.project.Steps) > 0 || o.project.Project.State || o.project.schema != "none" || o.project.FetchModules:
-		return nil, errors.New("--step, --include-state, --schema and --fetch-modules are for a project folder; a scenario has its own steps and files")
-	default:
-		p, err = script.Load(path)
+	if err != nil {
+		return nil, false, err
+	} else if info.IsDir() || strings.EqualFold(filepath.Ext(path), ".zip") {
+		subjects, err = o.importProject(cmd, s, path)
+		return subjects, true, err
 	}
+	forFolder := len(o.project.Steps) > 0
+	o.project.folderFlags.VisitAll(func(f *pflag.Flag) { forFolder = forFolder || f.Value.String() != f.DefValue })
+	if forFolder {
+		return nil, false, errors.New("--step, --schema, --include and their like are for a project folder; a scenario has its own steps and files")
+	}
+	p, err := script.Load(path)
 	if err == nil && !slices.ContainsFunc(p.Steps, func(s script.Step) bool { return s.Program != nil }) {
 		err = fmt.Errorf("%s runs no program, so there is nothing to compare", path)
 	}
-	return p, err
+	return []subject{{program: p}}, false, err
 }
 
-func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (*script.Program, error) {
+func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (subjects []subject, err error) {
 	if err := o.project.fill(); err != nil {
 		return nil, err
 	}
-	o.project.NoCheck, o.project.ForUpgrade, o.project.Store = true, o.from != "", s.Store
+	if o.project.Purpose, o.project.Store = draft.Comparison, s.Store; o.from != "" {
+		o.project.Purpose = draft.Upgrade
+	}
 	if _, err := s.Store.Registry(); err != nil && o.project.FetchModules {
 		return nil, fmt.Errorf("--fetch-modules: %w", err)
 	}
-	imported, err := intake.Import(cmd.Context(), path, nil, o.project.Options)
+	roots, err := intake.ImportRoots(cmd.Context(), path, o.project.Options)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkPages(o.pages(), imported.Read...); err != nil {
-		return nil, err
+	for _, imported := range roots {
+		if err := checkPages(o.pages(), imported.Read...); err != nil {
+			return nil, err
+		}
+		named, lead := *imported.Scenario, ""
+		if named.Name = projectName(path); imported.Root != "" {
+			named.Name, lead = filepath.ToSlash(filepath.Join(named.Name, imported.Root)), imported.Root+": "
+		}
+		named.Path = named.Name + ".txtar"
+		for _, note := range imported.Notes {
+			s.Progress.Note("%s", text.Plain(lead)+note)
+		}
+		p, err := script.Check(&named)
+		if err != nil {
+			return nil, err
+		}
+		// The flags that mend an input are for one root module.
+		for i := 0; imported.Root != "" && i < len(imported.Unchecked); i++ {
+			imported.Unchecked[i].Mend += ", on " + imported.Root + " alone"
+		}
+		subjects = append(subjects, subject{p, imported.Root, imported.Unchecked})
 	}
-	for _, note := range imported.Notes {
-		s.Progress.Note("%s", note)
-	}
+	return subjects, nil
+}
+
+func projectName(path string) string {
 	abs, _ := filepath.Abs(path)
-	named := *imported.Scenario
-	named.Name = strings.TrimSuffix(filepath.Base(abs), ".zip")
-	named.Path = named.Name + ".txtar"
-	return script.Check(&named)
+	return strings.TrimSuffix(filepath.Base(abs), ".zip")
 }
 
 // targets returns what to run on, and which of those --from names.
-func (o *diffOptions) targets(cmd *cobra.Command, s *session, p *script.Program) (targets []runner.Target, from release.Build, err error) {
+func (o *diffOptions) targets(cmd *cobra.Command, s *session, programs []*script.Program) (targets []runner.Target, from release.Build, err error) {
 	set, pinned, err := runner.Matrix(o.versions)
 	if err != nil {
 		return nil, from, err
@@ -195,7 +240,7 @@ func (o *diffOptions) targets(cmd *cobra.Command, s *session, p *script.Program)
 		})
 		targets = append(targets, *start)
 	}
-	if targets, err = o.vary(cmd, s, targets, p); err != nil {
+	if targets, err = o.vary(cmd, s, targets, programs...); err != nil {
 		return nil, from, err
 	}
 	if len(targets) < 2 {
@@ -213,11 +258,11 @@ func (o *diffOptions) targets(cmd *cobra.Command, s *session, p *script.Program)
 
 // follow writes a scenario for each difference, and adds them to the comparison.
 func (o *diffOptions) follow(cmd *cobra.Command, s *session, study *diff.Study, c *result.Comparison, targets []runner.Target) error {
-	leads, taken := diff.Leads(c, targets), map[string]int{}
+	leads := diff.Leads(c, targets)
 	for i, l := range leads {
-		name := l.Slug()
-		if taken[name]++; taken[name] > 1 {
-			name += fmt.Sprint("-", taken[name])
+		name := l.Slug(c.Root)
+		if o.taken[name]++; o.taken[name] > 1 {
+			name += fmt.Sprint("-", o.taken[name])
 		}
 		path := filepath.Join(o.output, name+".txtar")
 		s.Progress.Printf("[%d/%d] checking %s", i+1, len(leads), text.Plain(path))

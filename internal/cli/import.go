@@ -18,7 +18,8 @@ import (
 
 type importOptions struct {
 	inputFlags
-	output string
+	output    string
+	noSandbox bool
 }
 
 func importCommand() *cobra.Command {
@@ -33,7 +34,8 @@ its input. With --schema auto it fetches those providers, and asks each only for
 schema, which is cached.
 
 What it had to guess or could not find is a comment in the draft and a line on
-stderr. Read the draft before you run it: a stranger's configuration is code.
+stderr. The draft runs only in the sandbox. In the copy of a project, provisioners
+print their commands, and what it would write outside itself stays in the copy.
 
 GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another.`,
 		Example: `  tfrepro import https://github.com/hashicorp/terraform/issues/36106 -o bug.txtar
@@ -51,12 +53,8 @@ GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another
 	flags.StringArrayVar(&o.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>; may be repeated")
 	flags.StringVar(&o.reported, "reported", "", "the `RELEASE` that the bug was seen on")
 	flags.StringVar(&o.Title, "title", "", "the scenario's `TITLE`")
-	o.registerSchema(cmd, "none")
-	flags.BoolVar(&o.FetchModules, "fetch-modules", false, "copy the modules of the public registry into the scenario, so that it needs no network")
-	flags.BoolVar(&o.Project.State, "include-state", false, "take a project's local state files")
-	flags.BoolVar(&o.Project.Keys, "include-keys", false, "take the key files that a project's configuration reads")
-	flags.StringArrayVar(&o.Project.Include, "include", nil,
-		"also take a project's files that match `GLOB`, whatever they are; may be repeated")
+	o.registerFolder(cmd, "none")
+	flags.BoolVar(&o.noSandbox, "no-sandbox", false, "let --schema auto start providers as you, with your files and your network")
 	return cmd
 }
 
@@ -95,6 +93,7 @@ func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, 
 	if err != nil && (o.RealSchemas || o.FetchModules) {
 		return intake.Result{}, err
 	} else if err == nil { // a plain import can do without a cache
+		config.Unconfined = o.noSandbox
 		config.Progress = progress.New(cmd.ErrOrStderr())
 		defer config.Progress.Stop()
 		var session proc.Session
@@ -114,7 +113,7 @@ func (o *importOptions) complete(source string) error {
 		return errors.New("import needs -o FILE, the scenario to write; -o - prints it")
 	}
 	if o.output != "-" {
-		if err := checkOutput(o.output, source, o.schemaFile()); err != nil {
+		if err := checkOutput(o.output, source, o.schemaFile(), o.Project.StateFile); err != nil {
 			return err
 		}
 		if in, err := os.Stdin.Stat(); source == "-" && err == nil && in.Mode().IsRegular() {

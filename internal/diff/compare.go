@@ -18,14 +18,14 @@ import (
 func (s *Study) Compare(ctx context.Context, targets []runner.Target, from release.Build) (*result.Comparison, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.settle(ctx, targets, neighbours); err != nil {
+	if err := s.settle(ctx, targets, s.pairs); err != nil {
 		return nil, err
 	}
 	c := &result.Comparison{Scenario: s.program.Name, From: from}
 	observed := s.observed(targets)
 	var doubtful []observe.Difference
 	var alike []pair
-	for _, p := range neighbours(observed) {
+	for _, p := range s.pairs(observed) {
 		confirmed, luck := s.judge(p)
 		if doubtful = append(doubtful, luck...); len(confirmed) > 0 {
 			c.Changes = append(c.Changes, s.change(p, confirmed))
@@ -58,7 +58,40 @@ func (s *Study) Compare(ctx context.Context, targets []runner.Target, from relea
 	}
 	c.FailsAt, c.Notes = s.failsEverywhere(observed)
 	c.Notes = slices.Concat(c.Notes, s.unread(observed), luckNotes(doubtful))
+	for _, r := range c.LeftOut {
+		isUpgrade := !from.IsZero() && (r.Build.IsTofu() != from.IsTofu() || release.Compare(r.Build.Release, from.Release) > 0)
+		if isUpgrade && r.Verdict == result.Skip {
+			c.AddUnchecked(result.Unchecked{Input: "the upgrade to " + r.Build.String(), Why: "is skipped", Mend: "give --versions without it"})
+		}
+	}
 	return c, nil
+}
+
+// pairs returns the neighbours, and pairs that reach across releases on which a step fails. A failed step shows
+// nothing else, so what changed meanwhile would be seen from neither side of it.
+func (s *Study) pairs(targets []runner.Target) []pair {
+	all := neighbours(targets)
+	works := func(t runner.Target, line int) bool {
+		step, ran := s.runs[t.Build][0].StepAt(line)
+		return ran && !step.Failed()
+	}
+	for _, p := range slices.Clone(all) {
+		axes := axesBetween(p[0].Build, p[1].Build)
+		for _, step := range s.runs[p[1].Build][0].Steps {
+			if step.Failed() || works(p[0], step.Line) {
+				continue
+			}
+			for _, before := range slices.Backward(targets[:slices.IndexFunc(targets, p[0].Is)]) {
+				if works(before, step.Line) && slices.Equal(axesBetween(before.Build, p[1].Build), axes) {
+					if !slices.ContainsFunc(all, func(other pair) bool { return other[0].Is(before) && other[1].Is(p[1]) }) {
+						all = append(all, pair{before, p[1]})
+					}
+					break
+				}
+			}
+		}
+	}
+	return all
 }
 
 // neighbours pairs each target with the nearest before it that differs in the core alone, and with the
@@ -207,7 +240,7 @@ func (s *Study) failsEverywhere(observed []runner.Target) (at int, notes []strin
 		}
 		step, _ := s.runs[observed[len(observed)-1].Build][0].StepAt(line.Number)
 		why, _, _ := strings.Cut(strings.TrimSpace(step.Stderr), "\n")
-		if errs := step.Errors(); len(errs) > 0 {
+		if errs := slices.DeleteFunc(step.Errors(), observe.Diagnostic.OnlyAnnounces); len(errs) > 0 {
 			why = errs[0].Summary + errs[0].Place()
 		} else if step.Crashed || step.Hung {
 			why = "it crashes or hangs"

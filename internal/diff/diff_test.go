@@ -191,3 +191,64 @@ locals {}
 		}
 	}
 }
+
+func TestForgettingIsAlikeInBothProducts(t *testing.T) {
+	t.Parallel()
+	if got := sentences(t, "1.15.5,tofu@1.11.5", `terraform apply -auto-approve
+cp next.txt main.tf
+terraform apply -auto-approve
+
+-- main.tf --
+resource "terraform_data" "a" {}
+-- next.txt --
+removed {
+  from = terraform_data.a
+  lifecycle {
+    destroy = false
+  }
+}
+`); len(got) > 0 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestThePreambleOfInitIsNoError(t *testing.T) {
+	t.Parallel()
+	if got := sentences(t, "1.3.9,1.9.8", `terraform init
+-- main.tf --
+output "a" { value = 1 2 }
+`); len(got) > 0 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestUpgradeTakesEachWorkspaceToTheNewRelease(t *testing.T) {
+	p, err := Upgrade(testenv.Scenario(t, `# note: aws is a stand-in
+terraform init
+terraform plan -var a=1
+terraform workspace new b
+terraform plan -var a=2 -out=p
+terraform apply p
+terraform output
+stdout b
+`), release.MustParse("1.5.7"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `# sandbox: required
+on 1.5.7 terraform init
+on 1.5.7 terraform apply -auto-approve -var a=1
+terraform init
+terraform plan -out=upgrade.plan -var a=1
+terraform apply -auto-approve -var a=1
+on 1.5.7 terraform workspace new b
+on 1.5.7 terraform apply -auto-approve -var a=2
+terraform init
+terraform plan -var a=2 -out=p
+terraform apply p
+terraform output
+`
+	if p.Script != want {
+		t.Errorf("got:\n%s", p.Script)
+	}
+}

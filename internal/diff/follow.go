@@ -21,7 +21,7 @@ type Lead struct {
 	Good, Bad runner.Target
 }
 
-// Leads returns one lead for each difference in a comparison. A crash, a hang, a diagnostic or a printed
+// Leads returns one lead for each difference in a comparison, however many instances show it. A crash, a hang, a diagnostic or a printed
 // secret is the bug on whichever side has it. Otherwise the earlier behaviour is taken to be right.
 func Leads(c *result.Comparison, targets []runner.Target) (leads []Lead) {
 	target := func(b release.Build) runner.Target {
@@ -29,7 +29,13 @@ func Leads(c *result.Comparison, targets []runner.Target) (leads []Lead) {
 	}
 	index, goodFails := map[string]int{}, map[string]bool{}
 	for _, change := range c.Changes {
+		followed := map[observe.Key]bool{}
 		for _, d := range change.Differences {
+			if key := acrossInstances(d); followed[key] {
+				continue
+			} else if d.Follows == 0 {
+				followed[key] = true
+			}
 			l, goodSteps := Lead{d, target(change.Before), target(change.After)}, change.Steps[0]
 			isEvident := slices.Contains([]observe.Aspect{observe.Crashes, observe.Hangs, observe.Leaks}, d.Aspect)
 			if (isEvident || d.Diagnostic != nil) && d.After == nil {
@@ -54,6 +60,21 @@ func Leads(c *result.Comparison, targets []runner.Target) (leads []Lead) {
 	return leads
 }
 
+var (
+	instanceKeyRE = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+	indexRE       = regexp.MustCompile(`\[\d+\]`)
+)
+
+// acrossInstances returns what a difference is about, whichever instance of a block or element of a list shows it.
+func acrossInstances(d observe.Difference) observe.Key {
+	key := d.Key()
+	key.Subject = instanceKeyRE.ReplaceAllString(strings.TrimSuffix(key.Subject, d.Path), "") + indexRE.ReplaceAllString(d.Path, "[]")
+	if d.Aspect == observe.Plans {
+		key.Subject += fmt.Sprint(" ", d.Before, " ", d.After)
+	}
+	return key
+}
+
 // Turned returns the lead with the other side as the bug.
 func (l Lead) Turned() Lead {
 	l.Before, l.After, l.Good, l.Bad = l.After, l.Before, l.Bad, l.Good
@@ -62,9 +83,10 @@ func (l Lead) Turned() Lead {
 
 var slugRE = regexp.MustCompile(`[^a-z0-9_]+`)
 
-// Slug returns a name for the lead that is safe as a file's.
-func (l Lead) Slug() string {
-	return strings.Trim(fmt.Sprintf("%.60s", slugRE.ReplaceAllString(strings.ToLower(string(l.Aspect)+" "+l.Subject), "-")), "-")
+// Slug returns a name for the lead that is safe as a file's. It starts with the root module's folder, which may be "".
+func (l Lead) Slug(root string) string {
+	name := strings.ToLower(fmt.Sprintf("%.60s %s %s", root, l.Aspect, l.Subject))
+	return strings.TrimRight(fmt.Sprintf("%.*s", 60+min(60, len(root)), strings.TrimLeft(slugRE.ReplaceAllString(name, "-"), "-")), "-")
 }
 
 // Assert returns a scenario that is bug on a lead's bad release and ok on its good one, or nil if no

@@ -3,7 +3,8 @@
 // Package observe says how two runs differ. A Study decides which runs to make: it runs each release
 // once, and then again those that seem to differ, to learn what varies by itself and to confirm the
 // rest (this file). Compare groups the releases (compare.go), Upgrade rewrites a scenario so that it
-// asks what an upgrade will do (upgrade.go), and Follow turns a difference into a scenario (follow.go).
+// asks what an upgrade will do (upgrade.go), Follow turns a difference into a scenario (follow.go), and
+// Sum joins the comparisons of a project's root modules (sum.go).
 package diff
 
 import (

@@ -1,7 +1,10 @@
 package diff
 
 import (
+	"cmp"
 	"errors"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,17 +13,12 @@ import (
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
-// Upgrade returns a scenario that asks what upgrading from a release will do. Its steps run on that
-// release, up to the last plan or apply, and end with an apply. Then the release under test plans.
+// Upgrade returns a scenario that asks what upgrading from a release will do. In each root module and workspace,
+// the steps run on that release up to the last plan or apply, and end with an apply. Then the release under test
+// plans, applies, and runs the steps that are left.
 func Upgrade(p *script.Program, from release.Release) (*script.Program, error) {
-	last := -1
-	for i, s := range p.Steps {
-		// A saved plan is applied without the variables that the next plan needs.
-		if tf := s.Terraform; tf != nil && !tf.Has("destroy") && (tf.Subcommand == "plan" || (tf.Subcommand == "apply" && len(tf.Values("")) == 1)) {
-			last = i
-		}
-	}
-	if last < 0 {
+	finals := finalSteps(p.Steps)
+	if len(finals) == 0 {
 		return nil, errors.New("it has no terraform plan or apply, so there is nothing to upgrade")
 	}
 	on := func(l scenario.Line) scenario.Line {
@@ -28,27 +26,75 @@ func Upgrade(p *script.Program, from release.Release) (*script.Program, error) {
 		return l
 	}
 	var lines []scenario.Line
-	for _, s := range p.Steps[:last] {
-		l := unmarked(s.Line)
-		if s.Program != nil && s.On.IsZero() {
-			l = on(l)
-		}
-		if s.Role() < script.ChecksOutput {
+	inits := map[string]scenario.Line{}
+	for i, s := range p.Steps {
+		comesBefore := slices.ContainsFunc(finals, func(final int) bool {
+			return i < final && (s.Terraform == nil || rootOf(s) == rootOf(p.Steps[final]))
+		})
+		switch l := unmarked(s.Line); {
+		case slices.Contains(finals, i):
+			init, ran := inits[rootOf(s)]
+			if !ran {
+				init = rewritten(s, "init", func(option string) bool { return option == "chdir" })
+				lines = append(lines, on(init))
+			}
+			lines = append(lines, on(rewritten(s, "apply", isInput, "-auto-approve")), init)
+			lines = append(lines, planAndApply(s, p.Steps[i+1:])...)
+		case s.Role() >= script.ChecksOutput:
+		case s.Program != nil && s.On.IsZero() && comesBefore:
+			lines = append(lines, on(l))
+		default:
 			lines = append(lines, l)
 		}
+		if s.Terraform != nil && s.Terraform.Subcommand == "init" {
+			inits[rootOf(s)] = rewritten(s, "init", func(string) bool { return true })
+		}
 	}
-	final := p.Steps[last]
-	inputs := []string{"chdir", "var", "var-file", "state", "parallelism"}
-	init := rewritten(final, "init", func(option string) bool { return option == "chdir" })
-	if i := slices.IndexFunc(p.Steps, func(s script.Step) bool { return s.Terraform != nil && s.Terraform.Subcommand == "init" }); i >= 0 &&
-		p.Steps[i].Dir == final.Dir && p.Steps[i].Terraform.Chdir == final.Terraform.Chdir {
-		init = rewritten(p.Steps[i], "init", func(string) bool { return true })
-	} else {
-		lines = append(lines, on(init))
-	}
-	isInput := func(option string) bool { return slices.Contains(inputs, option) }
-	lines = append(lines, on(rewritten(final, "apply", isInput, "-auto-approve")), init, rewritten(final, "plan", isInput, "-out=upgrade.plan"))
 	return Rewrite(p, p.Path, CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+}
+
+// rootOf returns the folder of the root module that a terraform step runs in.
+func rootOf(s script.Step) string { return path.Join(s.Dir, s.Terraform.Chdir) }
+
+// isInput reports whether an option says what a plan is made from.
+func isInput(option string) bool {
+	return slices.Contains([]string{"chdir", "var", "var-file", "state", "parallelism"}, option)
+}
+
+// finalSteps returns the index of the last step that makes a plan in each root module, before each change of workspace.
+func finalSteps(steps []script.Step) (finals []int) {
+	last := map[string]int{}
+	for i, s := range steps {
+		tf := cmp.Or(s.Terraform, &script.Invocation{})
+		switch {
+		case tf.Subcommand == "workspace" && len(tf.Values("")) > 2, slices.ContainsFunc(s.Settings(), func(a script.Arg) bool { return a.Name == "TF_WORKSPACE" }):
+			finals = slices.AppendSeq(finals, maps.Values(last))
+			clear(last)
+		case tf.Has("destroy"):
+		// A saved plan is applied without the variables that the next plan needs.
+		case tf.Subcommand == "plan", tf.Subcommand == "apply" && len(tf.Values("")) == 1:
+			last[rootOf(s)] = i
+		}
+	}
+	return slices.AppendSeq(finals, maps.Values(last))
+}
+
+// planAndApply returns the lines with which the release under test takes up a final step. It applies in the way that
+// the user does, since a saved plan can fail where a direct apply does not.
+func planAndApply(final script.Step, later []script.Step) []scenario.Line {
+	saved := final.Terraform.SavedPlan()
+	if saved == "" {
+		return []scenario.Line{rewritten(final, "plan", isInput, "-out=upgrade.plan"), rewritten(final, "apply", isInput, "-auto-approve")}
+	}
+	lines := []scenario.Line{rewritten(final, "plan", func(option string) bool { return isInput(option) || option == "out" })}
+	if !slices.ContainsFunc(later, func(s script.Step) bool {
+		return s.Terraform != nil && s.Terraform.Subcommand == "apply" && rootOf(s) == rootOf(final) && slices.Contains(s.Terraform.Values(""), saved)
+	}) {
+		apply := rewritten(final, "apply", func(option string) bool { return option == "chdir" || option == "state" })
+		apply.Args = append(apply.Args, scenario.Quote(saved))
+		lines = append(lines, apply)
+	}
+	return lines
 }
 
 // rewritten returns a terraform step with another subcommand, some of its options, and more.
@@ -74,6 +120,11 @@ func unmarked(l scenario.Line) scenario.Line {
 // CarriedHeaders returns the headers that say how to run a scenario, and those with some more keys.
 // A varied provider of the build replaces any pin of it.
 func CarriedHeaders(p *script.Program, b release.Build, more ...string) (headers []string) {
+	if p.Sandbox { // it may be known by other signs than its header
+		headers = append(headers, strings.TrimPrefix(scenario.SandboxLine, "# "))
+	} else {
+		more = append(slices.Clip(more), scenario.SandboxKey)
+	}
 	for line := range strings.Lines(p.Script) {
 		if key, value, _ := scenario.HeaderLine(line); slices.Contains(append(more, "timeout", "faithful"), key) {
 			headers = append(headers, key+": "+value)
@@ -99,7 +150,7 @@ func CarriedHeaders(p *script.Program, b release.Build, more ...string) (headers
 }
 
 // Rewrite returns a scenario with the files of p, under some comments and a new script.
-func Rewrite(p *script.Program, path string, comments []string, lines []scenario.Line) (*script.Program, error) {
+func Rewrite(p *script.Program, name string, comments []string, lines []scenario.Line) (*script.Program, error) {
 	var b strings.Builder
 	for _, comment := range comments {
 		b.WriteString("# " + comment + "\n")
@@ -107,7 +158,7 @@ func Rewrite(p *script.Program, path string, comments []string, lines []scenario
 	for _, l := range lines {
 		b.WriteString(l.String() + "\n")
 	}
-	s, err := scenario.Build(path, b.String(), p.Files)
+	s, err := scenario.Build(name, b.String(), p.Files)
 	if err != nil {
 		return nil, err
 	}

@@ -36,8 +36,17 @@ const (
 	TypesMark = markPrefix + "types and values"
 )
 
-// FilesMark is a line of the script. It says that the configuration may read a file which import did not take.
-const FilesMark = markPrefix + "which files the configuration reads"
+// These marks are lines of the script.
+const (
+	// FilesMark says that the configuration may read a file which import did not take.
+	FilesMark = markPrefix + "which files the configuration reads"
+	// ProgramsMark says that the configuration runs programs, which may need more than a run has.
+	ProgramsMark = markPrefix + "that the configuration's programs work in a copy"
+	// StepMark says that the step under it may need something which import did not take, such as state or a saved plan.
+	StepMark = markPrefix + "that the next step has all it needs"
+	// ValueMark, with an address after it, says that the user may give a variable another value.
+	ValueMark = markPrefix + "the value of "
+)
 
 // The files whose values import makes up.
 const (
@@ -55,6 +64,8 @@ const (
 	NoCloud
 	// Files is the choice of the files that the scenario holds.
 	Files
+	// Surroundings is what a step or a program finds in the project, and not in its copy.
+	Surroundings
 )
 
 // A Guess is a line that import wrote without knowing.
@@ -87,10 +98,12 @@ var (
 	// answerRE matches the errors about what a provider answered, or about state that does not fit it.
 	answerRE = regexp.MustCompile(`^(?:Provider (?:produced|returned)|Failed to (?:decode|load plugin schemas|serialize)|` +
 		`Resource instance managed by newer|(?i:.*decod.* (?:state|identity)))`)
+	// aboutProviderRE matches the text of any other error that may be so.
+	aboutProviderRE = regexp.MustCompile(`(?i)bug in the provider|\b(?:schema|state upgrade|(?:prior|previous|saved|stored) state)\b`)
 	// programRE matches the errors of a program that the configuration runs.
 	programRE = regexp.MustCompile(`provisioner error$|^External Program|^Error running command|^failed to execute`)
 	// noFileRE matches an error about a file that is not there.
-	noFileRE = regexp.MustCompile(`(?i)no file exists at|no such file|could not archive missing|cannot find the (?:file|path)`)
+	noFileRE = regexp.MustCompile(`(?i)no file exists at|no such file|could not archive missing|cannot find the (?:file|path)|unable to find remote state`)
 	// sensitiveRE matches the errors about a value that is sensitive, whatever it is.
 	sensitiveRE = regexp.MustCompile(`^Output refers to sensitive`)
 	// unknownRE matches the detail of an error about a value that is not known yet.
@@ -110,24 +123,40 @@ func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
 		if d.Warning || staticRE.MatchString(d.Summary) {
 			continue
 		}
-		if line := filesMarkLine(s); line > 0 && noFileRE.MatchString(d.Summary+" "+d.Detail) {
+		if line := markLine(s, FilesMark); line > 0 && noFileRE.MatchString(d.Summary+" "+d.Detail) {
 			return Guess{Kind: Files, Subject: "the files to take", ScenarioLine: line}, true
 		}
 		if g, ok := t.behind(d); ok {
 			return g, true
 		}
+		if line := markLine(s, ProgramsMark); line > 0 && programRE.MatchString(d.Summary) {
+			return Guess{Kind: Surroundings, Subject: "a program that the configuration runs", ScenarioLine: line}, true
+		}
 	}
 	return Guess{}, false
 }
 
-// In reports whether a scenario has any guess.
-func In(s *scenario.Scenario) bool {
-	return slices.ContainsFunc(s.Files, holdsGuesses) || filesMarkLine(s) > 0
+// BehindStep is Behind for the program on a line of the script. If that has StepMark, an error that is
+// about no place in the configuration is about what the step was to find.
+func BehindStep(s *scenario.Scenario, line int, o observe.Observation) (Guess, bool) {
+	if g, ok := Behind(s, o); ok || o.Exit == 0 || o.Crashed || line < 2 {
+		return g, ok
+	}
+	isAboutConfiguration := slices.ContainsFunc(o.Errors(), func(d observe.Diagnostic) bool {
+		return staticRE.MatchString(d.Summary) || (d.File != "" && !strings.HasPrefix(d.Summary, "No value for required variable"))
+	})
+	isMarked := strings.TrimSpace(strings.Split(s.Script, "\n")[line-2]) == StepMark
+	return Guess{Kind: Surroundings, Subject: "the step", ScenarioLine: line}, isMarked && !isAboutConfiguration
 }
 
-// filesMarkLine returns the number of the line that is FilesMark, or 0.
-func filesMarkLine(s *scenario.Scenario) int {
-	return 1 + slices.IndexFunc(strings.Split(s.Script, "\n"), func(line string) bool { return strings.TrimSpace(line) == FilesMark })
+// In reports whether a scenario has any guess.
+func In(s *scenario.Scenario) bool {
+	return slices.ContainsFunc(s.Files, holdsGuesses) || strings.Contains("\n"+s.Script, "\n"+markPrefix)
+}
+
+// markLine returns the number of the script's line that is a mark, or 0.
+func markLine(s *scenario.Scenario, mark string) int {
+	return 1 + slices.IndexFunc(strings.Split(s.Script, "\n"), func(line string) bool { return strings.TrimSpace(line) == mark })
 }
 
 func holdsGuesses(f scenario.File) bool {

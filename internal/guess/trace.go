@@ -66,6 +66,11 @@ func (t *tracer) behind(d observe.Diagnostic) (Guess, bool) {
 	if answerRE.MatchString(d.Summary) {
 		return t.named(d)
 	}
+	if aboutProviderRE.MatchString(d.Summary + " " + d.Detail) {
+		if g, ok := t.named(d); ok {
+			return g, true
+		}
+	}
 	if g, ok := t.firstStandin(); ok && programRE.MatchString(d.Summary) {
 		return g, true
 	}
@@ -279,5 +284,6 @@ func (t *tracer) variable(c *tfconfig.Decl) (Guess, bool) {
 	if doc := t.model.Doc(path.Join(c.Dir, VariablesFile)); doc != nil && doc.Body.Attributes[c.Name()] != nil && t.about == itsContent {
 		return t.at(c.Addr, doc.Name, doc.Body.Attributes[c.Name()].NameRange.Start.Line), true
 	}
-	return Guess{}, false
+	line := markLine(t.scenario, ValueMark+c.Addr)
+	return Guess{Subject: c.Addr, ScenarioLine: line}, line > 0 && t.about == itsContent && len(t.model.Callers(c.Dir)) == 0
 }

@@ -58,6 +58,10 @@ func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string
 	if err != nil {
 		return err
 	}
+	zipped, err := project.Zip(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return err
+	}
 	given := len(d.Steps) > 0
 	if err := issue.ReadWithoutConfig(d, body); err != nil {
 		return err
@@ -66,12 +70,12 @@ func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string
 	values := d.Files
 	d.Files, d.Dir = nil, ""
 	whole := d.Clone()
-	err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
+	err = zipped.Attach(whole, o.Project)
 	// Unpacking makes a folder of the zip's name, which is not in the zip.
 	if len(d.Steps) > 0 && !given && d.Steps[0].Kind == shell.Chdir && !hasFolder(whole, d.Steps[0].Name) {
 		d.Steps = d.Steps[1:]
 		whole = d.Clone()
-		err = project.Zip(whole, bytes.NewReader(data), int64(len(data)), o.Project)
+		err = zipped.Attach(whole, o.Project)
 	}
 	*d = *whole
 	for _, f := range values {

@@ -23,6 +23,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -39,10 +40,8 @@ type Options struct {
 	// Steps are command lines for a shell; "apply" stands for "terraform apply".
 	Steps    []string
 	Symptoms []string
-	// NoCheck says that the steps are only to be observed, so that no symptom is asked for.
-	NoCheck bool
-	// ForUpgrade says that the steps are to leave a state, so that apply is the only guess at them.
-	ForUpgrade bool
+	// Purpose says what the steps are for. Only a bug needs a symptom.
+	Purpose draft.Purpose
 	// Schema is the output of "terraform providers schema -json".
 	Schema []byte
 	// Store is asked for the versions of a real provider that is pinned. If it is nil, pins stay as they are.
@@ -54,6 +53,9 @@ type Options struct {
 	Project      project.Options
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
+
+	// everyRoot has a project with several root modules give only their names.
+	everyRoot bool
 }
 
 // A Result is a scenario that passes script.Check.
@@ -63,6 +65,10 @@ type Result struct {
 	Notes []string
 	// Read lists the files that were read from a folder.
 	Read []string
+	// Root is the folder of the root module, if ImportRoots found several.
+	Root string
+	// Unchecked holds the inputs of the user's own runs that the scenario lacks.
+	Unchecked []result.Unchecked
 }
 
 // An Input is what a source holds, before any scenario is built from it. One of Kept, Draft and Refusal is set.
@@ -79,25 +85,61 @@ type Input struct {
 	Attached bool
 	// Read lists the files that were read from a folder.
 	Read []string
+
+	roots []string
 }
 
 // Import reads a file, a folder, a zip or the address of an issue, or stdin if source is "-".
 func Import(ctx context.Context, source string, stdin io.Reader, o Options) (Result, error) {
 	return interruptibly(ctx, source, func() (Result, error) {
 		in, err := o.read(ctx, source, stdin)
-		if err = cmp.Or(err, in.Refusal); err != nil {
+		if err != nil {
 			return Result{}, err
-		} else if in.Kept != nil {
-			return *in.Kept, nil
 		}
-		if o.FetchModules {
-			if err := modules.New(o.Store).Fetch(ctx, in.Draft); err != nil {
-				return Result{}, err
-			}
-		}
-		s, err := in.Draft.Build(ctx, "draft.txtar")
-		return Result{Scenario: s, Notes: in.Draft.Notes(), Read: in.Read}, err
+		return o.build(ctx, in)
 	})
+}
+
+// ImportRoots is Import for a folder or a zip. It gives a scenario for each root module, unless the steps choose theirs.
+func ImportRoots(ctx context.Context, source string, o Options) ([]Result, error) {
+	return interruptibly(ctx, source, func() (results []Result, err error) {
+		o.everyRoot = true
+		in, err := o.read(ctx, source, nil)
+		if err != nil {
+			return nil, err
+		} else if in.roots == nil {
+			only, err := o.build(ctx, in)
+			return []Result{only}, err
+		}
+		o.everyRoot = false
+		for _, o.Project.Root = range in.roots {
+			var r Result
+			one, err := o.read(ctx, source, nil)
+			if err == nil {
+				r, err = o.build(ctx, one)
+			}
+			if r.Root = o.Project.Root; err != nil {
+				return nil, fmt.Errorf("%s: %w", r.Root, err)
+			}
+			results = append(results, r)
+		}
+		return results, nil
+	})
+}
+
+func (o Options) build(ctx context.Context, in Input) (Result, error) {
+	if in.Refusal != nil {
+		return Result{}, in.Refusal
+	} else if in.Kept != nil {
+		return *in.Kept, nil
+	}
+	if o.FetchModules {
+		if err := modules.New(o.Store).Fetch(ctx, in.Draft); err != nil {
+			return Result{}, err
+		}
+	}
+	s, err := in.Draft.Build(ctx, "draft.txtar")
+	return Result{Scenario: s, Notes: in.Draft.Notes(), Read: in.Read, Unchecked: in.Draft.Unchecked()}, err
 }
 
 // Open is Import for a caller that builds the draft itself.
@@ -107,7 +149,7 @@ func Open(ctx context.Context, source string, stdin io.Reader, o Options) (Input
 
 // interruptibly calls read, and names the source in its error. Neither the parsers nor a read of stdin
 // can be interrupted, so they are left behind if ctx ends.
-func interruptibly[T Result | Input](ctx context.Context, source string, read func() (T, error)) (T, error) {
+func interruptibly[T Result | []Result | Input](ctx context.Context, source string, read func() (T, error)) (T, error) {
 	var found, none T
 	var err error
 	done := make(chan struct{})
@@ -152,8 +194,11 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 		return Input{}, err
 	}
 	if info.IsDir() {
-		read, err := project.Folder(d, source, o.Project)
-		return Input{Draft: d, Read: read}, err
+		folder, err := project.Folder(source)
+		if err != nil {
+			return Input{}, err
+		}
+		return o.fromProject(d, folder)
 	}
 	f, err := os.Open(source)
 	if err != nil {
@@ -171,7 +216,21 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(ctx, d, f)
 	}
-	return Input{Draft: d}, project.Zip(d, f, info.Size(), o.Project)
+	zipped, err := project.Zip(f, info.Size())
+	if err != nil {
+		return Input{}, err
+	}
+	return o.fromProject(d, zipped)
+}
+
+func (o Options) fromProject(d *draft.Draft, source project.Source) (Input, error) {
+	if o.everyRoot && !project.ChangesFolder(d.Steps) {
+		if roots := source.Roots(); len(roots) > 1 {
+			return Input{roots: roots}, nil
+		}
+	}
+	read, err := source.Copy(d, o.Project)
+	return Input{Draft: d, Read: read}, err
 }
 
 func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
@@ -182,12 +241,12 @@ func (o Options) draft() (*draft.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	check.None = o.NoCheck
+	check.None = o.Purpose != draft.ShowsBug
 	if (o.RealSchemas || o.FetchModules) && o.Store == nil {
 		return nil, errors.New("real schemas and modules need a store to come from")
 	}
 	d := &draft.Draft{
-		Title: o.Title, Reported: o.Reported, Check: check, ForUpgrade: o.ForUpgrade,
+		Title: o.Title, Reported: o.Reported, Check: check, Purpose: o.Purpose,
 		Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas,
 	}
 	var reader shell.Reader
@@ -220,8 +279,8 @@ func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Inp
 	case strings.Contains(content[:min(len(content), 1<<10)], "\x00"):
 		return Input{}, errors.New("this is not text, or it is UTF-16 without a byte-order mark; save it as UTF-8")
 	}
-	if result, ok, err := o.wholeScenario(content); ok {
-		return Input{Kept: &result}, err
+	if kept, ok, err := o.wholeScenario(content); ok {
+		return Input{Kept: &kept}, err
 	}
 	content = markdown.Unwrap(content)
 	found, ok := github.Decode([]byte(content))
@@ -238,8 +297,8 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 	if err != nil {
 		return Input{}, err
 	}
-	if result, ok, err := o.embeddedScenario(body); ok {
-		return Input{Kept: &result}, err
+	if kept, ok, err := o.embeddedScenario(body); ok {
+		return Input{Kept: &kept}, err
 	}
 	d.Title, d.Issue = cmp.Or(d.Title, found.Title), found.URL
 	if found.Unread != nil {

@@ -25,6 +25,8 @@ import (
 //	step COMMAND     as --step; the default is apply
 //	symptom REGEXP   as --symptom
 //	state            as --include-state
+//	run-provisioners as --run-provisioners
+//	env NAME=VALUE   in the user's environment
 //	releases LIST    where the draft runs; the default is 1.15.5
 //	verdict VERDICT  what each run gives
 //	output TEXT      in what the steps print
@@ -64,6 +66,10 @@ func readStack(t *testing.T, path string) stack {
 			s.options.Symptoms = append(s.options.Symptoms, value)
 		case "state":
 			s.options.Project.State = true
+		case "run-provisioners":
+			s.options.Project.RunProvisioners = true
+		case "env":
+			s.options.Project.Environ = append(s.options.Project.Environ, value)
 		case "releases":
 			s.releases = strings.Fields(value)
 		case "verdict":

@@ -27,19 +27,41 @@ func groupName(i int) string {
 // Conclusion sums a comparison up in one line.
 func Conclusion(c *result.Comparison) string {
 	s := fmt.Sprintf("%s behave in %s, with %s", text.Count(c.Compared(), "release"), text.Count(len(c.Groups), "way"), text.Count(len(c.Changes), "change"))
+	var differing, undecided []string
+	for _, root := range c.Roots {
+		if len(root.Changes) > 0 {
+			differing = append(differing, root.Root)
+		} else if !root.Agrees() || root.FailsAt > 0 {
+			undecided = append(undecided, root.Root)
+		}
+	}
 	switch {
+	case len(differing) > 0:
+		return fmt.Sprintf("The releases differ in %d of %d root modules: %s.", len(differing), len(c.Roots), text.List(differing, "and"))
+	case len(undecided) > 0:
+		return fmt.Sprintf("No difference seen, but %d of %d root modules could not be compared in full: %s.",
+			len(undecided), len(c.Roots), text.List(undecided, "and"))
 	case c.Compared() < 2:
 		s = "Nothing was compared, because fewer than two releases could be run"
 	case !c.From.IsZero() && c.GroupOf(c.From) < 0:
 		s = fmt.Sprintf("What an upgrade will do is not known, because %s could not be run", c.From)
 	case len(c.Groups) == 1 && c.FailsAt > 0:
 		s = fmt.Sprintf("All %d releases fail alike on line %d, which leaves little to compare", c.Compared(), c.FailsAt)
+	case len(c.Groups) == 1 && len(c.Unchecked) > 0:
+		var inputs []string
+		for _, u := range c.Unchecked {
+			inputs = append(inputs, u.Input)
+		}
+		s = "No difference seen, but this was not checked: " + text.Clip(strings.Join(slices.Compact(inputs), "; "), 300)
 	case len(c.Groups) == 1 && !c.From.IsZero():
-		s = fmt.Sprintf("After an upgrade from %s, all %d releases plan what it does", c.From, c.Compared())
+		s = fmt.Sprintf("After an upgrade from %s, all %d releases plan and apply what it does", c.From, c.Compared())
 	case len(c.Groups) == 1:
 		s = fmt.Sprintf("All %d releases behave alike", c.Compared())
 	}
-	if len(c.LeftOut) > 0 {
+	if len(c.Roots) > 0 && len(c.Unchecked) == 0 {
+		s += fmt.Sprintf(", in each of %d root modules", len(c.Roots))
+	}
+	if len(c.LeftOut) > 0 && len(c.Roots) == 0 {
 		s += fmt.Sprintf(". %d could not be compared", len(c.LeftOut))
 	}
 	return s + "."
@@ -164,6 +186,19 @@ func wordingLines(change result.Change) string {
 
 // Comparison writes what diff found. With verbose it also shows the differences of wording.
 func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
+	for _, root := range c.Roots {
+		t.sayBold(text.Plain("== " + root.Root))
+		t.findings(root, verbose)
+		t.say(text.Plain(Conclusion(root)) + "\n\n")
+	}
+	if len(c.Roots) == 0 {
+		t.findings(c, verbose)
+	}
+	t.sayBold(text.Plain(Conclusion(c)))
+}
+
+// findings writes all of one root module's comparison but its conclusion.
+func (t *Terminal) findings(c *result.Comparison, verbose bool) {
 	// Errors often have one cause, so the first one's evidence stands for all.
 	if i := slices.IndexFunc(c.LeftOut, func(r result.Result) bool { return r.Verdict == result.Error && r.Line > 0 }); i >= 0 {
 		fmt.Fprintf(t.w, "%s\n%s\n", t.line(c.LeftOut[i]), indent(Brief(c.LeftOut[i]), "  "))
@@ -203,13 +238,25 @@ func (t *Terminal) Comparison(c *result.Comparison, verbose bool) {
 		fmt.Fprintf(t.w, "  %s\n    bug on %s\n", text.Plain(w.File), w.Affected)
 	}
 	fmt.Fprintln(t.w)
-	t.sayBold(text.Plain(Conclusion(c)))
 }
 
 // ComparisonMarkdown writes what diff found, for a pull request or a job's summary.
 func ComparisonMarkdown(w io.Writer, c *result.Comparison) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s\n\n| Group | Releases |\n|---|---|\n", Escape(c.Scenario), Escape(Conclusion(c)))
+	fmt.Fprintf(&b, "%s: %s\n", Escape(c.Scenario), Escape(Conclusion(c)))
+	for _, root := range c.Roots {
+		fmt.Fprintf(&b, "\n### %s\n\n%s\n%s", Escape(root.Root), Escape(Conclusion(root)), markdownFindings(root))
+	}
+	if len(c.Roots) == 0 {
+		b.WriteString(markdownFindings(c))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func markdownFindings(c *result.Comparison) string {
+	var b strings.Builder
+	b.WriteString("\n| Group | Releases |\n|---|---|\n")
 	for i, g := range c.Groups {
 		fmt.Fprintf(&b, "| %s | %s |\n", groupName(i), Escape(buildNames(g.Releases)))
 	}
@@ -230,6 +277,5 @@ func ComparisonMarkdown(w io.Writer, c *result.Comparison) error {
 		}
 		b.WriteString("\n</details>\n")
 	}
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String()
 }

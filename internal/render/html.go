@@ -84,7 +84,7 @@ func ComparisonHTML(w io.Writer, c *result.Comparison) error {
 		"conclusion": Conclusion,
 		"groupName":  groupName,
 		"buildNames": buildNames,
-		"heading":    func(change result.Change) string { return changeHeading(c, change) },
+		"heading":    changeHeading,
 		"leftOut":    whyLeftOut,
 		"steps":      stepViews,
 		"count":      text.Count,

@@ -3,6 +3,7 @@ package result
 import (
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -11,6 +12,8 @@ import (
 // A Comparison is what diff found.
 type Comparison struct {
 	Scenario string `json:"scenario"`
+	// Root is the folder of the root module, in the comparison of one of a project's several.
+	Root string `json:"root,omitempty"`
 	// From is the release that was upgraded from, or zero. Each change then starts there.
 	From release.Build `json:"from,omitzero"`
 	// Groups hold the releases that were compared, in order of their first.
@@ -24,9 +27,24 @@ type Comparison struct {
 	FailsAt int `json:"fails_at,omitempty"`
 	// Notes are what a reader must know to trust the rest.
 	Notes []string `json:"notes"`
+	// Unchecked holds the inputs of the user's own runs that the compared ones lacked. Each is among the Notes too.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+	// Roots holds the comparison of each root module, if a project has several. The other fields sum them up.
+	Roots []*Comparison `json:"roots,omitempty"`
 	// Written holds the scenarios that were made from the differences.
 	Written []Written `json:"scenarios,omitempty"`
 }
+
+// An Unchecked is something that may change what the user's own runs do, and that a copy's runs lack.
+type Unchecked struct {
+	// Input is a file, a variable or a release, and Why says what became of it.
+	Input string `json:"input"`
+	Why   string `json:"why"`
+	// Mend says which flag has it checked.
+	Mend string `json:"mend"`
+}
+
+func (u Unchecked) String() string { return u.Input + " " + u.Why + "; " + u.Mend }
 
 // A Group is releases that behave alike.
 type Group struct {
@@ -35,6 +53,8 @@ type Group struct {
 
 // A Change is how one release behaves unlike another.
 type Change struct {
+	// Root is that of the comparison that found the change.
+	Root        string               `json:"root,omitempty"`
 	Before      release.Build        `json:"before"`
 	After       release.Build        `json:"after"`
 	Differences []observe.Difference `json:"differences"`
@@ -74,20 +94,34 @@ func (c *Comparison) Compared() (n int) {
 
 // Agrees reports whether all releases behave alike. One that gave error may not, and one alone says nothing.
 func (c *Comparison) Agrees() bool {
-	for _, r := range c.LeftOut {
-		if r.Verdict == Error {
-			return false
-		}
+	gaveError := slices.ContainsFunc(c.LeftOut, func(r Result) bool { return r.Verdict == Error })
+	lacksStart := !c.From.IsZero() && c.GroupOf(c.From) < 0
+	aRootDiffers := slices.ContainsFunc(c.Roots, func(root *Comparison) bool { return !root.Agrees() })
+	isOneGroup := len(c.Groups) == 1 && len(c.Changes) == 0 && c.Compared() > 1
+	return isOneGroup && !gaveError && !lacksStart && !aRootDiffers
+}
+
+// AddUnchecked records inputs that the runs lacked.
+func (c *Comparison) AddUnchecked(inputs ...Unchecked) {
+	for _, u := range inputs {
+		c.Unchecked, c.Notes = append(c.Unchecked, u), append(c.Notes, "Not checked: "+u.String()+".")
 	}
-	return len(c.Groups) == 1 && len(c.Changes) == 0 && c.Compared() > 1
+}
+
+// withLists returns the comparison with an empty list for each that is nil.
+func (c Comparison) withLists() *Comparison {
+	c.Groups, c.Changes, c.Wording = append([]Group{}, c.Groups...), append([]Change{}, c.Changes...), append([]Change{}, c.Wording...)
+	c.LeftOut, c.Notes, c.Roots = append([]Result{}, c.LeftOut...), append([]string{}, c.Notes...), slices.Clone(c.Roots)
+	for i, root := range c.Roots {
+		c.Roots[i] = root.withLists()
+	}
+	return &c
 }
 
 // WriteJSON writes the comparison in the form of diff --json.
 func (c Comparison) WriteJSON(w io.Writer) error {
-	c.Groups, c.Changes, c.Wording = append([]Group{}, c.Groups...), append([]Change{}, c.Changes...), append([]Change{}, c.Wording...)
-	c.LeftOut, c.Notes = append([]Result{}, c.LeftOut...), append([]string{}, c.Notes...)
 	return json.NewEncoder(w).Encode(struct {
 		Schema int `json:"schema"`
-		Comparison
-	}{Schema, c})
+		*Comparison
+	}{Schema, c.withLists()})
 }

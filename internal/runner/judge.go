@@ -37,7 +37,7 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	// The other two facts take work to find, and matter only where the symptom has not shown the bug.
 	var behind guess.Guess
 	if Decide(facts).Verdict != result.Bug || !p.HasSymptom() {
-		behind, facts[Guessed] = guess.Behind(p.Scenario, o.Observed)
+		behind, facts[Guessed] = guess.BehindStep(p.Scenario, o.Step.Number, o.Observed)
 		facts[OnlyQuoted] = observe.Holds(p.Symptoms, o.Last, o.Observed, true)
 	}
 	rule := Decide(facts)
@@ -58,6 +58,9 @@ func advice(g guess.Guess) string {
 		return fmt.Sprintf("A program that the configuration runs may need the real thing behind the stand-in %v. Take that program out", g)
 	case guess.Files:
 		return fmt.Sprintf("This may come from import's guess at %v. Import again with --include for the file", g)
+	case guess.Surroundings:
+		return fmt.Sprintf("Something that import left out, such as state, a saved plan or a tool, may be needed by %v. "+
+			"Import again with it, or with the steps that make it", g)
 	default:
 		return fmt.Sprintf("This may come from what import guessed for %v. Change that line", g)
 	}

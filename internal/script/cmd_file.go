@@ -15,9 +15,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// fileCommands are carried out by testscript itself.
+// fileCommands are carried out by testscript itself, unless they have a run.
 func fileCommands() group {
-	return group{"Files and control", "These are testscript's own. `exists`, `grep`, `cmp` and `cmpenv` are assertions; " +
+	return group{"Files and control", "All but `fill-work` are testscript's own. `exists`, `grep`, `cmp` and `cmpenv` are assertions; " +
 		"if one of the others fails, the verdict is `error` unless the symptom holds.", []*command{
 		{name: "exists", usage: "[-readonly] FILE...", options: []string{"-readonly"}, minArgs: 1, maxArgs: many, role: ChecksFiles,
 			subject: 1, english: "$1 {exists|does not exist}", function: "exists", doc: "Each FILE exists."},
@@ -46,10 +46,30 @@ func fileCommands() group {
 			doc: "Creates a symbolic link, which must stay inside the work folder."},
 		{name: "unquote", usage: "FILE...", maxArgs: many, role: ChangesFiles, function: "unquote",
 			doc: "Removes the `>` from the start of each line. It lets a scenario hold a file with lines like `-- name --`."},
+		{name: "fill-work", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, run: (*machine).fillWork,
+			doc: "Puts the work folder's path in the place of each `" + WorkMark + "`, for a configuration or a state that needs absolute paths."},
 		{name: "unix2dos", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, function: "unix2dos", doc: "Gives files CRLF line ends."},
 		{name: "skip", usage: "[REASON]", maxArgs: 1, function: "skip", doc: "Ends the script with the verdict `skip`."},
 		{name: "stop", usage: "[REASON]", maxArgs: 1, function: "stop_here", doc: "Ends the script with the verdict `ok`."},
 	}}
+}
+
+// WorkMark is what fill-work replaces.
+const WorkMark = "@WORK@"
+
+func (m *machine) fillWork(c Call) error {
+	m.forget()
+	for _, name := range c.Operands {
+		content, err := m.read(m.abs(name)) // a file may have the name of a stream
+		if err != nil {
+			return err
+		}
+		// Terraform's abspath gives slashes on every system.
+		if err := os.WriteFile(m.abs(name), []byte(strings.ReplaceAll(content, WorkMark, filepath.ToSlash(m.Work))), 0o644); err != nil {
+			return failf(observe.KindFile, "%v", err)
+		}
+	}
+	return nil
 }
 
 func checkCompare(_ *Program, c Call) error {

@@ -1,8 +1,8 @@
 // Package draft turns files and commands, wherever they came from, into a scenario that runs
 // unattended, with no account and no access to real state.
 //
-// Packages issue and project fill a Draft in. Build then cuts the ways to real state (state.go),
-// declares stand-ins for the providers that need an account (providers.go, standins.go), notes what is missing
+// Packages issue and project fill a Draft in. Build then cuts the ways to real state (state.go) and
+// to the user's own project (origin.go), declares stand-ins for the providers that need an account (providers.go, standins.go), notes what is missing
 // (inspect.go), and writes the script (script.go). Whatever it guesses or changes becomes a note.
 package draft
 
@@ -23,6 +23,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -46,8 +47,10 @@ type Draft struct {
 	// Steps may hold Write commands, whose names are relative to the top. They edit the configuration.
 	Steps []shell.Command
 	Check Check
-	// ForUpgrade says that the steps are to leave a state, so that apply is the only guess at them.
-	ForUpgrade bool
+	// Purpose decides the steps, where none is given.
+	Purpose Purpose
+	// Origin is set if the draft is a copy of the user's own project.
+	Origin *Origin
 	// Schema is the output of "terraform providers schema -json", or nil.
 	Schema []byte
 	// Store knows which versions of providers can be had. It may be nil, unless RealSchemas is set.
@@ -65,13 +68,25 @@ type Draft struct {
 	requires []string
 	// incomplete says that the configuration needs something that the draft lacks.
 	incomplete bool
-	// mayLackFiles says that the configuration reads files which cannot all be told from its text.
-	mayLackFiles bool
 	// gap is why a run in which every step passes would not show that the bug is absent, or "".
 	gap string
 	// leftOut holds the steps that are not run, and that the bug may need.
 	leftOut []string
+	// unchecked holds the inputs of the user's own runs that the draft lacks, and marks more lines for its header.
+	unchecked []result.Unchecked
+	marks     []string
 }
+
+// A Purpose is what a draft is for.
+type Purpose int
+
+// The purposes.
+const (
+	ShowsBug Purpose = iota
+	// Comparison is for running from scratch on each release, and Upgrade for leaving a state to the next.
+	Comparison
+	Upgrade
+)
 
 // A File is a file of the draft.
 type File struct {
@@ -109,6 +124,7 @@ func (d *Draft) Clone() *Draft {
 	}
 	c := *d
 	c.Files, c.Steps, c.Versions, c.notes = nil, slices.Clone(d.Steps), maps.Clone(d.Versions), slices.Clone(d.notes)
+	c.unchecked, c.marks = slices.Clone(d.unchecked), slices.Clone(d.marks)
 	for _, f := range d.Files {
 		c.Files = append(c.Files, &File{Name: f.Name, Data: f.Data})
 	}
@@ -140,6 +156,26 @@ func (d *Draft) missingf(format string, args ...any) {
 	d.Notef("missing: "+format, args...)
 }
 
+// Lacks records an input of the user's own runs that the draft does not use, and the variables that it gives a value.
+func (d *Draft) Lacks(u result.Unchecked, variables ...string) {
+	u.Input, u.Mend = oneLine(u.Input, 300), oneLine(u.Mend, 500)
+	if !slices.Contains(d.unchecked, u) {
+		d.unchecked = append(d.unchecked, u)
+	}
+	for _, name := range variables {
+		d.mark(guess.ValueMark + "var." + oneLine(name, 200))
+	}
+}
+
+// Unchecked returns the inputs of the user's own runs that the built draft lacks.
+func (d *Draft) Unchecked() []result.Unchecked { return d.unchecked }
+
+func (d *Draft) mark(line string) {
+	if !slices.Contains(d.marks, line) {
+		d.marks = append(d.marks, line)
+	}
+}
+
 // Gap returns why a run of the built draft in which every step passes would not show that the bug is absent, or "".
 func (d *Draft) Gap() string { return d.gap }
 
@@ -167,7 +203,9 @@ func oneLine(s string, most int) string {
 // path returns where Terraform reads the file.
 func (f *File) path() string { return cmp.Or(f.target, f.Name) }
 
-func (f *File) isState() bool { return strings.Contains(f.Name, ".tfstate") }
+func (f *File) isState() bool {
+	return strings.Contains(f.Name, ".tfstate") || tfconfig.IsState(f.Data)
+}
 
 func (f *File) doc() *tfconfig.Doc {
 	if f.parsed == nil {
@@ -223,16 +261,19 @@ func (d *Draft) Build(ctx context.Context, name string) (*scenario.Scenario, err
 	}
 	d.takeLockFiles()
 	d.usage = infer.Read(d.model())
+	d.placeStates()
 	d.takeState()
 	d.localise()
+	d.disarm()
 	pins, err := d.providers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	d.inspect()
 	steps := d.script()
+	fill := d.repoint()
 	files, restore := d.store()
-	s, err := scenario.Build(name, d.header(pins)+restore+steps, files)
+	s, err := scenario.Build(name, d.header(pins)+restore+fill+steps, files)
 	if err != nil {
 		return nil, err
 	}
@@ -294,17 +335,15 @@ func (d *Draft) header(pins []string) string {
 	if slices.Contains(d.Check.Symptoms, observe.Hang) {
 		line("timeout", "30s")
 	}
+	b.WriteString(scenario.SandboxLine + "\n")
 	if d.Unconfirmed {
 		b.WriteString(scenario.UnconfirmedLine + "; delete this line once a run has shown the reported bug\n")
 	}
-	if d.mayLackFiles {
-		b.WriteString(guess.FilesMark + "\n")
+	for _, mark := range d.marks {
+		b.WriteString(mark + "\n")
 	}
 	for _, note := range d.Notes() {
 		line("note", note)
 	}
-	if b.Len() > 0 {
-		b.WriteString("\n")
-	}
-	return b.String()
+	return b.String() + "\n"
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -19,7 +20,7 @@ func (d *Draft) inspect() {
 	for _, f := range d.configs() {
 		modules[path.Dir(f.path())] = true
 	}
-	d.mayLackFiles = slices.ContainsFunc(model.All, readsFiles)
+	mayLackFiles := slices.ContainsFunc(model.All, readsFiles)
 	undeclared := map[*tfconfig.Doc][]string{}
 	for _, r := range model.Required() {
 		if doc := r.From.Doc; doc.Kind == tfconfig.Config && !doc.IsJSON && len(model.Declared(r.Target)) == 0 {
@@ -33,30 +34,43 @@ func (d *Draft) inspect() {
 			d.Notef("%s does not parse: %v", name, err)
 		}
 		for _, c := range tfconfig.Calls(f.doc().Body) {
-			if source, isLocal := c.Dir(dir); isLocal && !modules[source] {
+			if source, isLocal := c.Dir(dir); isLocal && !modules[source] && !strings.HasPrefix(c.Source, notCopied) {
 				d.missingf("the module %s, which %s calls", c.Source, name)
 			} else if !isLocal && c.Source != "" {
 				d.missingf("the module %s, which %s calls; init will try to download it", c.Source, name)
 			}
 		}
-		for _, p := range tfconfig.Paths(f.body()) {
-			d.mayLackFiles = d.mayLackFiles || (p.Function != "" && strings.Contains(p.Pattern, "*"))
-			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") &&
-				!paths[path.Join(p.From(d.Dir, dir), p.Pattern)] {
+		for _, p := range tfconfig.Paths(f.doc().Body) {
+			target, isInProject := d.Origin.inCopy(p.Pattern)
+			if !isInProject {
+				target = path.Join(p.From(d.Dir, dir), p.Pattern)
+			}
+			// A template may read more files.
+			mayLackFiles = mayLackFiles || (p.Function == "templatefile" && d.File(target) != nil && bytes.Contains(d.File(target).Data, []byte("file(")))
+			mayLackFiles = mayLackFiles || (p.Function != "" && strings.Contains(p.Pattern, "*"))
+			if p.Function != "" && p.Function != "fileexists" && !strings.Contains(p.Pattern, "*") && !paths[target] {
 				d.missingf("the file %s, which %s reads", path.Clean(p.Pattern), name)
 			}
 		}
 		for _, address := range undeclared[f.doc()] {
 			d.missingf("%s, which %s refers to", address, name)
 		}
-		if m := runsCodeRE.FindStringSubmatch(string(f.Data)); m != nil {
-			d.Notef("%s uses %s, which runs what its author chose; read it first, or run with --sandbox", name, m[1]+m[2]+m[3])
+		if d.Origin == nil {
+			if m := runsCodeRE.FindStringSubmatch(string(f.Data)); m != nil {
+				d.Notef("%s uses %s, which runs what its author chose; read it before you run it outside the sandbox", name, m[1]+m[2]+m[3])
+			}
 		}
+	}
+	if mayLackFiles {
+		d.mark(guess.FilesMark)
 	}
 }
 
 // readsFiles reports whether a declaration has a real provider read a file or a folder.
 func readsFiles(c *tfconfig.Decl) bool {
+	if strings.HasPrefix(c.Addr, "data.terraform_remote_state.") {
+		return !strings.Contains(string(c.Doc.Src), guess.RemoteStateFile)
+	}
 	return c.Provider() == "archive" || (c.Provider() == "local" && (c.Block.Type == "data" || c.Arg("source") != nil))
 }
 
@@ -96,5 +110,5 @@ func Hazards(s *script.Program) []string {
 	if len(d.notes) == 0 {
 		return nil
 	}
-	return append(d.Notes(), "a scenario is code, and this one is kept as it is; read those lines first, or run it with --sandbox")
+	return append(d.Notes(), "a scenario is code, and this one is kept as it is; read those lines before you run it outside the sandbox")
 }

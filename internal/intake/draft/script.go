@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -31,20 +33,25 @@ type writer struct {
 	ran bool
 	// supplied holds the folders whose required variables have been given values.
 	supplied map[string]bool
+	// selected holds the folders in which the user's workspace has been selected. saved holds the plans and
+	// workspaces that steps have made.
+	selected, saved map[string]bool
 }
 
 func (d *Draft) script() string {
 	w := &writer{
 		Draft: d, paths: d.paths(), cwd: ".", modules: map[string]bool{}, ready: map[string]bool{},
 		staged: map[string]*File{}, env: map[string]string{}, supplied: map[string]bool{},
+		selected: map[string]bool{}, saved: map[string]bool{},
 	}
 	for _, f := range d.configs() {
 		w.modules[path.Dir(f.path())], w.staged[f.Name] = true, f
 	}
-	if !slices.ContainsFunc(d.Steps, runs) {
-		guess := shell.Run(d.likelySubcommand())
-		d.Notef("no step is given; guessed %s", guess.Text)
-		d.Steps = append(d.Steps, guess)
+	isGuessed := !slices.ContainsFunc(d.Steps, runs)
+	if isGuessed {
+		likely := shell.Run(d.likelySubcommand())
+		d.Notef("no step is given; guessed %s", likely.Text)
+		d.Steps = append(d.Steps, likely)
 	}
 	last := len(d.Steps) - 1
 	for !runs(d.Steps[last]) {
@@ -76,6 +83,10 @@ func (d *Draft) script() string {
 			w.leaveOut(step, step.Essential || mayBeTheRealLastStep || preparesALaterStep)
 		}
 	}
+	if isGuessed && d.Purpose == Comparison && d.has("test.hcl") {
+		d.Notef("the tests are run too, on the releases that have terraform test")
+		w.add("[release:>=1.6.0] terraform test")
+	}
 	switch {
 	case d.Check.Symptoms != nil, d.Check.MustFail, d.Check.None:
 	case d.incomplete:
@@ -97,17 +108,18 @@ func (d *Draft) script() string {
 // likelySubcommand returns the command to run where no step is given. A reporter shows a query file
 // because the bug is in it, but a project may simply have one.
 func (d *Draft) likelySubcommand() string {
-	has := func(suffix string) bool {
-		return slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, suffix) })
-	}
 	switch {
-	case d.ForUpgrade:
-	case has("test.hcl"):
+	case d.Purpose != ShowsBug:
+	case d.has("test.hcl"):
 		return "test"
-	case has("query.hcl") && d.Unconfirmed:
+	case d.has("query.hcl") && d.Unconfirmed:
 		return "query"
 	}
 	return "apply"
+}
+
+func (d *Draft) has(suffix string) bool {
+	return slices.ContainsFunc(d.configs(), func(f *File) bool { return strings.HasSuffix(f.Name, suffix) })
 }
 
 // runs reports whether a step becomes a terraform line.
@@ -175,6 +187,9 @@ func (w *writer) assign(step shell.Command) bool {
 	if !allowed {
 		w.lines = append(w.lines, "# not set: "+step.Name)
 		w.Notef("%s is not set: only TF_VAR_ and a few other harmless variables are", step.Name)
+		if strings.HasPrefix(step.Name, "TF_CLI_ARGS") {
+			w.Lacks(result.Unchecked{Input: step.Name, Why: "is not set", Mend: "give its options in a --step"})
+		}
 		return false
 	}
 	if strings.Contains(step.Value, "\n") {
@@ -251,10 +266,14 @@ func (w *writer) terraform(step shell.Command, last bool) {
 	if (subcommand == "apply" || subcommand == "destroy") && !step.Invocation().Has("auto-approve") {
 		args = slices.Insert(args, 0, "-auto-approve")
 	}
+	args = w.prepareWorkspace(step, dir, args)
 	if !w.ready[dir] && subcommand != "init" && subcommand != "fmt" {
 		w.add("terraform", append(slices.Clone(global), "init")...)
 	}
 	w.ready[dir] = w.ready[dir] || subcommand != "fmt"
+	if w.ready[dir] && subcommand != "init" {
+		w.selectWorkspace(dir, global)
+	}
 	if !w.supplied[dir] && slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import"}, subcommand) {
 		w.supplied[dir] = true
 		w.supplyVariables(dir)
@@ -271,6 +290,9 @@ func (w *writer) terraform(step shell.Command, last bool) {
 		}
 	}
 	w.input(step)
+	if w.Origin != nil && w.Check.Symptoms == nil && !w.Check.None && !w.hasAllItNeeds(subcommand, args, dir) {
+		w.lines = append(w.lines, guess.StepMark)
+	}
 	w.run(slices.Concat(global, []string{subcommand}, args), step.MayFail && !last, last)
 	if !last && len(restore) > 0 {
 		w.add("env", restore...)
@@ -304,7 +326,8 @@ func (w *writer) run(args []string, mayFail, last bool) {
 		return
 	}
 	mayFail = mayFail || (last && w.Check.MayFail)
-	detailed := script.ParseInvocation(args).Has("detailed-exitcode")
+	// A comparison knows what the status 2 of a plan means, and must see any other.
+	detailed := script.ParseInvocation(args).Has("detailed-exitcode") && w.Purpose == ShowsBug
 	if !mayFail && !detailed {
 		w.add("terraform", args...)
 	} else {

@@ -15,6 +15,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/guess"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -44,7 +45,6 @@ func (d *Draft) takeState() {
 
 // localise cuts every way from the configuration to state outside the work folder.
 func (d *Draft) localise() {
-	paths := d.paths()
 	for _, f := range d.configs() {
 		if f.doc().Err != nil {
 			// What does not parse here may parse in some release, or after the reader's repair.
@@ -54,12 +54,7 @@ func (d *Draft) localise() {
 			}
 			continue
 		}
-		remote := d.remoteStates(f)
-		if name := path.Join(path.Dir(f.path()), guess.RemoteStateFile); len(remote) > 0 && !paths[name] {
-			paths[name] = true
-			d.Files = append(d.Files, &File{Name: name, Data: madeUpState(d.usage.RemoteOutputs())})
-		}
-		if edits := slices.Concat(remote, d.backends(f), d.versionLimits(f)); len(edits) > 0 {
+		if edits := slices.Concat(d.remoteStates(f), d.backends(f), d.versionLimits(f)); len(edits) > 0 {
 			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil
 		}
 	}
@@ -69,11 +64,10 @@ func (d *Draft) backends(f *File) (edits []tfconfig.Edit) {
 	for _, outer := range append(tfconfig.Blocks(f.body(), "terraform", 0), tfconfig.Blocks(f.body(), "run", 1)...) {
 		for _, b := range slices.Concat(tfconfig.Blocks(outer.Body, "backend", 1),
 			tfconfig.Blocks(outer.Body, "cloud", 0), tfconfig.Blocks(outer.Body, "state_store", 1)) {
-			if b.Type == "backend" && b.Labels[0] == "local" && d.staysInside(f, tfconfig.Attribute(b.Body, "path")) &&
-				d.staysInside(f, tfconfig.Attribute(b.Body, "workspace_dir")) {
+			if b.Type == "backend" && b.Labels[0] == "local" && d.keeps(f, b.Body) {
 				continue
 			}
-			edits = append(edits, tfconfig.Removal(extent(f, outer, b), "removed on import: the state is local"))
+			edits = append(edits, tfconfig.Removal(tfconfig.Extent(f.Data, outer.Body, b), "removed on import: the state is local"))
 			d.Notef("%s: the %s block is replaced by local state, so that no real state is touched",
 				f.path(), strings.Join(append([]string{b.Type}, b.Labels...), " "))
 		}
@@ -81,21 +75,23 @@ func (d *Draft) backends(f *File) (edits []tfconfig.Edit) {
 	return edits
 }
 
-// extent returns the whole range of a block. In JSON that is its type's key with the value.
-func extent(f *File, outer, b *hcl.Block) hcl.Range {
-	if body, ok := outer.Body.(*hclsyntax.Body); ok {
-		i, _ := slices.BinarySearchFunc(body.Blocks, b.TypeRange.Start.Byte, func(b *hclsyntax.Block, at int) int {
-			return b.TypeRange.Start.Byte - at
-		})
-		return body.Blocks[i].Range()
+// keeps reports whether a file's local backend can stay, because its state is in the work folder.
+func (d *Draft) keeps(f *File, backend hcl.Body) bool {
+	return d.staysInside(f, tfconfig.Attribute(backend, "path")) && d.staysInside(f, tfconfig.Attribute(backend, "workspace_dir"))
+}
+
+// statePath returns the file, from the root module dir, in which a run keeps the state of a workspace.
+func (d *Draft) statePath(dir, workspace string) string {
+	var kept hcl.Body
+	for _, f := range d.configs() {
+		if path.Dir(f.Name) != dir {
+			continue
+		}
+		if backend := tfconfig.LocalBackend(f.body()); backend != nil && d.keeps(f, backend) {
+			kept = backend
+		}
 	}
-	at := b.TypeRange
-	at.End.Byte += bytes.IndexByte(f.Data[at.End.Byte:], ':') + 1
-	decoder := json.NewDecoder(bytes.NewReader(f.Data[at.End.Byte:]))
-	if decoder.Decode(new(json.RawMessage)) == nil {
-		at.End.Byte += int(decoder.InputOffset())
-	}
-	return at
+	return tfconfig.StatePath(kept, workspace)
 }
 
 // staysInside reports whether a path is absent, or is sure to be in the work folder from whichever
@@ -114,23 +110,28 @@ func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
 }
 
 func (d *Draft) remoteStates(f *File) (edits []tfconfig.Edit) {
-	sources := tfconfig.Blocks(f.body(), "data", 2)
-	for _, check := range tfconfig.Blocks(f.body(), "check", 1) {
-		sources = append(sources, tfconfig.Blocks(check.Body, "data", 2)...)
-	}
-	for _, b := range sources {
-		if b.Labels[0] != "terraform_remote_state" || d.readsLocalState(f, b.Body) {
+	for _, b := range resources(f) {
+		if b.Type != "data" || b.Labels[0] != "terraform_remote_state" || d.readsLocalState(f, b.Body) {
 			continue
 		}
+		address := "data.terraform_remote_state." + b.Labels[1]
+		file, how := "remote-state-"+b.Labels[1]+".json", "those that the state has for it"
+		outputs, areKnown := d.usage.StoredOutputs(b.Labels[1])
+		if !areKnown || !hclsyntax.ValidIdentifier(b.Labels[1]) {
+			file, how, outputs = guess.RemoteStateFile, "made up", d.usage.RemoteOutputs()
+			d.Lacks(result.Unchecked{Input: address, Why: "has made-up outputs", Mend: "give --state FILE with this module's own state, which records them"})
+		}
+		if name := path.Join(path.Dir(f.path()), file); d.File(name) == nil {
+			d.Files = append(d.Files, &File{Name: name, Data: stateWith(outputs)})
+		}
 		// An override file may give any one of these alone, so each is replaced by itself.
-		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, guess.RemoteStateFile)
+		config := fmt.Sprintf(`{ "path": "${path.module}/%s" }`, file)
 		for name, value := range map[string]string{"backend": `"local"`, "config": config, "workspace": `"default"`} {
 			if a := tfconfig.Attribute(b.Body, name); a != nil {
 				edits = append(edits, tfconfig.EditAt(a.Expr.Range(), value))
 			}
 		}
-		d.Notef("%s: data.terraform_remote_state.%s reads %s in place of real state; its outputs are made up",
-			f.path(), b.Labels[1], guess.RemoteStateFile)
+		d.Notef("%s: %s reads %s in place of real state; its outputs are %s", f.path(), address, file, how)
 	}
 	return edits
 }
@@ -149,7 +150,7 @@ func (d *Draft) readsLocalState(f *File, body hcl.Body) bool {
 	})
 }
 
-func madeUpState(outputs map[string]cty.Value) []byte {
+func stateWith(outputs map[string]cty.Value) []byte {
 	type output struct {
 		Value ctyjson.SimpleJSONValue `json:"value"`
 		Type  cty.Type                `json:"type"`

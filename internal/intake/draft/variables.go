@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -23,8 +24,20 @@ var (
 	argumentRE = regexp.MustCompile(`(?:^|[= ])([\w-]+)=`)
 )
 
-// given returns the names of the variables that a step or a file may give a value.
-func (d *Draft) given() map[string]bool {
+// Assigned returns the names of the variables that a file of values may set.
+func Assigned(name string, data []byte) (names []string) {
+	file, diags := tfconfig.Parse(name, data, 1)
+	if attributes, more := file.Body.JustAttributes(); !diags.HasErrors() && !more.HasErrors() {
+		return slices.Sorted(maps.Keys(attributes))
+	}
+	for _, m := range assignedRE.FindAllSubmatch(data, -1) {
+		names = append(names, string(m[1]))
+	}
+	return names
+}
+
+// GivenBySteps returns the names of the variables that a step gives a value with -var or in the environment.
+func (d *Draft) GivenBySteps() map[string]bool {
 	given := map[string]bool{}
 	for _, step := range d.Steps {
 		for _, c := range append([]shell.Command{step}, step.Env...) {
@@ -39,14 +52,41 @@ func (d *Draft) given() map[string]bool {
 			given[name] = true
 		}
 	}
+	return given
+}
+
+// given returns the names of the variables that a step or a file may give a value in the root module dir.
+func (d *Draft) given(dir string) map[string]bool {
+	given := d.GivenBySteps()
 	for _, f := range d.Files {
-		if strings.Contains(f.path(), ".tfvars") {
-			for _, m := range assignedRE.FindAllSubmatch(f.Data, -1) {
-				given[string(m[1])] = true
+		// A report may name its files loosely, but in a project only those that Terraform loads count.
+		mayCount := strings.Contains(f.path(), ".tfvars")
+		if d.Origin != nil {
+			mayCount = (path.Dir(f.Name) == dir && tfconfig.LoadsItself(f.Name)) || slices.ContainsFunc(d.Steps, func(step shell.Command) bool {
+				return slices.ContainsFunc(VarFiles(step), func(name string) bool { return path.Join(dir, name) == f.Name })
+			})
+		}
+		if mayCount {
+			for _, name := range Assigned(f.path(), f.Data) {
+				given[name] = true
 			}
 		}
 	}
 	return given
+}
+
+// VarFiles returns the files of values that a step names, itself or in TF_CLI_ARGS_ variables.
+func VarFiles(step shell.Command) []string {
+	names := step.Invocation().Values("var-file")
+	for _, c := range append([]shell.Command{step}, step.Env...) {
+		if c.Kind == shell.Assign && strings.HasPrefix(c.Name, "TF_CLI_ARGS_") {
+			names = append(names, script.ParseInvocation(strings.Fields(c.Value)).Values("var-file")...)
+		}
+	}
+	for i, name := range names {
+		names[i] = strings.ReplaceAll(name, `\`, "/")
+	}
+	return names
 }
 
 // supplyVariables makes up what Terraform would ask for at a prompt in the root module dir.
@@ -55,7 +95,7 @@ func (w *writer) supplyVariables(dir string) {
 	if w.paths[name] || w.isAbout("No value for required variable") {
 		return
 	}
-	given, values := w.given(), map[string]cty.Value{}
+	given, values := w.given(dir), map[string]cty.Value{}
 	for _, f := range w.configs() {
 		if path.Dir(f.path()) != dir {
 			continue
@@ -80,7 +120,14 @@ func (w *writer) supplyVariables(dir string) {
 	}
 	w.Files = append(w.Files, &File{Name: name, Data: file.Bytes()})
 	w.Notef("no value is given for var.%s; %s makes one up", text.List(names, "and"), name)
+	w.Lacks(result.Unchecked{
+		Input: "var." + text.List(names, "and"), Why: "had no value, so one was made up",
+		Mend: "give " + StepFlag("apply", "-var", names[0]+"=VALUE") + ", or a step with -var-file",
+	})
 }
+
+// StepFlag returns the flag, as it is typed in a shell, that gives a step with some words.
+func StepFlag(words ...string) string { return "--step " + text.ShellQuote(text.ShellJoin(words...)) }
 
 func (w *writer) checkVarFiles(args []string, dir string) {
 	for _, name := range script.ParseInvocation(args).Values("var-file") {

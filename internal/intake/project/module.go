@@ -29,7 +29,7 @@ func Module(d *draft.Draft, zip []byte, dir string) (files map[string][]byte, mo
 		}
 		top, dir = entries[0], path.Clean(rest)
 	}
-	c := newCollector(d, a, Options{})
+	c := newCollector(d, Source{tree: a}, Options{})
 	if c.root = path.Join(top, dir); draft.Leaves(".", dir) || len(c.configs(c.root)) == 0 {
 		return nil, "", fmt.Errorf("its archive has no configuration in %s", dir)
 	}

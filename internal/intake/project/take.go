@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
+
+const stateLeftOut = "state may hold secrets; --include-state takes it"
 
 // maxFolders bounds a search through a tree.
 const maxFolders = 10 * scenario.MaxFiles
@@ -39,7 +42,11 @@ func (c *collector) read(name string) ([]byte, error) {
 // takeRead takes the files that a path in the module dir stands for.
 func (c *collector) takeRead(p tfconfig.Path, dir string) {
 	from := p.From(c.root, dir)
+	if inTree := c.inTree(from, p.Pattern); filepath.IsAbs(p.Pattern) && len(c.paths) > 0 && !draft.Leaves(".", inTree) {
+		from, p.Pattern = ".", inTree
+	}
 	name := path.Join(from, p.Pattern)
+	c.named[name] = c.named[name] || p.Function != ""
 	// A project must not be able to pull the user's other files into a scenario.
 	inModule := p.InModule && !draft.Leaves(".", p.Pattern)
 	if draft.Leaves(from, p.Pattern) && !inModule {
@@ -144,8 +151,8 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 	case asked:
 	case internalRE.MatchString(vendor(name)):
 		return nil, "it is in .git or .terraform; --include takes it", nil
-	case strings.Contains(path.Base(name), ".tfstate") && !c.State:
-		return nil, "state may hold secrets; --include-state takes it", nil
+	case !c.State && !isConfig && c.holdsState(name):
+		return nil, stateLeftOut, nil
 	case keyNameRE.MatchString(name) && !isConfig && !strings.Contains(name, ".tfvars") && !c.Keys:
 		return nil, keyFile, nil
 	}
@@ -165,21 +172,21 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 	switch {
 	case !isConfig && (bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data)):
 		return nil, "a scenario cannot hold binary data", nil
-	case !isConfig && !asked && !c.Keys && !strings.Contains(name, ".tfstate") && privateKeyRE.Match(data):
+	case !isConfig && !asked && !c.Keys && !c.holdsState(name) && privateKeyRE.Match(data):
 		return nil, keyFile, nil
 	}
 	return data, "", nil
 }
 
 func (c *collector) remark(name string, data []byte) {
-	isTerraforms := tfconfig.IsConfig(name) || strings.Contains(name, ".tfvars") ||
-		strings.Contains(name, ".tfstate") || strings.HasSuffix(name, ".hcl")
+	holdsValues := strings.Contains(name, ".tfvars") || strings.Contains(name, ".tfstate") || tfconfig.IsState(data)
+	isTerraforms := tfconfig.IsConfig(name) || holdsValues || strings.HasSuffix(name, ".hcl")
 	if !isTerraforms && len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
 		c.draft.Notef("%s gains a final newline, which a scenario cannot leave out; that changes what reading it gives", name)
 	}
 	if privateKeyRE.Match(data) {
 		c.draft.Notef("%s holds a private key; do not share the scenario as it is", name)
-	} else if strings.Contains(name, ".tfvars") || strings.Contains(name, ".tfstate") {
+	} else if holdsValues {
 		c.draft.Notef("%s is included; check it for secrets before sharing the scenario", name)
 	}
 }

@@ -29,8 +29,6 @@ var errLink = errors.New("it is a link to a file outside the folder")
 // A folder is a tree on disk.
 type folder struct {
 	root string // absolute, and free of links
-	// opened lists the files that were read, so that none is overwritten.
-	opened []string
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
@@ -67,7 +65,6 @@ func (f *folder) open(name string) (io.ReadCloser, error) {
 	if !inside && (!tfconfig.IsConfig(target) || !tfconfig.IsConfig(name)) {
 		return nil, errLink
 	}
-	f.opened = append(f.opened, target)
 	return os.Open(target)
 }
 
