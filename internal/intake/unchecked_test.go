@@ -2,6 +2,7 @@ package intake_test
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,6 +40,7 @@ func TestWhatACopyLacks(t *testing.T) {
 		"one var file is named":    {files: files{"a.tfvars": "n = 1", "b.tfvars": "n = 2"}, steps: []string{"apply -var-file=a.tfvars"}},
 		"a step sets it all":       {files: files{"a.tfvars": "n = 1"}, steps: []string{"apply -var n=1"}},
 		"included and not named":   {files: files{"a.tfvars": "n = 1"}, options: project.Options{Include: []string{"a.tfvars"}}, lacks: "a.tfvars"},
+		"values with a key":        {files: files{"terraform.tfvars": `n = "-----BEGIN PRIVATE KEY"`}, lacks: "terraform.tfvars"},
 		"environment":              {options: project.Options{Environ: []string{"TF_VAR_n=1", "TF_VAR_other=1"}}, lacks: "TF_VAR_n"},
 		"environment is overruled": {files: files{"a.auto.tfvars": "n = 2"}, options: project.Options{Environ: []string{"TF_VAR_n=1"}}},
 		"options in environment":   {options: project.Options{Environ: []string{"TF_CLI_ARGS_plan=-var-file=/a", "TF_CLI_ARGS=-no-color"}}, lacks: "TF_CLI_ARGS_plan"},
@@ -114,6 +116,10 @@ func TestVarFileAboveTheFolder(t *testing.T) {
 		imported := importPath(t, filepath.Join(top, "prod"), intake.Options{Steps: []string{"plan '-var-file=" + name + "'"}})
 		shape{has: []string{"cd prod\n", "-var-file=../common.tfvars\n", "-- common.tfvars --"}, lacks: []string{"made-up"}}.check(t, imported)
 	}
+	if err := os.Symlink("../common.tfvars", filepath.Join(top, "prod/common.auto.tfvars")); err != nil {
+		t.Skip("cannot make links:", err)
+	}
+	shape{has: []string{"-- common.auto.tfvars --\nn = 1\n"}}.check(t, importPath(t, filepath.Join(top, "prod"), intake.Options{}))
 }
 
 func TestBadStateAndWorkspace(t *testing.T) {

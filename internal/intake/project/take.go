@@ -12,12 +12,17 @@ import (
 	"unicode/utf8"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-const stateLeftOut = "state may hold secrets; --include-state takes it"
+// Reasons to leave a file out.
+const (
+	stateLeftOut = "state may hold secrets; --include-state takes it"
+	keyFile      = "it looks like a key file; --include-keys takes it"
+)
 
 // maxFolders bounds a search through a tree.
 const maxFolders = 10 * scenario.MaxFiles
@@ -122,6 +127,13 @@ func (c *collector) take(name string, asked bool) bool {
 		c.err = fmt.Errorf("%s: %w", name, err)
 	case why != "":
 		c.draft.Notef("%s is left out: %s", name, why)
+		if tfconfig.KindOf(name) == tfconfig.Config || tfconfig.LoadsItself(name) {
+			mend := "put an ordinary file in its place"
+			if why == keyFile {
+				mend = "give --include-keys"
+			}
+			c.draft.Lacks(result.Unchecked{Input: name, Why: "is left out", Mend: mend})
+		}
 	case len(c.files) == scenario.MaxFiles:
 		c.err = fmt.Errorf("more than %d files, the limit for a scenario", scenario.MaxFiles)
 	case c.size+len(data) > scenario.MaxSize:
@@ -141,7 +153,6 @@ func isStorable(name string) bool {
 
 // load returns a file's content, or why it is left out.
 func (c *collector) load(name string, asked bool) (data []byte, why string, err error) {
-	const keyFile = "it looks like a key file; --include-keys takes it"
 	isConfig := tfconfig.IsConfig(name)
 	switch {
 	case !isStorable(name):

@@ -55,14 +55,15 @@ func (f *folder) list(dir string) (names []string) {
 	return names
 }
 
-// open follows a link out of the folder only to configuration, which projects often share that way.
+// open follows a link out of the folder only to configuration or its values, which projects often share that way.
 func (f *folder) open(name string) (io.ReadCloser, error) {
 	target, err := filepath.EvalSymlinks(f.path(name))
 	if err != nil {
 		return nil, err
 	}
 	inside := target == f.path(name) || strings.HasPrefix(target, f.root+string(filepath.Separator))
-	if !inside && (!tfconfig.IsConfig(target) || !tfconfig.IsConfig(name)) {
+	isShared := func(name string) bool { return tfconfig.IsConfig(name) || tfconfig.KindOf(name) == tfconfig.Values }
+	if !inside && (!isShared(target) || !isShared(name)) {
 		return nil, errLink
 	}
 	return os.Open(target)
