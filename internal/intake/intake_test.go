@@ -15,6 +15,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 	"github.com/tfrepro/tfrepro/internal/testenv/mutate"
@@ -150,8 +151,9 @@ func TestScenariosImportAsThemselves(t *testing.T) {
 		report := "### Terraform Version\n\n```\n1.0.0\n```\n\n<details><summary>The tfrepro scenario</summary>\n\n````txtar\n" +
 			want + "````\n\n</details>\n"
 		for _, text := range []string{want, "````\n" + want + "````", report, strings.ReplaceAll(report, "\n", "\r\n")} {
-			if diff := cmp.Diff(want, strings.TrimLeft(string(mustImport(t, text, intake.Options{}).Scenario.Format()), "\n")); diff != "" {
-				t.Errorf("%s:\n%s", path, diff)
+			got, isConfined := strings.CutPrefix(string(mustImport(t, text, intake.Options{}).Scenario.Format()), scenario.SandboxLine+"\n")
+			if diff := cmp.Diff(want, strings.TrimLeft(got, "\n")); diff != "" || !isConfined {
+				t.Errorf("%s, confined: %t:\n%s", path, isConfined, diff)
 			}
 		}
 	}

@@ -21,7 +21,9 @@ import (
 )
 
 func newRunner(tb testing.TB) *runner.Runner {
-	r, err := runner.New(tb.Context(), runner.Options{Store: testenv.Binaries(tb)})
+	config := testenv.Binaries(tb)
+	config.Unconfined = true // some reports count their runs in a folder of the test's
+	r, err := runner.New(tb.Context(), runner.Options{Store: config})
 	if err != nil {
 		tb.Fatal(err)
 	}
