@@ -20,7 +20,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, CONTRIBUTING.md, docs/*.md, docs/*.png, docs/guides/*, scenarios/*/*.txtar]
+    files: [README.md, CHANGELOG.md, CONTRIBUTING.md, docs/*.md, docs/*.png, docs/guides/*, scenarios/*/*.txtar]
 
 checksum:
   name_template: checksums.txt

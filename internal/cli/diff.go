@@ -20,6 +20,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -113,6 +114,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		c.Root = one.root
+		c.RewriteOutput(secret.Find(one.program).Scrub) // a page may end up in a pull request
 		c.AddUnchecked(one.unchecked...)
 		if o.output != "" && unwritten == nil {
 			unwritten = o.follow(cmd, s, study, c, targets)
@@ -276,7 +278,7 @@ func (o *diffOptions) follow(cmd *cobra.Command, s *session, study *diff.Study, 
 		if err := os.MkdirAll(o.output, 0o755); err != nil {
 			return err
 		}
-		if err := writeKeeping(cmd.ErrOrStderr(), path, p.Format()); err != nil {
+		if err := writeScenario(cmd.ErrOrStderr(), path, p.Scenario); err != nil {
 			return err
 		}
 		c.Written = append(c.Written, result.Written{File: path, Title: p.Title, Affected: p.Affected.String(), Good: l.Good.Build, Bad: l.Bad.Build})

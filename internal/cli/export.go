@@ -53,9 +53,12 @@ scenario run, to check that the bug stays. If it does not, nothing is written.`,
 
 // withoutSecrets returns the scenario to export. One that holds no secret needs no release.
 func (o *exportOptions) withoutSecrets(cmd *cobra.Command, p *script.Program) (*script.Program, error) {
+	if len(secret.Find(p)) == 0 {
+		return p, nil
+	}
 	set, pinned, err := runner.Matrix(o.versions)
-	if err != nil || len(secret.Find(p)) == 0 {
-		return p, err
+	if err != nil {
+		return nil, err
 	}
 	s, err := o.open(cmd, p)
 	if err != nil {

@@ -71,7 +71,7 @@ func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	if o.output == "-" {
 		_, err = cmd.OutOrStdout().Write(imported.Scenario.Format())
 	} else if err = checkOutput(o.output, imported.Read...); err == nil {
-		err = writeKeeping(cmd.ErrOrStderr(), o.output, imported.Scenario.Format())
+		err = writeScenario(cmd.ErrOrStderr(), o.output, imported.Scenario)
 	}
 	if err != nil {
 		return err

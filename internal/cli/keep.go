@@ -16,15 +16,26 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/store"
 )
 
-// writeKeeping writes a file that is somebody's work, such as a scenario. Whatever else had its name
-// is kept, even if tfrepro wrote that too.
-func writeKeeping(stderr io.Writer, path string, data []byte) error {
+// writeScenario writes a file that is somebody's work. Whatever else had its name is kept, even if tfrepro
+// wrote that too.
+func writeScenario(stderr io.Writer, path string, s *scenario.Scenario) error {
 	f := &keptFile{path: path}
 	defer f.settle(stderr)
-	return f.writeBytes(data, 0o644)
+	return f.writeBytes(s.Format(), permissions(s))
+}
+
+// permissions lets only its owner read a scenario that holds a secret.
+func permissions(s *scenario.Scenario) fs.FileMode {
+	if p, err := script.Check(s); err != nil || len(secret.Find(p)) > 0 {
+		return 0o600
+	}
+	return 0o644
 }
 
 // writePage writes a file that can be made again, such as a page of results. It replaces an earlier
@@ -106,7 +117,7 @@ func (f *keptFile) copyAside() error {
 func withdraw(stderr io.Writer, path string) error {
 	f := &keptFile{path: path}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || ownStream(path) != nil {
-		return nil //nolint:nilerr // there is no file to take away
+		return nil // there is no file to take away
 	}
 	if !receiptFor(path, "page").matches() {
 		if err := f.copyAside(); err != nil {

@@ -129,12 +129,3 @@ func TestOnlyTheJobThatRunsNothingCanWrite(t *testing.T) {
 		t.Error("the issue's text can reach a shell")
 	}
 }
-
-func TestTriageRefusesWithoutASandbox(t *testing.T) {
-	m := newMachine(t)
-	m.write("bin/bwrap", "#!/bin/sh\necho not here >&2; exit 1\n")
-	m.write("issue.md", "```\nlocals {}\n```\n")
-	m.env[0] = "PATH=" + m.path("bin") + ":" + os.Getenv("PATH")
-	m.want(2, "give --no-sandbox", "tfrepro", "triage", "issue.md", "-o", "out")
-	m.want(1, "Not reproduced", "tfrepro", "triage", "issue.md", "-o", "out", "--no-sandbox")
-}

@@ -72,6 +72,25 @@ type Written struct {
 	Bad  release.Build `json:"bad"`
 }
 
+// RewriteOutput passes the output of each step that the comparison holds through a function.
+func (c *Comparison) RewriteOutput(rewrite func(string) string) {
+	rewritten := func(steps []Step) []Step {
+		steps = slices.Clone(steps)
+		for i, s := range steps {
+			steps[i].Stdout, steps[i].Stderr = rewrite(s.Stdout), rewrite(s.Stderr)
+		}
+		return steps
+	}
+	for _, changes := range [][]Change{c.Changes, c.Wording} {
+		for i, change := range changes {
+			changes[i].Steps = [2][]Step{rewritten(change.Steps[0]), rewritten(change.Steps[1])}
+		}
+	}
+	for i, r := range c.LeftOut {
+		c.LeftOut[i].Steps = rewritten(r.Steps)
+	}
+}
+
 // GroupOf returns the index of the group that holds a release, or -1.
 func (c *Comparison) GroupOf(b release.Build) int {
 	for i, g := range c.Groups {
