@@ -28,7 +28,12 @@ type source struct {
 type sink struct {
 	source
 	address, what string
+	// keys lead to the part of the source that is secret.
+	keys []string
 }
+
+// anyKey stands among keys for each element of a collection.
+const anyKey = "*"
 
 // A tracer follows each secret place back to the literals that reach it. It goes by names alone, whatever
 // the module: a value too many is replaced to no harm.
@@ -60,7 +65,7 @@ func (f *finder) readConfiguration(p *script.Program) {
 		if s.address != "" {
 			t.follow(s.address, nil, s.what)
 		} else {
-			t.take(s.source, nil, s.what)
+			t.take(s.source, s.keys, s.what)
 		}
 	}
 	for _, s := range texts {
@@ -243,6 +248,11 @@ func (t *tracer) readBody(body *hclsyntax.Body, blocks []*hclsyntax.Block, where
 		}
 		if isSecret && value.expr != nil {
 			t.sinks = append(t.sinks, sink{source: value, what: what})
+			if len(blocks) > 0 && blocks[0].Body.Attributes["for_each"] != nil {
+				for _, keys := range elementKeys(value.expr, "each", "value") {
+					t.sinks = append(t.sinks, sink{source: source{blocks[0].Body.Attributes["for_each"].Expr, where}, what: what, keys: keys})
+				}
+			}
 		}
 		t.readExpression(source{a.Expr, where})
 	}
@@ -284,8 +294,11 @@ func (t *tracer) follow(address string, keys []string, what string) {
 	}
 }
 
-// passesOnRE matches the functions whose result gives their arguments away.
-var passesOnRE = regexp.MustCompile(`^(?:(?:non)?sensitive|to[a-z]+|(?:base64|json|yaml|url)(?:en|de)code|trimspace|chomp|lower|upper|coalesce|try|merge|concat|one)$`)
+// passesOnRE matches the functions whose result gives their arguments away, and passesFirstRE those that give the first.
+var (
+	passesOnRE    = regexp.MustCompile(`^(?:(?:non)?sensitive|to[a-z]+|(?:base64|json|yaml|url)(?:en|de)code|trimspace|chomp|lower|upper|coalesce(?:list)?|try|merge|concat|one)$`)
+	passesFirstRE = regexp.MustCompile(`^(?:replace|trim[a-z]*|substr|title|element|slice|flatten|compact|distinct|sort|reverse|values|textencodebase64|base64gzip)$`)
+)
 
 var unguessableRE = regexp.MustCompile(`^[^\s/]{3,}(?:\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z])[^\s/]{3,}$`)
 
@@ -294,7 +307,7 @@ func (t *tracer) take(s source, keys []string, what string) {
 	var parts []hclsyntax.Expression
 	switch e := s.expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
-		t.add(scalar(e.Val), what, s.where)
+		t.add(scalar(e.Val), what, s.where, keys...)
 	case *hclsyntax.TemplateExpr:
 		parts = slices.DeleteFunc(slices.Clone(e.Parts), func(p hclsyntax.Expression) bool { return literalText(p) != "" })
 		for piece := range strings.SplitSeq(templateText(e, "\x00"), "\x00") {
@@ -307,7 +320,7 @@ func (t *tracer) take(s source, keys []string, what string) {
 		t.followTraversal(e.Traversal, keys, what)
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range e.Items {
-			if len(keys) == 0 || tfconfig.Word(item.KeyExpr) == keys[0] {
+			if len(keys) == 0 || keys[0] == anyKey || tfconfig.Word(item.KeyExpr) == keys[0] {
 				t.take(source{item.ValueExpr, s.where}, keys[min(1, len(keys)):], what)
 			}
 		}
@@ -316,8 +329,17 @@ func (t *tracer) take(s source, keys []string, what string) {
 	case *hclsyntax.IndexExpr:
 		parts, keys = []hclsyntax.Expression{e.Collection}, nil
 	case *hclsyntax.FunctionCallExpr:
-		parts = t.arguments(e, what)
-	case *hclsyntax.TupleConsExpr, *hclsyntax.ParenthesesExpr, *hclsyntax.TemplateWrapExpr, *hclsyntax.RelativeTraversalExpr:
+		parts = t.arguments(e, keys, what)
+	case *hclsyntax.ForExpr:
+		for _, inner := range elementKeys(e.ValExpr, e.ValVar) {
+			t.take(source{e.CollExpr, s.where}, inner, what)
+		}
+		parts, keys = []hclsyntax.Expression{e.ValExpr}, nil
+	case *hclsyntax.TupleConsExpr:
+		if parts = e.Exprs; len(keys) > 0 && keys[0] == anyKey {
+			keys = keys[1:]
+		}
+	case *hclsyntax.ParenthesesExpr, *hclsyntax.TemplateWrapExpr, *hclsyntax.RelativeTraversalExpr:
 		parts = tfconfig.Children(e)
 	}
 	for _, part := range parts {
@@ -325,8 +347,17 @@ func (t *tracer) take(s source, keys []string, what string) {
 	}
 }
 
-func (t *tracer) followTraversal(traversal hcl.Traversal, keys []string, what string) {
-	var names []string
+// elementKeys returns the keys of each part of a collection that an expression uses, where some names stand for an element.
+func elementKeys(expr hclsyntax.Expression, element ...string) (all [][]string) {
+	for _, traversal := range expr.Variables() {
+		if names := namesOf(traversal); len(names) >= len(element) && slices.Equal(names[:len(element)], element) {
+			all = append(all, append([]string{anyKey}, names[len(element):]...))
+		}
+	}
+	return all
+}
+
+func namesOf(traversal hcl.Traversal) (names []string) {
 	for _, step := range traversal {
 		switch step := step.(type) {
 		case hcl.TraverseRoot:
@@ -339,6 +370,11 @@ func (t *tracer) followTraversal(traversal hcl.Traversal, keys []string, what st
 			}
 		}
 	}
+	return names
+}
+
+func (t *tracer) followTraversal(traversal hcl.Traversal, keys []string, what string) {
+	names := namesOf(traversal)
 	if len(names) > 2 && names[0] == "module" {
 		names = append([]string{"output"}, names[2:]...)
 	}
@@ -348,22 +384,24 @@ func (t *tracer) followTraversal(traversal hcl.Traversal, keys []string, what st
 }
 
 // arguments returns those of a call that its result gives away. For a call that reads a file, it takes the file.
-func (t *tracer) arguments(call *hclsyntax.FunctionCallExpr, what string) []hclsyntax.Expression {
+func (t *tracer) arguments(call *hclsyntax.FunctionCallExpr, keys []string, what string) []hclsyntax.Expression {
 	switch {
 	case len(call.Args) == 0:
 	case call.Name == "file", call.Name == "filebase64":
 		name := path.Base(tfconfig.PathOf(call.Args[0]).Pattern)
 		for _, file := range t.files {
 			if path.Base(file.Name) == name {
-				t.add(string(file.Data), what, file.Name)
+				t.add(string(file.Data), what, file.Name, keys...)
 			}
 		}
 	case call.Name == "lookup":
 		return slices.Delete(slices.Clone(call.Args), 1, min(2, len(call.Args)))
-	case call.Name == "join", call.Name == "format":
+	case call.Name == "join", call.Name == "format", call.Name == "split", call.Name == "indent", call.Name == "zipmap", call.Name == "templatefile":
 		return call.Args[1:]
 	case passesOnRE.MatchString(call.Name):
 		return call.Args
+	case passesFirstRE.MatchString(call.Name):
+		return call.Args[:1]
 	}
 	return nil
 }

@@ -67,6 +67,35 @@ func (f *finder) addDocument(v cty.Value, what, where string) {
 }
 
 var (
+	// yamlRE matches a text that starts as a YAML mapping of several lines does.
+	yamlRE = regexp.MustCompile(`\A(?:\s*(?:#.*|---)\n)*\s*[\w.-]+:(?:[ \t\r].*)?\n\s*\S`)
+	// yamlLineRE finds the indentation of a line, its key, and its value in either quotes or none.
+	yamlLineRE = regexp.MustCompile(`^(\s*(?:- +)*)(?:["']?([\w./-]+)["']?:(?:\s+|$))?(?:"(.*)"|'(.*)'|(.*?))(?:\s+#.*)?\s*$`)
+)
+
+// yamlValues returns the values of a YAML text, one to a line: all, or those under the last of some keys.
+func yamlValues(content string, keys []string) string {
+	var values []string
+	under := -1 // the indentation of the key whose values are being taken
+	for line := range strings.SplitSeq(content, "\n") {
+		m := yamlLineRE.FindStringSubmatch(line)
+		if m[2] != "" && len(m[1]) <= under {
+			under = -1
+		}
+		if under < 0 && len(keys) > 0 && m[2] == keys[len(keys)-1] {
+			under = len(m[1])
+		}
+		if under >= 0 || len(keys) == 0 {
+			values = append(values, m[3]+m[4]+m[5])
+		}
+	}
+	if len(values) == 0 { // the key is written in some other way
+		return content
+	}
+	return strings.Join(values, "\n")
+}
+
+var (
 	// secretTypeRE matches the resource types that exist to hold a secret, and contentRE the attributes that hold it.
 	secretTypeRE = regexp.MustCompile(`password|secret|sensitive|ssm_parameter`)
 	contentRE    = regexp.MustCompile(`^(?:value|content|content_base64|result|bcrypt_hash|data|data_json|binary_data|plaintext)(?:_wo)?$`)

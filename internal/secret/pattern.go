@@ -9,9 +9,9 @@ import (
 
 // secretName is the end of a name whose value is a credential. A name that only speaks of one, such as
 // secret_name or token_ttl, ends in another way.
-const secretName = `(?:passw(?:or)?d|passphrase|(?:\b|_)(?:pass|pwd?|psk|pat)|secret(?:[_-]?id)?|token|credentials?|connection[_-]?string|` +
-	`(?:api|app|access|private|secret|account|auth|license|client|master|encryption|signing|shared|ssh)[_-]?key(?:[_-]?id)?)` +
-	`(?:[_-]?(?:value|string|data|pem|base64|hash|wo))?[_-]?\d*`
+const secretName = `(?:passw(?:or)?ds?|passphrase|(?:\b|_)(?:pass|pwd?|psk|pat)|(?-i:Pass|Pwd)|secret(?:[_-]?id|s)?|token|credentials?|connection[_-]?string|` +
+	`(?:api|app|access|private|secret|account|auth|license|client|master|encryption|signing|shared|ssh)[_-]?key(?:[_-]?id)?|api[_-]?keys)` +
+	`(?:[_-]?(?:value|string|data|pem|base64|hash|wo|prod|production|staging|dev|old|new))?[_-]?\d*`
 
 var (
 	secretNameRE     = regexp.MustCompile(`(?i)` + secretName + `$`)
@@ -51,6 +51,9 @@ var patterns = sync.OnceValue(func() []pattern {
 		kind("a password or a secret", names, named+`=([^\s"'$(<{\[][^\s"'\\;&]{3,})`),
 		kind("a password or a secret", names, `(?m)^[ \t-]*["']?[\w.-]*?`+named+`(?::|[ \t]+=)[ \t]+([^\s"'${(\[<|>]\S{3,})[ \t]*(?:#.*)?\r?$`),
 		kind("a password or a secret", "--", `(?i)--[\w-]*?`+secretName+` +(?:`+quoted+`|([^\s"'$-]\S{3,}))`),
+		kind("a password or a secret", "</", `(?i)<[\w:-]*?`+secretName+`>([^<\s$][^<\n]{3,})</`),
+		kind("a password in a command", "curl mysql mariadb sshpass",
+			`\bcurl\b.*?\s(?:-u|--user)[ =]?["']?[^\s:]*:([^\s"'$]{4,})|\b(?:(?:mysql\w*|mariadb)\b.*?\s-p|sshpass -p ?)["']?([^\s"'$]{4,})`),
 		kind("a password or a secret", "variable", `(?i)variable\s+"[\w-]*?`+secretName+`"\s*\{[^{}]*?default\s*=\s*`+quoted),
 	}
 })

@@ -81,6 +81,7 @@ func spellings(value string) []string {
 		value, inQuotes.Replace(value), inQuotes.Replace(inQuotes.Replace(value)), inTemplate.Replace(value), inTemplate.Replace(inQuotes.Replace(value)),
 		string(inJSON[1 : len(inJSON)-1]), strings.ReplaceAll(value, "'", "''"), strings.ReplaceAll(value, "'", `'\''`),
 		strings.ReplaceAll(regexp.QuoteMeta(value), "'", "''"), regexp.QuoteMeta(value), url.QueryEscape(value), encode(value), encode(value + "\n"),
+		"-p" + value, // mysql takes it with no space, so that it is no word
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -83,11 +85,22 @@ func Find(p *script.Program) List {
 	return f.found
 }
 
-// add takes a value as a secret. Of a JSON document it takes the strings, so that it still decodes.
-func (f *finder) add(value, what, where string) {
+// add takes a value as a secret. Of a JSON or YAML document it takes only the values, so that it still decodes.
+// If some keys lead into the document, it takes only what is under the last.
+func (f *finder) add(value, what, where string, keys ...string) {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == anyKey })
 	if trimmed := strings.TrimSpace(value); strings.IndexAny(trimmed, "{[") == 0 && json.Valid([]byte(trimmed)) {
-		f.addDocument(decode(trimmed), what, where)
+		eachValue("", decode(trimmed), func(name string, v cty.Value) {
+			if len(keys) == 0 {
+				f.add(scalar(v), what, where)
+			} else if name == keys[len(keys)-1] {
+				f.addDocument(v, what, where)
+			}
+		})
 		return
+	}
+	if len(keys) > 0 || yamlRE.MatchString(value) {
+		value = yamlValues(value, keys)
 	}
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)

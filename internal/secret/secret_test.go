@@ -66,6 +66,15 @@ func TestSecretsAreReplaced(t *testing.T) {
 		"terraform init -backend-config=secret_key=ZEBRA\n",
 		plan + "-- values.yaml --\ndb:\n  password: ZEBRA # here\n  host: KEEP",
 		plan + "-- credentials --\n[default]\naws_secret_access_key = ZEBRA/abc+1",
+		main + "locals {\n y = yamldecode(file(\"a.yaml\"))\n x = sensitive(local.y.db.word)\n}\n-- a.yaml --\nKEEP:\n  zone: KEEP\ndb:\n  word: 'ZEBRA' # KEEP\n  host: KEEP",
+		main + "locals {\n y = jsondecode(file(\"a.json\"))\n x = sensitive(local.y.db)\n}\n-- a.json --\n{\"db\": {\"word\": \"ZEBRA\"}, \"host\": \"KEEP\"}",
+		plan + sensitive + "-- a.tfvars --\nx = <<E\nKEEP:\n  - KEEP: ZEBRA1\n  - ZEBRA2\nE",
+		main + "locals {\n u = { a = { word = \"ZEBRA\", role = \"KEEP\" } }\n x = sensitive([for v in local.u : v.word])\n}",
+		main + "resource \"a_b\" \"c\" {\n for_each = { KEEP = \"ZEBRA\" }\n password = each.value\n}",
+		main + "locals { x = sensitive(replace(element([\"ZEBRA\"], 0), \"KEEP\", \"\")) }",
+		main + "locals { x = sensitive(templatefile(\"KEEP\", { a = \"ZEBRA\" })) }",
+		main + "locals { a = { dbPass = \"ZEBRA1\", passwords = [\"ZEBRA2\"], secrets = { a = \"ZEBRA3\" }, token_prod = \"ZEBRA4\", http_tokens = \"KEEP\" } }",
+		plan + "-- a.sh --\nmysql -h KEEP -pZEBRA1\ncurl -u KEEP:ZEBRA2 KEEP\nmkdir -p KEEP\necho '<password>ZEBRA3</password>'",
 		plan + `-- terraform.tfstate --
 {"outputs": {"a": {"value": "ZEBRA1", "sensitive": true}, "b": {"value": "KEEP"}}, "resources": [
  {"type": "random_password", "instances": [{"attributes": {"result": "ZEBRA2", "id": "KEEP"}}]},
