@@ -47,6 +47,13 @@ var draftedRE = regexp.MustCompile(`(?m)^# (?:draft: unconfirmed|guessed: (?:whi
 		`\S+ is left out[:,] `, `\S+ is included; check it`, `\S+: required_version .* is removed,`, `this is not run, and is left as a comment`,
 	}, "|") + `))`)
 
+// symptomChecksRE matches the three lines that import writes for --symptom, which may be all that a folder's draft has to show.
+var symptomChecksRE = regexp.MustCompile(`(?m)^! stdout (.+)\n! stderr (.+)\n! diag (.+)$`)
+
+func hasSymptomChecks(script string) bool {
+	return slices.ContainsFunc(symptomChecksRE.FindAllStringSubmatch(script, -1), func(m []string) bool { return m[1] == m[2] && m[2] == m[3] })
+}
+
 // settleSandbox sets Header.Sandbox, from the header or else from the signs of a draft.
 func (s *Scenario) settleSandbox() {
 	for line := range strings.Lines(s.Script) {
@@ -56,7 +63,7 @@ func (s *Scenario) settleSandbox() {
 		s.Sandbox = s.Sandbox || (key == SandboxKey && strings.EqualFold(value, required)) || (!isHeader && isComment && nearSandbox(line))
 	}
 	standins, _ := s.File("standin.hcl")
-	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE.MatchString(s.Script) || draftedRE.Match(standins.Data)))
+	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE.MatchString(s.Script) || hasSymptomChecks(s.Script) || draftedRE.Match(standins.Data)))
 }
 
 // isFromTriage reports whether a file lies where triage put it. A reduced scenario has no comments to go by.

@@ -25,6 +25,8 @@ func TestWhichScenariosNeedTheSandbox(t *testing.T) {
 		"# note: no step is given; guessed terraform apply" + step:                                                       true,
 		"# note: missing: the release that it was seen on; give it with --reported" + step:                               true,
 		step + "-- standin.hcl --\n# guessed: types and values\nprovider \"aws\" {}\n":                                   true,
+		step + "! stdout 'a b'\n! stderr 'a b'\n! diag 'a b'\n":                                                          true,
+		step + "! stdout a\n! stderr a\n! diag b\n":                                                                      false,
 		"# sandbox: optional\n# draft: unconfirmed" + step:                                                               false,
 
 		step:                                false,
