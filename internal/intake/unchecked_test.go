@@ -37,6 +37,9 @@ func TestWhatACopyLacks(t *testing.T) {
 	}{
 		"nothing":                  {files: files{"terraform.tfvars": "n = 1", "backend.tfvars": `bucket = "b"`, "a.tfvars.example": "n = 1", "plan.json": `{"terraform_version": "1.5.7"}`}},
 		"var files":                {files: files{"a.tfvars": "n = 1", "vars/b.tfvars.json": `{"n": 1}`}, lacks: "a.tfvars vars/b.tfvars.json"},
+		"other names":              {files: files{"prod.vars": "n = 1", "vars.json": `{"n": 1}`, "a.vars": "other = 1"}, lacks: "prod.vars vars.json"},
+		"env files":                {files: files{".envrc": "export TF_VAR_n=1", ".env": "# TF_VAR_n=1\nTF_VAR_other=1"}, lacks: ".envrc"},
+		"env file is loaded":       {files: files{".env": "TF_VAR_n=1"}, options: project.Options{Environ: []string{"TF_VAR_n=1"}, Env: true}},
 		"one var file is named":    {files: files{"a.tfvars": "n = 1", "b.tfvars": "n = 2"}, steps: []string{"apply -var-file=a.tfvars"}},
 		"a step sets it all":       {files: files{"a.tfvars": "n = 1"}, steps: []string{"apply -var n=1"}},
 		"included and not named":   {files: files{"a.tfvars": "n = 1"}, options: project.Options{Include: []string{"a.tfvars"}}, lacks: "a.tfvars"},

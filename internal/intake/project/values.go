@@ -3,6 +3,7 @@ package project
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,14 @@ import (
 )
 
 const terragruntFile = "terragrunt.hcl"
+
+var (
+	// varFileRE matches other names that people give a file for -var-file, which takes any.
+	varFileRE = regexp.MustCompile(`(?:\.(?:tf)?vars?|vars\.(?:hcl|json))$`)
+	// envFileRE matches the names of files that a shell or direnv loads.
+	envFileRE     = regexp.MustCompile(`^\.envrc$|\.env$`)
+	envVariableRE = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?TF_VAR_([\w-]+)=`)
+)
 
 // getenv returns a variable of the user's environment, and whether it is set.
 func (c *collector) getenv(name string) (string, bool) {
@@ -84,7 +93,18 @@ func (c *collector) checkValues(files, named []string) {
 				c.lacks(name, "is not read, since Terragrunt is not run",
 					"put its inputs in a file, and give "+draft.StepFlag("apply", "-var-file=FILE"), variables...)
 			}
-		case tfconfig.KindOf(name) != tfconfig.Values, isLoaded:
+		case envFileRE.MatchString(path.Base(name)):
+			data, _ := c.read(name) // one that cannot be read sets nothing
+			var variables []string
+			for _, m := range envVariableRE.FindAllSubmatch(data, -1) {
+				if _, isSet := c.getenv("TF_VAR_" + string(m[1])); !isSet { // checkEnviron sees to the others
+					variables = append(variables, string(m[1]))
+				}
+			}
+			if variables = open(variables); len(variables) > 0 {
+				c.lacks(name, "sets a TF_VAR_, and is not used", "load it into your environment, and give --include-env", variables...)
+			}
+		case tfconfig.KindOf(name) != tfconfig.Values && !varFileRE.MatchString(name), isLoaded:
 		case len(named) > 0:
 			c.draft.Notef("%s is not used, since the steps name another file of values", name)
 		default:
