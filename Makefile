@@ -2,7 +2,7 @@ GO ?= go
 FUZZTIME ?= 30s
 CROSS ?= ./...
 
-.PHONY: test test-all test-race lint cross fuzz bench docs dist
+.PHONY: runs test test-all test-race lint cross fuzz bench docs dist
 
 # Every test, with the corpus on the pinned matrix. Binaries are fetched as TFREPRO_SOURCES says.
 test:
@@ -11,6 +11,12 @@ test:
 # The corpus and its exports on every release that the sources have.
 test-all:
 	TFREPRO_VERSIONS=$${TFREPRO_VERSIONS:-all,tofu} $(GO) test -count=1 -timeout 24h ./scenarios ./internal/export
+	TFREPRO_TEST_RUNS=real $(GO) test -count=1 -timeout 1h ./internal/triage
+
+# Saves again the runs that the tests of triage play back.
+runs:
+	rm -f internal/triage/testdata/runs/*
+	TFREPRO_TEST_RUNS=save $(GO) test -count=1 -timeout 1h ./internal/triage
 
 test-race:
 	$(GO) test -race -timeout 60m ./...

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/export"
@@ -154,6 +156,11 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	if err := os.MkdirAll(o.output, 0o755); err != nil {
 		return err
 	}
+	unlock, err := lockFolder(options.Scratch)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	folder := &triageFolder{dir: o.output, stderr: cmd.ErrOrStderr(), progress: s.Progress}
 	for _, name := range []string{triage.MinimalFile, zipFile, replyFile} {
 		if !o.anonymize {
@@ -164,7 +171,7 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	options.Jobs, options.Save = o.jobs, folder.save
+	options.Jobs, options.Save, options.Reply = o.jobs, folder.save, folder.reply
 	ctx, cancel := context.WithTimeout(cmd.Context(), o.budget)
 	defer cancel()
 	r, err := triage.Run(ctx, s.Runner, in, options)
@@ -195,28 +202,49 @@ type triageFolder struct {
 	minimal  *script.Program
 }
 
-func (f *triageFolder) write(name string, write func(io.Writer) error) error {
+// lockFolder keeps other triages out of the folder that has a scratch folder, since their files would be mixed.
+func lockFolder(scratch string) (unlock func(), err error) {
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(scratch, "lock"))
+	if isOurs, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !isOurs {
+		return nil, fmt.Errorf("another triage is writing to %s; wait for it, or name another folder with -o", filepath.Dir(scratch))
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+func (f *triageFolder) write(name string, perm fs.FileMode, write func(io.Writer) error) error {
 	if !slices.Contains(f.written, name) {
 		f.written = append(f.written, name)
 	}
-	return writePage(f.stderr, filepath.Join(f.dir, name), write)
+	path := filepath.Join(f.dir, name)
+	file := &keptFile{path: path, receipt: receiptFor(path, "page")}
+	defer file.settle(f.stderr)
+	return file.write(perm, write)
 }
 
 func (f *triageFolder) save(name string, p *script.Program) error {
 	if name == triage.MinimalFile {
 		f.minimal = p
 	}
-	return f.write(name, writeBytes(p.Format()))
+	return f.write(name, permissions(p.Scenario), writeBytes(p.Format()))
+}
+
+func (f *triageFolder) reply(r result.Triage) error {
+	return f.write(replyFile, 0o644, func(w io.Writer) error { return render.Reply(w, r) })
 }
 
 // finish writes the attachment and the reply, and clears away what an earlier triage wrote and this one did not.
 func (f *triageFolder) finish(r *result.Triage) error {
 	var errs []error
 	if f.minimal != nil {
-		errs = append(errs, f.write(zipFile, export.New(f.minimal).WriteZip))
+		errs = append(errs, f.write(zipFile, permissions(f.minimal.Scenario), export.New(f.minimal).WriteZip))
 	}
 	if r.HasAnswer() {
-		errs = append(errs, f.write(replyFile, func(w io.Writer) error { return render.Reply(w, *r) }))
+		errs = append(errs, f.reply(*r))
 	}
 	for _, name := range triageFiles() {
 		path := filepath.Join(f.dir, name)

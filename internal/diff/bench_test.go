@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -21,10 +22,10 @@ func withoutAssertions(tb testing.TB, p *script.Program) *script.Program {
 	var lines []scenario.Line
 	for _, s := range p.Steps {
 		if s.Prefix = ""; s.Role() < script.ChecksOutput {
-			lines = append(lines, unmarked(s.Line))
+			lines = append(lines, assertion.Unmarked(s.Line))
 		}
 	}
-	bare, err := Rewrite(p, p.Path, CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+	bare, err := assertion.Rewrite(p, p.Path, assertion.CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -94,17 +94,21 @@ func (l Lead) Slug(root string) string {
 func (s *Study) Assert(ctx context.Context, l Lead, path string, comments ...string) (*script.Program, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	comments = append(comments, CarriedHeaders(s.program, l.Bad.Build)...)
+	comments = append(comments, assertion.CarriedHeaders(s.program, l.Bad.Build)...)
 	if l.Runs > 0 {
 		comments = append(comments, fmt.Sprint("repeat: ", l.Runs))
 	}
-	at := s.program.StepAt(l.Line)
-	for _, c := range checksFor(l, s.program.Steps[at]) {
-		headers := slices.Clone(comments)
-		for _, symptom := range c.symptoms {
-			headers = append(headers, "symptom: "+symptom)
+	before := func(step script.Step) (assertion.Demand, bool) {
+		if s.everFails(l, step.Number) {
+			return assertion.MayFail, true
 		}
-		p, err := Rewrite(s.program, path, headers, s.linesUpTo(at, l, c))
+		return assertion.Succeeds, true
+	}
+	for _, c := range Checks(l.Difference, s.program.Steps[s.program.StepAt(l.Line)]) {
+		if !s.everFails(l, l.Line) {
+			c.Demand = assertion.Succeeds
+		}
+		p, err := c.Write(s.program, l.Line, path, comments, before)
 		if err != nil {
 			continue
 		}
@@ -124,33 +128,6 @@ func (s *Study) Assert(ctx context.Context, l Lead, path string, comments ...str
 
 func (s *Study) checking() runner.Mode {
 	return runner.Mode{Cache: runner.UseCache, UntilBug: true, NoExpectation: true, Quiet: true}
-}
-
-// linesUpTo returns the script up to the step with an index, without its assertions, and then a check.
-func (s *Study) linesUpTo(at int, lead Lead, c check) (lines []scenario.Line) {
-	for i, step := range s.program.Steps {
-		l := unmarked(step.Line)
-		if step.Program != nil {
-			l.Prefix = ""
-			if s.everFails(lead, step.Number) && (i != at || !c.mustSucceed) {
-				l.Prefix = "?"
-			}
-		}
-		if i == at && c.step != nil {
-			l.Command, l.Args = c.step.Command, c.step.Args
-		}
-		if step.Role() < script.ChecksOutput {
-			lines = append(lines, l)
-		}
-		if i >= at && (!s.program.Steps[at].Background || step.Command == "wait") {
-			break
-		}
-	}
-	for _, l := range c.assertions {
-		l.Conditions = []scenario.Condition{{Name: "symptom"}}
-		lines = append(lines, l)
-	}
-	return lines
 }
 
 // everFails reports whether a line has ended with a status other than 0 in any run on a lead's releases.
@@ -183,66 +160,5 @@ func (s *Study) Follow(ctx context.Context, l Lead, path string, targets []runne
 			results[i].Verdict = result.Skip
 		}
 	}
-	return Measured(p, results, fmt.Sprintf("What %s does is taken to be right, and what %s does to be the bug.", l.Good, l.Bad))
-}
-
-// Measured returns a scenario with the affected header that some results of it give, and if some of those
-// are not decided, a requires header that leaves them out. The comments go after the headers.
-func Measured(p *script.Program, results []result.Result, comments ...string) (*script.Program, error) {
-	var headers []string
-	if slices.ContainsFunc(results, func(r result.Result) bool { return !r.Decided() }) {
-		headers = append(headers, "requires: "+judgeable(results))
-	}
-	headers = append(headers, "affected: "+result.Affected(release.Set{}, results))
-	var kept []string
-	for line := range strings.Lines(p.Script) {
-		comment, isComment := strings.CutPrefix(strings.TrimSpace(line), "# ")
-		if key, _, _ := scenario.HeaderLine(line); isComment && key != "affected" && (key != "requires" || len(headers) == 1) {
-			kept = append(kept, comment)
-		}
-	}
-	return Rewrite(p, p.Path, slices.Concat(kept, headers, comments), p.Lines)
-}
-
-// judgeable returns a release set that holds all but the releases of the results that are not decided,
-// and those between two such.
-func judgeable(results []result.Result) string {
-	var alternatives []string
-	for start := 0; start < len(results); start++ {
-		if !results[start].Decided() {
-			continue
-		}
-		first, end := results[start].Build, start
-		sameProduct := func(i int) bool { return i >= 0 && i < len(results) && results[i].Build.IsTofu() == first.IsTofu() }
-		for sameProduct(end+1) && results[end+1].Decided() {
-			end++
-		}
-		var bounds []string
-		// The language changes from series to series, so a bound takes in all of one that it can.
-		if sameProduct(start - 1) {
-			bounds = append(bounds, ">= "+first.Version())
-			if series := first.Series(); series != results[start-1].Build.Series() {
-				bounds[0] = ">= " + series + ".0"
-			}
-		}
-		if last := results[end].Build; sameProduct(end+1) && last.Series() == results[end+1].Build.Series() {
-			bounds = append(bounds, "<= "+last.Version())
-		} else if major, minor, _ := last.Numbers(); sameProduct(end + 1) {
-			bounds = append(bounds, fmt.Sprintf("< %d.%d.0", major, minor+1))
-		}
-		switch set := strings.Join(bounds, ", "); {
-		case first.IsTofu():
-			alternatives = append(alternatives, strings.TrimSpace("tofu "+set))
-		case set == "":
-			alternatives = append(alternatives, "all")
-		default:
-			alternatives = append(alternatives, set)
-		}
-		start = end
-	}
-	// A set that does not name OpenTofu would apply to it by number.
-	if last := results[len(results)-1]; last.Build.IsTofu() && !strings.Contains(strings.Join(alternatives, " "), "tofu") {
-		alternatives = append(alternatives, "tofu > "+last.Build.Version())
-	}
-	return strings.Join(alternatives, " || ")
+	return assertion.Measured(p, results, fmt.Sprintf("This takes what %s does to be right, and what %s does to be the bug.", l.Good, l.Bad))
 }

@@ -127,6 +127,13 @@ func (s *Study) Mode(round int) runner.Mode {
 	return mode
 }
 
+// Comparer returns one for the study's scenario that has learnt no noise.
+func (s *Study) Comparer() observe.Comparer {
+	c := s.comparer
+	c.Noise = observe.NewNoise()
+	return c
+}
+
 // sample brings each target up to n runs, one round at a time, and learns from them.
 func (s *Study) sample(ctx context.Context, n int, targets ...runner.Target) error {
 	for round := range n {

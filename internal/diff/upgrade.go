@@ -6,8 +6,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -31,7 +31,7 @@ func Upgrade(p *script.Program, from release.Release) (*script.Program, error) {
 		comesBefore := slices.ContainsFunc(finals, func(final int) bool {
 			return i < final && (s.Terraform == nil || rootOf(s) == rootOf(p.Steps[final]))
 		})
-		switch l := unmarked(s.Line); {
+		switch l := assertion.Unmarked(s.Line); {
 		case slices.Contains(finals, i):
 			init, ran := inits[rootOf(s)]
 			if !ran {
@@ -50,7 +50,7 @@ func Upgrade(p *script.Program, from release.Release) (*script.Program, error) {
 			inits[rootOf(s)] = rewritten(s, "init", func(string) bool { return true })
 		}
 	}
-	return Rewrite(p, p.Path, CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
+	return assertion.Rewrite(p, p.Path, assertion.CarriedHeaders(p, release.Build{}, "requires", "repeat"), lines)
 }
 
 // rootOf returns the folder of the root module that a terraform step runs in.
@@ -109,58 +109,4 @@ func rewritten(s script.Step, subcommand string, keeps func(option string) bool,
 		}
 	}
 	return l
-}
-
-// unmarked returns a line without [symptom].
-func unmarked(l scenario.Line) scenario.Line {
-	l.Conditions = slices.DeleteFunc(slices.Clone(l.Conditions), func(c scenario.Condition) bool { return c.Name == "symptom" })
-	return l
-}
-
-// CarriedHeaders returns the headers that say how to run a scenario, and those with some more keys.
-// A varied provider of the build replaces any pin of it.
-func CarriedHeaders(p *script.Program, b release.Build, more ...string) (headers []string) {
-	if p.Sandbox { // it may be known by other signs than its header
-		headers = append(headers, strings.TrimPrefix(scenario.SandboxLine, "# "))
-	} else {
-		more = append(slices.Clip(more), scenario.SandboxKey)
-	}
-	for line := range strings.Lines(p.Script) {
-		if key, value, _ := scenario.HeaderLine(line); slices.Contains(append(more, "timeout", "faithful"), key) {
-			headers = append(headers, key+": "+value)
-		}
-	}
-	var pins []string
-	for _, pin := range p.Providers {
-		isVaried := func(v release.Provider) bool { return strings.HasSuffix("/"+v.Source, "/"+pin.Source) }
-		if !slices.ContainsFunc(b.Providers(), isVaried) {
-			pins = append(pins, strings.TrimSpace(pin.Source+" "+pin.Version))
-		}
-	}
-	for _, v := range b.Providers() {
-		pins = append(pins, v.Source+" "+v.Number.Version())
-	}
-	if p.OnlyPins {
-		pins = append(pins, "none")
-	}
-	if len(pins) > 0 {
-		headers = append(headers, "providers: "+strings.Join(pins, ", "))
-	}
-	return headers
-}
-
-// Rewrite returns a scenario with the files of p, under some comments and a new script.
-func Rewrite(p *script.Program, name string, comments []string, lines []scenario.Line) (*script.Program, error) {
-	var b strings.Builder
-	for _, comment := range comments {
-		b.WriteString("# " + comment + "\n")
-	}
-	for _, l := range lines {
-		b.WriteString(l.String() + "\n")
-	}
-	s, err := scenario.Build(name, b.String(), p.Files)
-	if err != nil {
-		return nil, err
-	}
-	return script.Check(s)
 }

@@ -120,6 +120,8 @@ func (t *translator) condition(c script.Condition) (string, error) {
 	switch {
 	case c.Kind == script.OnRelease:
 		return releaseTest(c.Set)
+	case c.Kind == script.LastFailed:
+		return `[ "$status" != 0 ]`, nil
 	case c.Kind == script.HasProgram:
 		return text.ShellJoin("on_path", c.Name), nil
 	case c.Kind == script.OnToolchain:

@@ -86,30 +86,6 @@ func (g Guess) String() string {
 	return fmt.Sprintf("%s, on line %d of %s (line %d of the scenario)", g.Subject, g.Line, g.File, g.ScenarioLine)
 }
 
-var (
-	// staticRE matches the errors that no value and no schema can bring about.
-	staticRE = regexp.MustCompile(`^(?:Reference to undeclared|Cycle|Invalid reference|Call to unknown function|Self-referential|` +
-		`Module not installed|Missing resource instance key|Unexpected resource instance key|` +
-		`Variables not allowed|Duplicate (?:resource|data|output|variable|local|module|provider))`)
-	// schemaRE matches the errors of a block that does not fit its schema.
-	schemaRE = regexp.MustCompile(`^(?:Unsupported (?:argument|block type)|Incorrect attribute value type|Missing required argument|` +
-		`(?:Extraneous|Missing) \w+ for|(?:Duplicate|Too many|Insufficient) .*blocks?$|Invalid use of ephemeral|Invalid (?:resource type|data source)|` +
-		`Invalid [cC]onfiguration for|Value for unconfigurable|(?:Un|In)consistent argument types|Invalid .*identity)`)
-	// answerRE matches the errors about what a provider answered, or about state that does not fit it.
-	answerRE = regexp.MustCompile(`^(?:Provider (?:produced|returned)|Failed to (?:decode|load plugin schemas|serialize)|` +
-		`Resource instance managed by newer|(?i:.*decod.* (?:state|identity)))`)
-	// aboutProviderRE matches the text of any other error that may be so.
-	aboutProviderRE = regexp.MustCompile(`(?i)bug in the provider|\b(?:schema|state upgrade|(?:prior|previous|saved|stored) state)\b`)
-	// programRE matches the errors of a program that the configuration runs.
-	programRE = regexp.MustCompile(`provisioner error$|^External Program|^Error running command|^failed to execute`)
-	// noFileRE matches an error about a file that is not there.
-	noFileRE = regexp.MustCompile(`(?i)no file exists at|no such file|could not archive missing|cannot find the (?:file|path)|unable to find remote state`)
-	// sensitiveRE matches the errors about a value that is sensitive, whatever it is.
-	sensitiveRE = regexp.MustCompile(`^Output refers to sensitive`)
-	// unknownRE matches the detail of an error about a value that is not known yet.
-	unknownRE = regexp.MustCompile(`until apply|only after apply`)
-)
-
 // Behind returns a guess that may have caused the failure of a program.
 func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
 	if o.Exit == 0 || !In(s) {
@@ -120,16 +96,16 @@ func Behind(s *scenario.Scenario, o observe.Observation) (Guess, bool) {
 		return t.looseType()
 	}
 	for _, d := range o.Diagnostics {
-		if d.Warning || staticRE.MatchString(d.Summary) {
+		if d.Warning || d.Is(observe.Static) {
 			continue
 		}
-		if line := markLine(s, FilesMark); line > 0 && noFileRE.MatchString(d.Summary+" "+d.Detail) {
+		if line := markLine(s, FilesMark); line > 0 && d.Is(observe.NoFile) {
 			return Guess{Kind: Files, Subject: "the files to take", ScenarioLine: line}, true
 		}
 		if g, ok := t.behind(d); ok {
 			return g, true
 		}
-		if line := markLine(s, ProgramsMark); line > 0 && programRE.MatchString(d.Summary) {
+		if line := markLine(s, ProgramsMark); line > 0 && d.Is(observe.ProgramFailed) {
 			return Guess{Kind: Surroundings, Subject: "a program that the configuration runs", ScenarioLine: line}, true
 		}
 	}
@@ -143,7 +119,7 @@ func BehindStep(s *scenario.Scenario, line int, o observe.Observation) (Guess, b
 		return g, ok
 	}
 	isAboutConfiguration := slices.ContainsFunc(o.Errors(), func(d observe.Diagnostic) bool {
-		return staticRE.MatchString(d.Summary) || (d.File != "" && !strings.HasPrefix(d.Summary, "No value for required variable"))
+		return d.Is(observe.Static) || (d.File != "" && !d.Is(observe.NoValue))
 	})
 	isMarked := strings.TrimSpace(strings.Split(s.Script, "\n")[line-2]) == StepMark
 	return Guess{Kind: Surroundings, Subject: "the step", ScenarioLine: line}, isMarked && !isAboutConfiguration

@@ -37,9 +37,9 @@ const (
 
 func topicOf(d observe.Diagnostic) topic {
 	switch {
-	case unknownRE.MatchString(d.Detail):
+	case d.Is(observe.NotYetKnown):
 		return beingUnknown
-	case sensitiveRE.MatchString(d.Summary):
+	case d.Is(observe.SensitiveOutput):
 		return beingSensitive
 	}
 	return itsContent
@@ -63,15 +63,15 @@ func newTracer(s *scenario.Scenario) *tracer {
 }
 
 func (t *tracer) behind(d observe.Diagnostic) (Guess, bool) {
-	if answerRE.MatchString(d.Summary) {
+	if d.Is(observe.ProviderAnswer) {
 		return t.named(d)
 	}
-	if aboutProviderRE.MatchString(d.Summary + " " + d.Detail) {
+	if d.Is(observe.NamesProvider) {
 		if g, ok := t.named(d); ok {
 			return g, true
 		}
 	}
-	if g, ok := t.firstStandin(); ok && programRE.MatchString(d.Summary) {
+	if g, ok := t.firstStandin(); ok && d.Is(observe.ProgramFailed) {
 		return g, true
 	}
 	t.about, t.todo, t.seen = topicOf(d), nil, map[argument]bool{}
@@ -144,7 +144,7 @@ func (t *tracer) start(c *tfconfig.Decl, d observe.Diagnostic) (Guess, bool) {
 	}
 	m, isStandin := t.typeOf(c)
 	switch isMeta := len(names) > 0 && tfconfig.IsMeta(c.Block.Type, names[0]); {
-	case isStandin && m.mark != ValuesMark && !isMeta && schemaRE.MatchString(d.Summary):
+	case isStandin && m.mark != ValuesMark && !isMeta && d.Is(observe.OfSchema):
 		g, _ := t.member(m, names)
 		return g, true
 	case c.Block.Type == "variable":

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
@@ -22,6 +23,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
@@ -81,6 +83,8 @@ type Input struct {
 	// Thread is the report, if the source is one, and Blank a draft with only what the user gave.
 	Thread *github.Issue
 	Blank  *draft.Draft
+	// Account is what the report says happened.
+	Account issue.Account
 	// Attached says that the files of Draft are those of a zip that is attached to the report.
 	Attached bool
 	// Read lists the files that were read from a folder.
@@ -132,6 +136,9 @@ func (o Options) build(ctx context.Context, in Input) (Result, error) {
 		return Result{}, in.Refusal
 	} else if in.Kept != nil {
 		return *in.Kept, nil
+	}
+	if in.Thread != nil && in.Draft.Check.Symptoms == nil {
+		in.Draft.Check = judge.New(in.Account).Predict(in.Draft)
 	}
 	if o.FetchModules {
 		if err := modules.New(o.Store).Fetch(ctx, in.Draft); err != nil {
@@ -237,10 +244,11 @@ func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(s
 
 // draft checks the options, and returns a draft that has them.
 func (o Options) draft() (*draft.Draft, error) {
-	check, err := draft.Given(o.Symptoms)
+	given, err := assertion.Given(o.Symptoms)
 	if err != nil {
 		return nil, err
 	}
+	check := draft.Check{Check: given}
 	check.None = o.Purpose != draft.ShowsBug
 	if (o.RealSchemas || o.FetchModules) && o.Store == nil {
 		return nil, errors.New("real schemas and modules need a store to come from")
@@ -305,7 +313,11 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 		d.Notef("%v", found.Unread)
 	}
 	found.Body = body
-	in := Input{Draft: d, Thread: &found, Blank: d.Clone()}
+	account, err := issue.ReadAccount(d.Title, body, found.Comments)
+	if err != nil {
+		return Input{}, err
+	}
+	in := Input{Draft: d, Thread: &found, Blank: d.Clone(), Account: account}
 	used, unusable := o.fromAttachment(ctx, d, body, found.Attachments)
 	if in.Attached = used; used {
 		return in, nil

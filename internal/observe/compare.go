@@ -324,7 +324,7 @@ func (s Step) distinctDiagnostics(aspect Aspect) (distinct []Diagnostic) {
 		if d.Warning {
 			id[1] = ""
 		}
-		chatter := d.OnlyAnnounces() || d.restatesPlan() || (d.Warning && d.File == "" && s.Subcommand == "init")
+		chatter := d.Is(Preamble) || d.restatesPlan() || (d.Warning && d.File == "" && s.Subcommand == "init")
 		if d.Warning == (aspect == Warns) && !chatter && !seen[id] {
 			seen[id], distinct = true, append(distinct, d)
 		}

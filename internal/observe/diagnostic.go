@@ -25,6 +25,8 @@ type Diagnostic struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Address string `json:"address,omitempty"`
+	// Block is the head of the block around that place, such as resource "a" "b".
+	Block string `json:"-"`
 }
 
 // String returns the diagnostic on one line.
@@ -40,13 +42,13 @@ func (d Diagnostic) String() string {
 // lasts until such a line, or until another begins.
 const Trailer = `^(Apply complete!|Destroy complete!|Success! |Failure! |Plan: |No changes\.|Outputs:$|Changes to Outputs:|` +
 	`Import successful!|Saved the plan|Note: |Planning failed\.|An execution plan|Do you (really )?want|──|-{20}|` +
-	`(Terraform|OpenTofu) (has been successfully|used the selected|will perform|planned the following)|` +
+	`(Terraform|OpenTofu) (has been successfully|used the selected|will perform|planned the following|left the following)|` +
 	`\S+: (Creating|Refreshing state|Reading|Destroying|Modifying)\.\.\.|.*\.\.\. (pass|fail|skip|tearing down)$)`
 
 var (
 	headingRE  = regexp.MustCompile(`^\s{0,4}(Error|Warning): (.*)$`)
 	trailerRE  = regexp.MustCompile(Trailer)
-	locationRE = regexp.MustCompile(`^\s+(?:on (.*?) line (\d+).*|with (\S+(?:\[".*"\])?),|\(source code not available\))$`)
+	locationRE = regexp.MustCompile(`^\s+(?:on (.*?) line (\d+)(?:, in (.*):|.*)|with (\S+(?:\[".*"\])?),|\(source code not available\))$`)
 	// With -compact-warnings, each is a line under this heading, and perhaps one more with its place.
 	compactRE = regexp.MustCompile(`Warnings:\r?\n\r?\n((?:(?:- |  ).*\n)+)`)
 )
@@ -120,7 +122,8 @@ func Diagnostics(output string) []Diagnostic {
 func (d *Diagnostic) locate(line string) {
 	if m := locationRE.FindStringSubmatch(line); m != nil {
 		number, _ := strconv.Atoi(m[2])
-		d.File, d.Line, d.Address = cmp.Or(d.File, inWork(m[1])), cmp.Or(d.Line, number), cmp.Or(d.Address, m[3])
+		d.File, d.Line, d.Address = cmp.Or(d.File, inWork(m[1])), cmp.Or(d.Line, number), cmp.Or(d.Address, m[4])
+		d.Block = cmp.Or(d.Block, m[3])
 	}
 }
 
@@ -146,11 +149,6 @@ func jsonDiagnostics(content string) []Diagnostic {
 	}
 	return found
 }
-
-var preambleSummaryRE = regexp.MustCompile(`^(?:\w+ encountered problems during initiali[sz]ation|There are some problems with the configuration)`)
-
-// OnlyAnnounces reports whether an error says no more than that others follow, as one of init does.
-func (d Diagnostic) OnlyAnnounces() bool { return preambleSummaryRE.MatchString(d.Summary) }
 
 var forgetWarningRE = regexp.MustCompile(`^(?:Some objects will no longer be managed|Resource going to be removed from the state)`)
 

@@ -7,10 +7,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
+
+func product(b release.Build) string {
+	if b.IsTofu() {
+		return "OpenTofu"
+	}
+	return "Terraform"
+}
+
+func withProduct(b release.Build) string {
+	return product(b) + " " + strings.TrimPrefix(b.String(), "tofu@")
+}
 
 // outcome gives the outcome of a triage in one sentence.
 func outcome(r result.Triage) string {
@@ -24,17 +37,28 @@ func outcome(r result.Triage) string {
 	case result.NeedsInformation:
 		return "This could not be run as it is."
 	}
-	s := "Reproduced on " + r.On.String()
+	s := "Reproduced on " + withProduct(r.On)
 	if r.Outcome == result.Differs {
-		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
+		s = "Releases differ on these steps. There was no output to match, so what " + withProduct(r.On) + " does is taken to be the bug"
 	}
 	if !r.Reported.IsZero() && r.Reported != r.On {
-		s += " (reported on " + r.Reported.String() + ")"
+		s += " (reported on " + strings.TrimPrefix(withProduct(r.Reported), product(r.On)+" ") + ")"
 	}
 	if r.Bugs < r.Runs {
 		s += fmt.Sprintf(", in %d of %d runs", r.Bugs, r.Runs)
 	}
+	switch {
+	case r.SameOnEveryRelease && r.Message != "":
+		return s + ", but every release that could be judged gives this message, so it may be meant."
+	case r.SameOnEveryRelease:
+		return s + ", but every release that could be judged does the same, so it may be meant."
+	}
 	return s + "."
+}
+
+// message returns the panic or the error for a headline, or "".
+func message(r result.Triage) string {
+	return text.Shorten(observe.Flatten(text.Plain(r.Message)), 160)
 }
 
 // standing says where the bug is, in sentences that hold nothing of the report's own.
@@ -52,14 +76,16 @@ func standing(r result.Triage) (lines []string) {
 		}
 	}
 	for _, n := range r.Newest {
-		product := "Terraform"
-		if n.Release.IsTofu() {
-			product = "OpenTofu"
-		}
+		product := product(n.Release)
 		if r.IsLimited {
 			product += " that was tried"
 		}
 		has := cmp.Or(map[result.Verdict]string{result.Bug: "has it", result.OK: "does not have it"}[n.Verdict], "could not be judged")
+		if n.StillRefuses {
+			has = "still refuses the same line, in other words"
+		} else if n.Verdict == result.Bug && r.SameOnEveryRelease {
+			has = "does the same"
+		}
 		lines = append(lines, fmt.Sprintf("The newest %s, %s, %s.", product, n.Release.Version(), has))
 	}
 	return lines
@@ -89,6 +115,9 @@ func (t *Terminal) Triage(r result.Triage) {
 	var likenesses []string
 	for _, k := range r.Known {
 		likenesses = append(likenesses, strings.TrimSpace(likeness(k, k.Scenario)+" "+k.Issue))
+	}
+	if r.LacksMinimal {
+		r.Notes = append(slices.Clip(r.Notes), "Put in a harmless value that shows the bug too, or give --keep-secrets.")
 	}
 	if r.Unfinished {
 		r.Notes = append(slices.Clip(r.Notes), unfinished+" The same command goes on from here.")
@@ -120,7 +149,11 @@ func Reply(w io.Writer, r result.Triage) error {
 	fold := func(summary, content string) {
 		fmt.Fprintf(&b, "\n<details><summary>%s</summary>\n\n%s\n</details>\n", summary, content)
 	}
-	fmt.Fprintf(&b, "%s\n**%s**\n", scenario.ReplyMark, Escape(outcome(r)))
+	fmt.Fprintf(&b, "%s\n**%s**", scenario.ReplyMark, Escape(outcome(r)))
+	if m := message(r); m != "" { // a span of code is no markup either, as long as nothing in it ends the span
+		fmt.Fprintf(&b, " `%s`", strings.ReplaceAll(m, "`", "'"))
+	}
+	b.WriteString("\n")
 	if s := seen(r); s != "" {
 		b.WriteString("\n" + text.Fence("text", s))
 	}
@@ -158,7 +191,7 @@ func Reply(w io.Writer, r result.Triage) error {
 		fold("What was repaired or assumed", list(assumed))
 	}
 	if r.Unfinished {
-		b.WriteString("\n" + unfinished + "\n")
+		b.WriteString("\nThe triage was not complete when this was written.\n")
 	}
 	b.WriteString("\n<sub>Written by tfrepro triage, from runs of real releases with no cloud account.</sub>\n")
 	_, err := io.WriteString(w, b.String())

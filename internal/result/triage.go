@@ -3,6 +3,7 @@ package result
 import (
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/release"
 )
@@ -34,6 +35,10 @@ type Triage struct {
 	// Step is the command that shows the bug, and Shows what it does.
 	Step  string `json:"step,omitempty"`
 	Shows string `json:"shows,omitempty"`
+	// Message is the panic or the error, if the bug is one.
+	Message string `json:"message,omitempty"`
+	// SameOnEveryRelease says that no release which could be judged lacks it, and that it is no crash: it may be meant.
+	SameOnEveryRelease bool `json:"same_on_every_release"`
 	// Instead says what the nearest release without the bug does, if that is not simply to succeed.
 	Instead string `json:"instead,omitempty"`
 	// Bugs and Runs say how often the bug showed on On.
@@ -58,6 +63,8 @@ type Triage struct {
 	Unfinished bool `json:"unfinished"`
 	// Minimal is the scenario to show in the reply, or "".
 	Minimal string `json:"-"`
+	// LacksMinimal says that there is none because the bug needs a secret.
+	LacksMinimal bool `json:"-"`
 	// Files are those that were written.
 	Files []string `json:"files"`
 }
@@ -66,6 +73,8 @@ type Triage struct {
 type Sighted struct {
 	Release release.Build `json:"release"`
 	Verdict Verdict       `json:"verdict"`
+	// StillRefuses says that it is not judged because it refuses the same line, in other words.
+	StillRefuses bool `json:"still_refuses,omitempty"`
 }
 
 // A Known is a scenario whose bug a report looks like. That is never a reproduction.
@@ -97,14 +106,16 @@ func (t Triage) WriteJSON(w io.Writer) error {
 	}{Schema, t, edges.toJSON()})
 }
 
-// Rewrite passes each text that may quote the input through a function. The scenario is left as it is.
-func (t *Triage) Rewrite(rewrite func(string) string) {
-	t.Step, t.Shows, t.Instead = rewrite(t.Step), rewrite(t.Shows), rewrite(t.Instead)
-	for _, list := range [][]string{t.Repairs, t.Assumed, t.Tried, t.Questions, t.Notes} {
-		for i, s := range list {
-			list[i] = rewrite(s)
+// Rewritten returns a copy with each text that may quote the input passed through a function. The scenario is left as it is.
+func (t Triage) Rewritten(rewrite func(string) string) Triage {
+	t.Step, t.Shows, t.Message, t.Instead = rewrite(t.Step), rewrite(t.Shows), rewrite(t.Message), rewrite(t.Instead)
+	for _, list := range []*[]string{&t.Repairs, &t.Assumed, &t.Tried, &t.Questions, &t.Notes} {
+		*list = slices.Clone(*list)
+		for i, s := range *list {
+			(*list)[i] = rewrite(s)
 		}
 	}
+	return t
 }
 
 // HasAnswer reports whether there is anything to reply: a scenario, or a search that came to its end.

@@ -40,7 +40,7 @@ func nearSandbox(line string) bool {
 
 // draftedRE matches the comments that only import and triage write. They give away a draft that has no
 // sandbox header, since it is from before there was one.
-var draftedRE = regexp.MustCompile(`(?m)^# (?:draft: unconfirmed|guessed: (?:which files|(?:types and |version and )?values$)|repair: |note: (?:` +
+var draftedRE = regexp.MustCompile(`(?m)^# (?:draft: unconfirmed|guessed: (?:which files|(?:types and |version and )?values$)|repair: |What \S+ does is taken to be right, and what |note: (?:` +
 	strings.Join([]string{
 		`\S+ is a stand-in(?:[,;] |$)`, `.*, which runs what its author chose;`, `\S+: the .* block is replaced by local state,`,
 		`no (?:step|symptom|value) is given(?:[,;]| for var\.)`, `missing: the (?:release|module|file) `, `guessed (?:that|the|terraform) `,

@@ -28,6 +28,7 @@ A line runs only if all its conditions hold. ´[!NAME]´ turns one round.
 |---|---|
 | ´[symptom]´ | always; it marks a line whose failure is the bug |
 | ´[release:SET]´ | if the release under test is in the [set](releases.md#release-sets), as in ´[release:>= 1.4, < 1.6]´. Like ´requires´, it applies to OpenTofu by number unless it names ´tofu´ |
+| ´[failed]´ | if the last program, which has ´?´ before it, did not exit with 0. ´[!failed] plan-empty´ says that either the step fails or the plan is empty |
 | ´[tofu]´, ´[terraform]´ | if the release under test is that product |
 | ´[linux]´, ´[darwin]´, ´[windows]´, ´[unix]´, ´[amd64]´ and so on | on that platform |
 | ´[exec:PROGRAM]´ | if the program is on the script's ´PATH´ |

@@ -105,6 +105,8 @@ func (m *machine) holds(c Condition) bool {
 	switch c.Kind {
 	case HasNetwork:
 		return (m.Jail == nil) != c.Negated
+	case LastFailed:
+		return (m.Last.Exit != 0) != c.Negated
 	case HasProgram:
 		_, err := m.lookPath(c.Name, m.Tools[0].Environ(m.Environ))
 		return (err == nil) != c.Negated

@@ -84,6 +84,17 @@ func Check(s *scenario.Scenario) (*Program, error) {
 	return p, nil
 }
 
+// Config returns the text of all the configuration.
+func (p *Program) Config() string {
+	var b strings.Builder
+	for _, f := range p.Files {
+		if tfconfig.IsConfig(f.Name) {
+			b.Write(f.Data)
+		}
+	}
+	return b.String()
+}
+
 // mayBeConfig is for the files that a script may put in the place of a configuration, which can
 // have any name. Parsing takes many times a file's size, so a large one is taken for data.
 func mayBeConfig(f scenario.File) bool {
@@ -102,6 +113,8 @@ type checker struct {
 
 func (c *checker) step(s Step) error {
 	switch {
+	case !c.ranProgram && slices.ContainsFunc(s.When, func(c Condition) bool { return c.Kind == LastFailed }):
+		return errors.New("[failed] is about the last program, and none has run yet")
 	case s.Role() == ChecksOutput && !c.ranProgram:
 		return fmt.Errorf("%s looks at the last program, and none has run yet", s.Command)
 	case s.ReadsLastPlan() && !c.savedPlan:

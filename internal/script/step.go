@@ -148,6 +148,7 @@ const (
 	OnRelease                 // Set admits the release under test
 	HasProgram                // Name is on the script's PATH
 	HasNetwork                // the run is outside the sandbox
+	LastFailed                // the last program ended with a status other than 0
 	OnPlatform                // Name is the system or the processor, or "unix", "link" or "symlink"
 	OnToolchain               // Name is about the Go toolchain
 )
@@ -170,6 +171,8 @@ func parseCondition(written scenario.Condition) (c Condition, err error) {
 	case c.Name == "symptom":
 	case c.Name == "short":
 		c.Negated = !c.Negated
+	case c.Name == "failed":
+		c.Kind = LastFailed
 	case c.Name == "net":
 		c.Kind = HasNetwork
 	case isCore(c.Name):
@@ -184,7 +187,7 @@ func parseCondition(written scenario.Condition) (c Condition, err error) {
 	case toolchainRE.MatchString(c.Name):
 		c.Kind = OnToolchain
 	default:
-		hint := text.Suggest(c.Name, []string{"symptom", "tofu", "terraform", "short", "net"})
+		hint := text.Suggest(c.Name, []string{"symptom", "failed", "tofu", "terraform", "short", "net"})
 		if _, err := release.ParseSet(c.Name); err == nil {
 			hint = fmt.Sprintf("; write [release:%s]", c.Name)
 		}

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/bisect"
-	"github.com/tfrepro/tfrepro/internal/diff"
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
@@ -31,19 +31,18 @@ func (t *triage) asGiven(ctx context.Context, kept *intake.Result) (*finding, er
 	if err != nil {
 		return nil, err
 	}
-	f := &finding{program: p, targets: inOrder(slices.Concat(t.series(t.near[0]), t.near))}
-	if f.results, err = t.verdicts(ctx, p, f.targets...); err != nil {
+	f, targets := &finding{program: p}, inOrder(slices.Concat(t.series(t.near[0]), t.near))
+	if f.results, err = t.verdicts(ctx, p, targets...); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(f.results, result.Result.Decided) {
 		t.result.Outcome = result.Unreproduced
 	}
-	for _, f.bad = range slices.Concat(t.near, f.targets) {
-		if r := f.results[slices.IndexFunc(f.targets, f.bad.Is)]; r.Verdict == result.Bug {
-			t.result.Outcome, t.result.On, t.result.Assumed = result.Reproduced, f.bad.Build, kept.Notes
+	for _, f.bad = range slices.Concat(t.near, targets) {
+		if r, _ := f.on(f.bad.Build); r.Verdict == result.Bug {
+			t.result.Outcome, t.result.Assumed = result.Reproduced, kept.Notes
 			t.result.Step, t.result.Shows = r.Text, "fails, and the report's own scenario takes that for the bug"
-			f.isEvident = r.Failure().IsEvident()
-			return f, f.measure()
+			return f, t.measure(f)
 		}
 	}
 	t.result.Tried = []string{"the report's own scenario, on " + result.Ranges(f.results, func(result.Result) bool { return true })}
@@ -52,35 +51,17 @@ func (t *triage) asGiven(ctx context.Context, kept *intake.Result) (*finding, er
 
 // answer reduces a finding, and finds its edges.
 func (t *triage) answer(ctx context.Context, f *finding) error {
-	for _, tofu := range []bool{false, true} {
-		if i := slices.IndexFunc(f.targets, t.newest(tofu).Is); i >= 0 && f.targets[i].IsTofu() == tofu {
-			t.result.Newest = append(t.result.Newest, result.Sighted{Release: f.targets[i].Build, Verdict: f.results[i].Verdict})
-		}
-	}
-	t.noteUnjudged(f)
-	if err := t.Save(BugFile, f.program); err != nil {
-		return err
-	}
-	t.secrets = secret.Find(f.program)
-	small, err := t.reduce(ctx, f)
+	t.secrets = append(t.secrets, secret.Find(f.program).Without(t.secrets)...)
+	small, results, err := t.minimal(ctx, f)
 	if err != nil {
 		return err
 	}
-	if small != f.program && small != nil {
-		// Shrinking holds the scenario to two releases. On the others it may have become something else.
-		results, err := t.verdicts(ctx, small, f.targets...)
-		if err != nil {
-			return err
-		}
-		if contradict(results, f.results) {
-			small = t.keepWhole(f, small)
-		}
-	}
+	t.noteUnjudged(results)
 	if err := t.saveMinimal(ctx, f, small); err != nil {
 		return err
 	}
 	for {
-		if err := t.bisect(ctx, small, f); err != nil || t.result.Answer == nil {
+		if err := t.bisect(ctx, cmp.Or(small, f.program), f.bad); err != nil || t.result.Answer == nil {
 			return err
 		}
 		agrees, err := t.checkEdges(ctx, f)
@@ -90,27 +71,75 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 		if agrees || small == nil || small.Digest == f.program.Digest || t.Anonymize {
 			break
 		}
-		small = t.keepWhole(f, small)
+		small, results = t.keepWhole(f, small), nil
 	}
-	isWhole := small == f.program
-	if err := errors.Join(f.measure(), t.Save(BugFile, f.program)); err != nil || small == nil {
+	if err := errors.Join(t.measure(f), t.Save(BugFile, f.program)); err != nil {
 		return err
-	} else if isWhole {
-		return t.saveMinimal(ctx, f, f.program)
 	}
-	if small, err = diff.Measured(small, f.results); err != nil {
+	t.result.SameOnEveryRelease = t.result.SameOnEveryRelease && f.good == nil
+	if small == nil {
+		return nil
+	}
+	if small, err = assertion.Measured(small, joined(results, f.results)); err != nil {
 		return err
 	}
 	return t.saveMinimal(ctx, f, small)
 }
 
+// minimal returns the scenario to post, or nil, and the verdicts that hold for it.
+func (t *triage) minimal(ctx context.Context, f *finding) (*script.Program, []result.Result, error) {
+	small, err := t.reduce(ctx, f)
+	if err != nil || small == nil || small == f.program {
+		return small, f.results, err
+	}
+	// Shrinking holds the scenario to two releases. On the others it may have become something else.
+	var targets []runner.Target
+	for _, r := range f.results {
+		targets = append(targets, t.target(r.Build))
+	}
+	results, err := t.verdicts(ctx, small, targets...)
+	if err != nil {
+		return nil, nil, err
+	} else if contradict(results, f.results) {
+		return t.keepWhole(f, small), f.results, nil
+	}
+	if t.Anonymize || len(blockedIn(f.Finding)) == 0 {
+		return small, f.results, nil
+	}
+	// It may have lost what kept a later release from the bug.
+	a, err := t.newAttempt(candidate{assumed: f.attempt.trial.Assumed, on: f.bad}, small)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := t.look(ctx, a); err != nil {
+		return nil, nil, err
+	}
+	wider, err := t.verify(ctx, a)
+	if err != nil || wider == nil || wider.String() != f.String() || contradict(wider.results, f.results) {
+		return small, f.results, err
+	}
+	t.sight(wider)
+	return wider.program, joined(wider.results, f.results), nil
+}
+
+// joined returns one result for each release of two lists, in order: a decided one if there is any.
+func joined(these, those []result.Result) []result.Result {
+	all := slices.Concat(these, those)
+	rank := map[bool]int{false: 1}
+	slices.SortStableFunc(all, func(a, b result.Result) int {
+		return cmp.Or(release.CompareBuilds(a.Build, b.Build), rank[a.Decided()]-rank[b.Decided()])
+	})
+	return slices.CompactFunc(all, func(a, b result.Result) bool { return a.Build == b.Build })
+}
+
 // noteUnjudged names the releases that the answer says nothing about, and any crash that the search met on one.
-func (t *triage) noteUnjudged(f *finding) {
-	if unjudged := result.Ranges(f.results, func(r result.Result) bool { return !r.Decided() }); unjudged != "" {
+func (t *triage) noteUnjudged(results []result.Result) {
+	if unjudged := result.Ranges(results, func(r result.Result) bool { return !r.Decided() }); unjudged != "" {
 		t.note("These releases could not be judged, so the answer says nothing about them: %s.", unjudged)
 	}
 	for _, a := range t.attempts {
-		if i := slices.IndexFunc(f.targets, a.target.Is); i >= 0 && !f.results[i].Decided() && !a.varied && a.trait == nil && t.noteOtherCrash(a) {
+		isUnjudged := slices.ContainsFunc(results, func(r result.Result) bool { return r.Build == a.on.Build && !r.Decided() })
+		if isUnjudged && !a.isVaried() && t.noteOtherCrash(a) {
 			return
 		}
 	}
@@ -119,15 +148,11 @@ func (t *triage) noteUnjudged(f *finding) {
 // keepWhole gives up a reduced scenario that behaves unlike the original. An anonymised one has no substitute.
 func (t *triage) keepWhole(f *finding, small *script.Program) *script.Program {
 	if t.Anonymize {
-		t.note("On some releases the minimal scenario gives another verdict than the original; %s has the original's.", BugFile)
+		t.note("On some releases the minimal scenario gives another verdict than the original.")
 		return small
 	}
 	t.note("The scenario is not reduced, because the reduced one gave another verdict on some release.")
 	return f.program
-}
-
-func (t *triage) note(format string, args ...any) {
-	t.result.Notes = append(t.result.Notes, fmt.Sprintf(format, args...))
 }
 
 // saveMinimal writes a scenario as the one to post, without its secrets.
@@ -135,22 +160,20 @@ func (t *triage) saveMinimal(ctx context.Context, f *finding, small *script.Prog
 	if small == nil {
 		return nil
 	}
-	small, left, err := trial.Redact(ctx, small, trial.Options{Run: t.runner.Run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Secrets: t.secrets, Progress: t.runner.Progress})
+	small, left, err := trial.Redact(ctx, small, trial.Options{Run: t.run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Secrets: t.secrets, Progress: t.runner.Progress})
 	if err != nil {
 		return err
 	}
 	if len(left) > 0 && !t.KeepSecrets {
-		if note := fmt.Sprintf("No scenario is given, because %v.", trial.NeedsSecrets{Secrets: left}); !slices.Contains(t.result.Notes, note) {
-			t.note("%s", note)
-			t.runner.Progress.Warn(MinimalFile + " is not written; put in a harmless value that shows the bug too, or give --keep-secrets")
-		}
+		t.result.LacksMinimal = true
+		t.note("No scenario is given, because %v.", trial.NeedsSecrets{Secrets: left})
 		return nil
 	}
 	if small, err = named(small); err != nil {
 		return err
 	}
 	t.result.Minimal = string(small.Format())
-	return t.Save(MinimalFile, small)
+	return errors.Join(t.Save(MinimalFile, small), t.reply())
 }
 
 // contradict reports whether one release is bug in some results and ok in others.
@@ -165,10 +188,6 @@ func contradict(these, those []result.Result) bool {
 // reduce returns the least scenario that has the bug. That is the finding's own if it cannot be reduced,
 // or nil if it then could not be anonymised either.
 func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error) {
-	if f.good == nil && !f.isEvident && !t.Anonymize {
-		t.note("The scenario is not reduced: with no release that lacks the bug, a smaller one might fail for an ordinary mistake.")
-		return f.program, nil
-	}
 	name := filepath.Join(t.Scratch, fsx.Hash(f.program.Digest, fmt.Sprint(t.Anonymize))[:16])
 	partial, whole := name+".partial", name+".reduced"
 	if p, err := script.Load(whole); err == nil && !t.Fresh {
@@ -179,16 +198,14 @@ func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error
 		start = p
 	}
 	options := trial.Options{
-		Run: t.runner.Run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Anonymize: t.Anonymize, Secrets: t.secrets, Progress: t.runner.Progress,
-		Save: func(best *testcase.Case) error { return fsx.WriteAtomic(partial, best.Format(), 0o600) },
+		Run: t.run, Bad: f.bad, Good: f.good, Jobs: t.Jobs, Anonymize: t.Anonymize, Secrets: t.secrets, Progress: t.runner.Progress,
+		Gentle: f.good == nil && !f.isEvident(),
+		Save:   func(best *testcase.Case) error { return fsx.WriteAtomic(partial, best.Format(), 0o600) },
 	}
 	if deadline, limited := ctx.Deadline(); limited { // the bisect needs time too
 		options.Budget = max(time.Second, time.Until(deadline)/2)
 	}
 	t.say("reducing")
-	if err := os.MkdirAll(t.Scratch, 0o700); err != nil {
-		return nil, err
-	}
 	out, err := trial.Reduce(ctx, start, options)
 	if refusal, refused := errors.AsType[*result.Refusal](err); refused && ctx.Err() == nil {
 		if t.note("The scenario could not be reduced: %v.", refusal); t.Anonymize {
@@ -199,7 +216,7 @@ func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error
 		return nil, err
 	}
 	if len(out.Kept) > 0 {
-		t.note("Anonymising had to leave %s. Read %s before you share it.", text.Count(len(out.Kept), "name"), MinimalFile)
+		t.runner.Progress.Warn(fmt.Sprintf("anonymising had to leave %s; read %s before you share it", text.Count(len(out.Kept), "name"), MinimalFile))
 	}
 	for _, kept := range out.Kept {
 		t.runner.Progress.Note("this had to stay: %q in %s", kept.Text, text.List(kept.Places, "and"))
@@ -216,19 +233,26 @@ func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error
 	return named(p)
 }
 
+// named returns a scenario as the one to post. The reply has its notes.
 func named(p *script.Program) (*script.Program, error) {
-	s, err := scenario.Build(MinimalFile, p.Script, p.Files)
+	var kept strings.Builder
+	for line := range strings.Lines(p.Script) {
+		if !strings.HasPrefix(line, "# note: ") && !strings.HasPrefix(line, "# repair: ") {
+			kept.WriteString(line)
+		}
+	}
+	s, err := scenario.Build(MinimalFile, kept.String(), p.Files)
 	if err != nil {
 		return nil, err
 	}
 	return script.Check(s)
 }
 
-// bisect finds the edges of a scenario, or of the finding's own if that is nil.
-func (t *triage) bisect(ctx context.Context, p *script.Program, f *finding) error {
+// bisect finds the edges of a scenario.
+func (t *triage) bisect(ctx context.Context, p *script.Program, bad runner.Target) error {
 	t.say("bisecting")
-	b := &bisect.Bisector{Runner: t.runner, Program: cmp.Or(p, f.program), Jobs: t.Jobs, Fresh: t.Fresh, Budget: t.Downloads}
-	a, err := b.Releases(ctx, bisect.Request{Bad: &f.bad, Versions: t.Versions})
+	b := &bisect.Bisector{Runner: t.runner, Program: p, Jobs: t.Jobs, Fresh: t.Fresh, Budget: t.Downloads}
+	a, err := b.Releases(ctx, bisect.Request{Bad: &bad, Versions: t.Versions})
 	if refusal, refused := errors.AsType[*result.Refusal](err); refused && ctx.Err() == nil {
 		t.result.Answer = nil
 		t.note("The edges are not known: %v.", refusal)
@@ -253,14 +277,11 @@ func (t *triage) checkEdges(ctx context.Context, f *finding) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	for i, x := range edges {
-		at, isThere := slices.BinarySearchFunc(f.targets, x, func(a, b runner.Target) int { return release.CompareBuilds(a.Build, b.Build) })
-		if !isThere {
-			f.targets, f.results = slices.Insert(slices.Clone(f.targets), at, x), slices.Insert(f.results, at, results[i])
-		}
-		if !results[i].Decided() {
-			t.note("The edge at %s could not be checked on the original scenario, which gives %s there.", x, results[i].Label())
+	for _, r := range results {
+		if !r.Decided() {
+			t.note("The edge at %s is that of the reduced scenario. The original one cannot be judged there.", r.Build)
 		}
 	}
+	f.results = joined(f.results, results)
 	return !contradict(results, t.result.Answer.Probes), nil
 }

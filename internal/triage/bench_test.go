@@ -3,7 +3,6 @@ package triage
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -20,18 +20,15 @@ import (
 // wrong if it is the other way round on either.
 func BenchmarkReports(b *testing.B) {
 	r := newRunner(b)
-	truth, err := os.ReadFile("testdata/truth.tsv")
-	if err != nil {
-		b.Fatal(err)
-	}
 	var right, wrong float64
 	var seconds []float64
 	for range b.N {
-		for _, row := range strings.Split(strings.TrimSpace(string(truth)), "\n")[1:] {
-			name, versions, _ := strings.Cut(strings.TrimSuffix(strings.Replace(strings.ReplaceAll(row, "\t", ","), ",", "\t", 1), ",none"), "\t")
-			paths, _ := filepath.Glob("testdata/reports/" + name + ".*")
+		for _, s := range samples(b) {
+			if !strings.HasPrefix(s.path, "testdata/reports/") {
+				continue
+			}
 			start := time.Now()
-			in, err := intake.Open(b.Context(), paths[0], nil, intake.Options{Store: r.Store, RealSchemas: true})
+			in, err := intake.Open(b.Context(), s.path, nil, intake.Options{Store: r.Store, RealSchemas: true})
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -40,21 +37,24 @@ func BenchmarkReports(b *testing.B) {
 			res, err := Run(ctx, r, in, Options{Jobs: runtime.GOMAXPROCS(0), Fresh: true, Scratch: b.TempDir(), Save: func(name string, p *script.Program) error {
 				saved[name] = p
 				return nil
-			}})
+			}, Reply: func(result.Triage) error { return nil }})
 			if cancel(); err != nil {
 				b.Fatal(err)
 			}
 			seconds = append(seconds, time.Since(start).Seconds())
-			verdicts := ""
-			if bug := saved[BugFile]; bug != nil {
-				verdicts = verdictsOn(b, bug, versions)
+			isRight, isWrong := saved[BugFile] != nil, false
+			for name, want := range s.truth {
+				if saved[BugFile] != nil && want != result.Skip {
+					got := result.Verdict(verdictsOn(b, saved[BugFile], name))
+					isRight, isWrong = isRight && got == want, isWrong || (got != want && (got == result.OK || got == result.Bug))
+				}
 			}
-			if verdicts == "bug" || verdicts == "bug ok" {
+			if isRight {
 				right++
-			} else if strings.HasPrefix(verdicts, "ok") || strings.HasSuffix(verdicts, " bug") {
+			} else if isWrong {
 				wrong++
 			}
-			fmt.Printf("%s: %s, %q, in %.0f s\n", name, res.Outcome, verdicts, seconds[len(seconds)-1])
+			fmt.Printf("%s: %s, right: %t, in %.0f s\n", filepath.Base(s.path), res.Outcome, isRight, seconds[len(seconds)-1])
 		}
 	}
 	slices.Sort(seconds)

@@ -5,94 +5,67 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/diff"
-	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
-	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
-	"github.com/tfrepro/tfrepro/internal/tfconfig"
-	"github.com/tfrepro/tfrepro/internal/triage/evidence"
 	"github.com/tfrepro/tfrepro/internal/triage/repair"
-	"github.com/tfrepro/tfrepro/internal/triage/vary"
 )
 
 // A candidate is one way to run the report.
 type candidate struct {
-	// draft is never built itself, so that it can be changed further.
+	// draft is never built itself, so that it can be changed further. It is nil for a scenario that is given.
 	draft   *draft.Draft
-	repairs []repair.Repair
-	trait   *vary.Trait
-	// varied says that its steps are not the report's. A clue then counts only in the last of them,
-	// since an added one may show it rightly. edits is that of a vary.Variant.
-	varied, edits bool
+	assumed judge.Assumptions
+	on      runner.Target
+	// extraRuns is how many more runs it gets if the first shows nothing.
+	extraRuns int
 }
 
-// An attempt is a candidate that has run on one release.
+// with returns the candidate with some more assumptions.
+func (c candidate) with(more ...judge.Assumption) candidate {
+	c.assumed = slices.Concat(c.assumed, more)
+	return c
+}
+
+// isVaried reports whether the steps or the provider are other than the report says.
+func (c candidate) isVaried() bool { return c.assumed.Has(judge.Steps, judge.Edit, judge.Trait) }
+
+// An attempt is a candidate that has run.
 type attempt struct {
 	candidate
-	target  runner.Target
-	program *script.Program
-	study   *diff.Study
-	// notes are the draft's, and gap says why a run that passes would prove nothing, or is "".
-	notes []string
-	gap   string
+	trial judge.Trial
+	study *diff.Study
+	// symptoms are what it shows of the report. It is the judge that says whether any of them counts.
+	symptoms []judge.Symptom
 	// leftOut holds the report's steps that it lacks.
 	leftOut []string
-	// runs holds the surveys so far, and clues what the last of them shows.
-	runs  []result.Result
-	clues []evidence.Clue
-	// isDoubted says that it gives the reported error or warning on every release, as an incomplete configuration would.
-	isDoubted bool
 }
 
-type attemptKey struct {
-	digest string
-	build  release.Build
-}
-
-func (a *attempt) last() result.Result { return a.runs[len(a.runs)-1] }
-
-// isWhole reports whether the attempt is all that the report describes, and only that.
-func (a *attempt) isWhole() bool { return a.gap == "" && !a.edits && !a.invents() }
-
-func (a *attempt) invents() bool {
-	return slices.ContainsFunc(a.repairs, func(r repair.Repair) bool { return r.Invents })
-}
+// first returns the run that shows the symptoms, or else the first one.
+func (a *attempt) first() result.Result { return a.trial.Home.Results[0] }
 
 // isSure reports whether the attempt shows the bug, whatever other releases do.
-func (a *attempt) isSure() bool { return a != nil && len(a.clues) > 0 && !a.clues[0].Weak }
-
-// crash returns the first step that crashed in its last run, or nil.
-func (a *attempt) crash() *observe.Step {
-	steps := a.last().Steps
-	if i := slices.IndexFunc(steps, func(s observe.Step) bool { return s.Crashed }); i >= 0 {
-		return &steps[i]
-	}
-	return nil
+func (a *attempt) isSure() bool {
+	return a != nil && len(a.symptoms) > 0 && a.symptoms[0].Needs == judge.Nothing
 }
 
-// config returns the text of the configuration.
-func (a *attempt) config() string {
-	var b strings.Builder
-	for _, f := range a.program.Files {
-		if tfconfig.IsConfig(f.Name) {
-			b.Write(f.Data)
-		}
-	}
-	return b.String()
-}
-
-// build makes the scenario of a candidate, with no assertion and no header but those that say how to run it.
-func (t *triage) build(ctx context.Context, c candidate, on runner.Target) (*attempt, error) {
+// build makes the scenario of a candidate.
+func (t *triage) build(ctx context.Context, c candidate) (*attempt, error) {
 	d := c.draft.Clone()
-	// The symptoms that import guessed tell the draft what to leave as it is.
-	d.Check = draft.Check{None: true, Symptoms: d.Check.Symptoms}
+	// What the report shows tells the draft what to leave as it is.
+	d.Check = draft.Check{None: true, Check: assertion.Check{Symptoms: d.Check.Symptoms}}
+	if d.Check.Symptoms == nil {
+		d.Check.Symptoms = t.judge.Predict(&draft.Draft{}).Symptoms
+	}
 	if err := t.modules.Fetch(ctx, d); err != nil {
 		return nil, err
 	}
@@ -100,123 +73,133 @@ func (t *triage) build(ctx context.Context, c candidate, on runner.Target) (*att
 	if err != nil {
 		return nil, err
 	}
-	files := slices.Clone(s.Files)
-	if i := slices.IndexFunc(files, func(f scenario.File) bool { return f.Name == standin.FileName }); i >= 0 && c.trait != nil {
-		files[i].Data = c.trait.Apply(files[i].Data)
-	}
-	if s, err = scenario.Build(BugFile, s.Script, files); err != nil {
-		return nil, err
-	}
 	p, err := script.Check(s)
 	if err != nil {
 		return nil, err
 	}
+	a, err := t.newAttempt(c, p)
+	if err != nil {
+		return nil, err
+	}
+	for _, guess := range d.Guesses() {
+		a.trial.Assumed = append(a.trial.Assumed, judge.Assumption{Kind: judge.Reading, Note: guess})
+	}
+	if a.leftOut = d.LeftOut(); d.Gap() != "" {
+		a.trial.Assumed = append(a.trial.Assumed, judge.Assumption{Kind: judge.Omission, Note: d.Gap()})
+	}
+	return a, nil
+}
+
+// newAttempt returns one that has not run yet, with the steps of a scenario and none of its assertions.
+func (t *triage) newAttempt(c candidate, p *script.Program) (*attempt, error) {
 	var lines []scenario.Line
 	for _, step := range p.Steps {
 		if step.Role() < script.ChecksOutput {
-			lines = append(lines, step.Line)
+			lines = append(lines, assertion.Unmarked(step.Line))
 		}
 	}
-	if p, err = diff.Rewrite(p, BugFile, diff.CarriedHeaders(p, release.Build{}), lines); err != nil {
+	p, err := assertion.Rewrite(p, BugFile, assertion.CarriedHeaders(p, release.Build{}), lines)
+	if err != nil {
 		return nil, err
 	}
-	study := diff.New(t.runner, p, diff.Options{Jobs: t.Jobs, Fresh: t.Fresh, Quiet: true})
-	return &attempt{candidate: c, target: on, program: p, study: study, notes: d.Notes(), gap: d.Gap(), leftOut: d.LeftOut()}, nil
+	t.secrets = append(t.secrets, secret.Find(p).Without(t.secrets)...)
+	study := diff.New(t.runner, p, diff.Options{Fresh: t.Fresh, Quiet: true})
+	return &attempt{candidate: c, study: study, trial: judge.Trial{
+		Program: p, Assumed: slices.Clone(c.assumed), Reported: t.result.Reported.Release, Home: judge.Runs{Release: c.on.Build}, Comparer: study.Comparer(),
+	}}, nil
 }
 
-// try runs a candidate, and repairs it for as long as that helps. It returns nil if the same has been
-// tried before, or is no scenario.
-func (t *triage) try(ctx context.Context, c candidate, on runner.Target) (best *attempt, err error) {
-	const mostRounds = 14
-	for range mostRounds {
-		a, err := t.build(ctx, c, on)
-		if err != nil {
-			return best, ctx.Err()
-		}
-		key := attemptKey{a.program.Digest, on.Build}
-		if t.tried[key] {
-			return best, nil
-		}
-		t.tried[key] = true
-		if err := t.again(ctx, a, 1); err != nil {
-			return best, err
-		}
-		// A repair that loses the evidence has removed the bug.
-		if best.isSure() && !a.isSure() {
-			break
-		}
-		best = a
-		c.draft = c.draft.Clone()
-		line, errs := t.obstacle(a)
-		if len(errs) == 0 {
-			break
-		}
-		done := repair.Mend(c.draft, a.program, line, errs)
-		if len(done) == 0 {
-			break
-		}
-		c.repairs = slices.Clone(c.repairs)
-		for _, r := range done {
-			if !slices.Contains(c.repairs, r) {
-				c.repairs = append(c.repairs, r)
-				t.say("  repair: %s", text.Plain(r.Text))
-			}
-		}
+// An attemptKey tells attempts apart that may give another result.
+type attemptKey struct {
+	digest      string
+	build       release.Build
+	extraRuns   int
+	isUnmatched bool
+}
+
+// once runs a candidate. It returns nil if the same has been tried before, or is no scenario.
+func (t *triage) once(ctx context.Context, c candidate) (*attempt, error) {
+	a, err := t.build(ctx, c)
+	if err != nil {
+		return nil, ctx.Err()
 	}
-	return best, nil
-}
-
-// obstacle returns the first line that failed with errors which the report does not show, and those errors.
-func (t *triage) obstacle(a *attempt) (line int, errs []observe.Diagnostic) {
-	for _, step := range a.last().Steps {
-		errs := slices.DeleteFunc(step.Errors(), func(d observe.Diagnostic) bool { return d.OnlyAnnounces() || t.evidence.Shows(d) })
-		if len(errs) > 0 && step.Failed() {
-			return step.Line, errs
-		}
-		if step.Failed() && step.Subcommand == "init" { // what follows only says to run it
-			break
-		}
+	key := attemptKey{a.trial.Program.Digest, c.on.Build, c.extraRuns, c.assumed.Has(judge.Unmatched)}
+	if t.tried[key] {
+		return nil, ctx.Err()
 	}
-	return 0, nil
+	t.tried[key] = true
+	return a, t.look(ctx, a)
 }
 
-// again brings an attempt up to n runs, and stops at the first that shows a clue.
-func (t *triage) again(ctx context.Context, a *attempt, n int) error {
-	for len(a.runs) < n && len(a.clues) == 0 && (len(a.runs) == 0 || a.last().Verdict == result.OK) {
-		res, err := t.runner.Run(ctx, a.program, a.target, a.study.Mode(len(a.runs)))
+// look runs an attempt until it shows a symptom, or has had its runs.
+func (t *triage) look(ctx context.Context, a *attempt) error {
+	home := &a.trial.Home
+	for round := 0; round == 0 || (round <= a.extraRuns && len(a.symptoms) == 0 && t.ran(a)); round++ {
+		run, err := t.run(ctx, a.trial.Program, a.on, a.study.Mode(round))
 		if err != nil {
 			return err
 		}
-		if a.runs = append(a.runs, res); res.Verdict == result.OK {
-			a.clues = t.trusted(a)
-		}
+		home.Results = slices.Insert(home.Results, 0, run)
+		a.symptoms = t.judge.Find(&a.trial)
 	}
 	return nil
 }
 
-// trusted returns what the last run of an attempt shows, as far as it can be trusted in that attempt.
-func (t *triage) trusted(a *attempt) []evidence.Clue {
-	steps := a.last().Steps
-	clues := t.evidence.Find(steps, a.config())
-	isOwn := a.isWhole() && len(a.repairs) == 0 && !guess.In(a.program.Scenario)
-	for i := range clues {
-		c := &clues[i]
-		switch {
-		case c.IsFailure(), c.Kind == evidence.Warning, c.Kind == evidence.Given:
-		case !a.isWhole(), a.varied && c.Kind != evidence.Output:
-			c.Weak = true
-		case c.Kind == evidence.Success:
-			// A repair may have removed the very error that should have come.
-			c.Weak = (c.Weak && !isOwn) || (len(a.repairs) > 0 && a.target.Release != t.result.Reported.Release)
+// try runs a candidate, and repairs it for as long as that helps. It returns nil if there is nothing new to run.
+func (t *triage) try(ctx context.Context, c candidate) (best *attempt, err error) {
+	const mostRounds = 14
+	for range mostRounds {
+		a, err := t.once(ctx, c)
+		// A repair that loses a symptom has removed the bug.
+		if a == nil || err != nil || (best.isSure() && !a.isSure()) {
+			return best, err
 		}
+		if best = a; t.unrepaired == nil {
+			t.unrepaired = a
+		}
+		step, errs := t.judge.Obstacle(a.first())
+		if len(errs) == 0 {
+			break
+		}
+		c.draft = c.draft.Clone()
+		done := repair.Mend(c.draft, a.trial.Program, step.Line, errs)
+		for _, note := range done.Notes(judge.Repair, judge.Invention) {
+			t.say("  repair: %s", text.Plain(note))
+		}
+		c = c.with(done...)
 	}
-	return slices.DeleteFunc(clues, func(c evidence.Clue) bool {
-		return (a.varied && c.IsFailure() && c.Step.Line != steps[len(steps)-1].Line) || (a.edits && !c.IsFailure())
-	})
+	return best, nil
 }
 
 // ran reports whether an attempt got to its end with no error but those that the report shows or allows.
 func (t *triage) ran(a *attempt) bool {
-	line, _ := t.obstacle(a)
-	return a.last().Verdict == result.OK && (line == 0 || a.program.Steps[a.program.StepAt(line)].Prefix != "")
+	step, _ := t.judge.Obstacle(a.first())
+	return a.first().Verdict == result.OK && (step.Line == 0 || a.trial.Program.Steps[a.trial.Program.StepAt(step.Line)].Prefix != "")
+}
+
+// otherCrash returns the first step that crashed, if the attempt does not take that for the report's bug.
+func (a *attempt) otherCrash() (observe.Step, bool) {
+	if i := slices.IndexFunc(a.first().Steps, func(s observe.Step) bool { return s.Crashed }); i >= 0 && !a.isSure() {
+		return a.first().Steps[i], true
+	}
+	return observe.Step{}, false
+}
+
+// describe says in a few words how an attempt went.
+func (t *triage) describe(a *attempt) string {
+	_, errs := t.judge.Obstacle(a.first())
+	switch _, crashes := a.otherCrash(); {
+	case a.isSure():
+		return "shows what was reported"
+	case len(a.symptoms) > 0:
+		return "may show what was reported"
+	case crashes:
+		return "crashes, but not as reported"
+	case len(errs) > 0:
+		return "fails with " + errs[0].Summary
+	case !t.ran(a):
+		first, _, _ := strings.Cut(a.first().Message, "\n")
+		return first
+	}
+	return "runs, and does not show it"
 }

@@ -4,35 +4,49 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 )
 
-// chooseReleases lists the releases that can be had, and picks those to look for the bug on: the
-// reported one or the nearest, its neighbours, the others that the thread names, and the newest.
-func (t *triage) chooseReleases(ctx context.Context) (err error) {
-	reported := t.result.Reported.Release
+// listReleases lists the releases that can be had.
+func (t *triage) listReleases(ctx context.Context) (err error) {
 	if t.Versions.IsZero() {
-		if t.available, err = t.runner.Targets(ctx, release.All(reported.IsTofu()), false); err != nil {
+		if t.available, err = t.runner.Targets(ctx, release.All(t.isTofu()), false); err != nil {
 			return result.Refuse(nil, "%w", err)
 		}
-		other, _ := t.runner.Targets(ctx, release.All(!reported.IsTofu()), false) // without a list there is only less to say
+		other, _ := t.runner.Targets(ctx, release.All(!t.isTofu()), false) // without a list there is only less to say
 		t.available = append(t.available, other...)
 	} else if t.available, err = t.runner.Targets(ctx, t.Versions, false); err != nil {
 		return err
 	}
-	slices.SortFunc(t.available, func(a, b runner.Target) int { return release.CompareBuilds(a.Build, b.Build) })
-	if !reported.IsZero() {
-		t.near = t.nearest(reported)
-	}
+	t.available = inOrder(t.available)
+	return nil
+}
+
+// isTofu reports whether the report is about OpenTofu.
+func (t *triage) isTofu() bool {
+	return t.result.Reported.IsTofu() || (t.result.Reported.IsZero() && strings.Contains(t.issue, "/opentofu/"))
+}
+
+// chooseNear picks the releases to look for the bug on: the reported one or the nearest, its neighbours, the
+// others that the thread names, and the newest.
+func (t *triage) chooseNear() {
 	const mostNamed = 3
-	for _, r := range t.evidence.Releases[:min(len(t.evidence.Releases), mostNamed)] {
+	if !t.result.Reported.IsZero() {
+		t.near = t.nearest(t.result.Reported.Release)
+	}
+	for _, r := range t.judge.Releases[:min(len(t.judge.Releases), mostNamed)] {
 		t.near = append(t.near, t.nearest(r)[0])
 	}
-	t.near = distinct(append(t.near, t.newest(reported.IsTofu())))
-	return nil
+	t.near = distinct(append(t.near, t.newest(t.isTofu())))
+}
+
+// target returns the available release that is a build.
+func (t *triage) target(b release.Build) runner.Target {
+	return t.available[slices.IndexFunc(t.available, func(x runner.Target) bool { return x.Build == b })]
 }
 
 // product returns the available releases of one product, or if there are none those of the other.
@@ -81,7 +95,7 @@ func (t *triage) series(around runner.Target) []runner.Target {
 	at := sort.Search(len(lasts), func(i int) bool { return release.CompareBuilds(lasts[i].Build, around.Build) >= 0 })
 	chosen := []runner.Target{t.newest(false), t.newest(true)}
 	for i, x := range lasts {
-		if isNear := x.IsTofu() == around.IsTofu() && max(i-at, at-i) <= downloads/2; isNear || t.runner.IsReady(x) {
+		if isNear := x.IsTofu() == around.IsTofu() && max(i-at, at-i) <= downloads/2; isNear || t.isReady(x) {
 			chosen = append(chosen, x)
 		}
 	}

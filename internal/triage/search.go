@@ -1,222 +1,180 @@
 package triage
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/english"
+	"github.com/tfrepro/tfrepro/internal/intake/issue"
+	"github.com/tfrepro/tfrepro/internal/judge"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/runner"
-	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/triage/repair"
 	"github.com/tfrepro/tfrepro/internal/triage/vary"
 )
 
-// The runs that an attempt gets: at first, where the report says that the bug comes and goes, and once
-// all else has been tried, since a reporter may not know that it does.
+// What it costs to assume each thing. Package vary has the rest.
 const (
-	usualRuns = 2
-	flakyRuns = 20
-	lastRuns  = 8
+	readingCost     = 2
+	nearReleaseCost = 3
+	// obstacleCost is for varying a candidate that does not get to its end, or on another release if the nearest will do.
+	obstacleCost   = 4
+	moreRunsCost   = 8
+	farReleaseCost = 9
+	// unmatchedCost puts it after all that could match the report.
+	unmatchedCost = 100
 )
 
-// errDone ends the search.
-var errDone = errors.New("done")
+// A source offers the candidates that follow from an attempt which has not settled the search. from is the
+// attempt's candidate before its repairs.
+type source func(from candidate, a *attempt) iter.Seq[candidate]
 
-// A search is the state of the look for the bug.
-type search struct {
-	*triage
-	found *finding
-	// doubts counts the clues that have been followed up though only a good release could bear them out.
-	doubts int
-}
+// A budget is what is left to a search: the candidates that may be run on one release, and on all.
+type budget struct{ attempts, surveys, unmatched int }
 
-// find looks for the bug, and returns nil if there is none to be seen.
-func (t *triage) find(ctx context.Context, readings []*draft.Draft) (*finding, error) {
-	s := &search{triage: t}
-	if len(readings) == 0 {
-		return nil, nil //nolint:nilnil // no finding is an answer
+// search runs the cheapest candidate next, until the judge accepts one. It returns nil if none is left.
+func (t *triage) search(ctx context.Context, readings []issue.Reading) (*finding, error) {
+	left := budget{attempts: 48, surveys: 5, unmatched: 3}
+	if t.judge.Wanted() == "" { // another candidate seldom helps where there is so little to match
+		left.attempts = 24
 	}
-	for _, stage := range []func(context.Context, []*draft.Draft) error{s.read, s.varySteps, s.varyTraits, s.persist} {
-		if err := stage(ctx, readings); errors.Is(err, errDone) {
-			return s.found, nil
-		} else if err != nil {
+	var queue []candidate
+	turnedDown := text.Set{}
+	for i, r := range readings {
+		queue = append(queue, candidate{draft: r.Draft, on: t.near[0]}.with(judge.Assumption{Kind: judge.Reading, Note: r.How, Cost: min(i, 1) * readingCost}))
+	}
+	for len(queue) > 0 {
+		slices.SortStableFunc(queue, func(a, b candidate) int { return a.assumed.Cost() - b.assumed.Cost() })
+		c, isUnmatched := queue[0], queue[0].assumed.Has(judge.Unmatched)
+		if queue = queue[1:]; (isUnmatched && left.unmatched == 0) || (!isUnmatched && left.attempts == 0) {
+			continue
+		}
+		a, err := t.try(ctx, c)
+		if err != nil {
 			return nil, err
+		} else if a == nil {
+			continue
 		}
-	}
-	return t.differs(ctx)
-}
-
-// look tries a candidate on a release, and ends with errDone if that settles the search.
-func (s *search) look(ctx context.Context, c candidate, on runner.Target, what string, runs int) error {
-	a, err := s.try(ctx, c, on)
-	if a == nil || err != nil {
-		return err
-	}
-	s.attempts = append(s.attempts, a)
-	return s.repeat(ctx, a, what, runs)
-}
-
-func (s *search) repeat(ctx context.Context, a *attempt, what string, runs int) (err error) {
-	if s.ran(a) {
-		if err := s.again(ctx, a, runs); err != nil {
-			return err
+		t.say("%s on %s: %s", text.Plain(cmp.Or(c.assumed[len(c.assumed)-1].Note, "the report")), c.on, text.Plain(t.describe(a)))
+		if isUnmatched {
+			left.unmatched--
+		} else {
+			t.attempts, left.attempts = append(t.attempts, a), left.attempts-1
 		}
-	}
-	s.say("%s on %s: %s", text.Plain(what), a.target, text.Plain(s.describe(a)))
-	const mostDoubts = 3
-	if len(a.clues) == 0 {
-		return nil
-	}
-	inDoubt := !a.isSure() || a.mayLack(a.clues[0])
-	if inDoubt && s.doubts == mostDoubts {
-		return nil
-	} else if inDoubt {
-		s.doubts++
-	}
-	// If no scenario could be made of a clue beyond doubt, the same on another release would be no better.
-	if s.found, err = s.contrast(ctx, a); s.found != nil || (err == nil && !inDoubt) {
-		return errDone
-	}
-	return err
-}
-
-// describe says in a few words how an attempt went.
-func (t *triage) describe(a *attempt) string {
-	_, errs := t.obstacle(a)
-	switch {
-	case a.isSure():
-		return "shows what was reported"
-	case len(a.clues) > 0:
-		return "may show what was reported"
-	case a.crash() != nil:
-		return "crashes, but not as reported"
-	case len(errs) > 0:
-		return "fails with " + errs[0].Summary
-	case !t.ran(a):
-		first, _, _ := strings.Cut(a.last().Message, "\n")
-		return first
-	}
-	return "runs, and does not show it"
-}
-
-// runs returns how many runs a candidate gets.
-func (s *search) runs() int {
-	if s.evidence.Flaky {
-		return flakyRuns
-	}
-	return usualRuns
-}
-
-// read tries each reading on the nearest release, and then the first few on the others.
-func (s *search) read(ctx context.Context, readings []*draft.Draft) error {
-	const few = 4
-	for i, on := range s.near {
-		seen := 0
-		for j, d := range readings {
-			before, runs, what := len(s.attempts), 1, "another reading"
-			if j == 0 {
-				runs, what = s.runs(), "the report"
+		// What the judge has turned down would fare no better with other steps, or on another release.
+		shown := fmt.Sprint(a.symptoms, c.assumed.Notes(judge.Reading, judge.Trait, judge.Supply))
+		if isUnmatched || a.isSure() || (len(a.symptoms) > 0 && left.surveys > 0 && !turnedDown[shown]) {
+			turnedDown[shown] = true
+			if f, err := t.verify(ctx, a); f != nil || err != nil {
+				return f, err
 			}
-			if err := s.look(ctx, candidate{draft: d}, on, what, runs); err != nil {
-				return err
-			}
-			if seen += len(s.attempts) - before; i > 0 && seen == few {
+			// If no scenario could be made of a symptom beyond doubt, the same on other candidates is no better.
+			if left.surveys--; a.isSure() && left.surveys < 0 {
 				break
 			}
 		}
-	}
-	return nil
-}
-
-// promising returns the attempts to vary: the first that ran, and one more if that was on another release
-// than the reported one or is another reading.
-func (s *search) promising() (best []*attempt) {
-	ran := slices.DeleteFunc(slices.Clone(s.attempts), func(a *attempt) bool { return !s.ran(a) || a.varied || a.trait != nil })
-	if len(ran) == 0 {
-		return s.attempts[:min(1, len(s.attempts))]
-	}
-	first, reported := ran[0], s.result.Reported.Release
-	isOtherSide := func(a *attempt) bool {
-		return !reported.IsZero() && first.target.Release != reported && !a.target.Is(first.target) && slices.ContainsFunc(s.nearest(reported), a.target.Is)
-	}
-	best = ran[:1:1]
-	if i := slices.IndexFunc(ran, func(a *attempt) bool { return a != first && a.target.Is(first.target) }); i >= 0 {
-		best = append(best, ran[i])
-	}
-	if i := slices.IndexFunc(ran, isOtherSide); i >= 0 {
-		best = append(best, ran[i])
-	}
-	return best
-}
-
-func (s *search) varySteps(ctx context.Context, _ []*draft.Draft) error {
-	if s.evidence.Wanted() == "" && !s.evidence.Fails {
-		return nil
-	}
-	for _, a := range s.promising() {
-		for _, v := range vary.Steps(a.draft, s.evidence.Text()) {
-			if v.Edits && !s.evidence.NamesFailure() {
-				continue
-			}
-			notes := v.Notes()
-			if err := s.look(ctx, candidate{draft: v.Draft, repairs: a.repairs, varied: true, edits: v.Edits}, a.target, notes[len(notes)-1], 1); err != nil {
-				return err
+		for _, offer := range []source{t.supplied, t.variants, t.otherReleases, t.moreRuns, t.unmatched} {
+			if !isUnmatched {
+				queue = slices.AppendSeq(queue, offer(c, a))
 			}
 		}
 	}
-	return nil
+	return nil, nil //nolint:nilnil // no finding is an answer
 }
 
-func (s *search) varyTraits(ctx context.Context, _ []*draft.Draft) error {
-	for _, a := range s.promising() {
-		declaration, has := a.program.File(standin.FileName)
-		if !has {
-			continue
+// supplied gives a candidate what the reported error says is missing. If the error stays, it is no mere omission.
+func (t *triage) supplied(_ candidate, a *attempt) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if len(a.symptoms) == 0 || !a.symptoms[0].Diagnostic.Is(observe.Incomplete) || a.assumed.Has(judge.Supply) {
+			return
 		}
-		for _, trait := range vary.Traits(declaration.Data, s.evidence.Text(), a.config()) {
-			if err := s.look(ctx, candidate{draft: a.draft, repairs: a.repairs, trait: &trait}, a.target, trait.Note, usualRuns); err != nil {
-				return err
-			}
-		}
-		// The real schema may be that of a version which has lost what the bug needs.
-		if a.draft.RealSchemas {
-			c := candidate{draft: a.draft.Clone(), repairs: a.repairs, trait: &vary.Trait{Note: "the provider's types are as their use implies"}}
-			c.draft.RealSchemas = false
-			if err := s.look(ctx, c, a.target, c.trait.Note, usualRuns); err != nil {
-				return err
-			}
+		c, s := a.candidate, a.symptoms[0]
+		c.draft = c.draft.Clone()
+		for _, done := range repair.Mend(c.draft, a.trial.Program, s.Step.Line, []observe.Diagnostic{s.Diagnostic}) {
+			yield(c.with(judge.Assumption{Kind: done.Kind}, judge.Assumption{Kind: judge.Supply, Note: done.Note}))
+			return
 		}
 	}
-	return nil
 }
 
-// persist runs the likeliest attempt some more, and then on the other series. With no reported release to
-// go by, it also tries all that are on disk.
-func (s *search) persist(ctx context.Context, _ []*draft.Draft) error {
-	if len(s.attempts) == 0 {
-		return nil
-	}
-	a := s.promising()[0]
-	if s.evidence.Wanted() != "" && len(a.runs) < lastRuns && len(a.clues) == 0 && s.ran(a) {
-		if err := s.repeat(ctx, a, "more runs", lastRuns); err != nil {
-			return err
+// variants offers those of package vary. One guess at the steps or at the provider is enough for a candidate.
+func (t *triage) variants(_ candidate, a *attempt) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if a.isVaried() || a.extraRuns > 0 || !slices.ContainsFunc(t.near, a.on.Is) {
+			return
+		}
+		for _, v := range vary.Of(t.judge, a.draft, a.trial.Program) {
+			if !t.ran(a) || (!a.on.Is(t.near[0]) && t.ran(t.attempts[0])) {
+				v.Cost += obstacleCost
+			}
+			c := a.with(v.Assumption)
+			if c.draft = v.Draft; !yield(c) {
+				return
+			}
 		}
 	}
-	anyCrashCounts := s.evidence.IsBlank() && s.result.Reported.IsZero()
-	if !s.evidence.NamesFailure() && !anyCrashCounts {
-		return nil
-	}
-	others := s.series(a.target)
-	slices.Reverse(others)
-	if s.result.Reported.IsZero() {
-		others = append(others, slices.DeleteFunc(slices.Clone(s.available), func(x runner.Target) bool { return !s.runner.IsReady(x) })...)
-	}
-	for _, on := range others {
-		if err := s.look(ctx, candidate{draft: a.draft, repairs: a.repairs}, on, "the report", 1); err != nil {
-			return err
+}
+
+// otherReleases offers a candidate on the releases near the reported one. For a report that shows a failure, or
+// names no release, it offers the first candidate on every series too.
+func (t *triage) otherReleases(from candidate, a *attempt) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if from.isVaried() || from.extraRuns > 0 || !from.on.Is(t.near[0]) {
+			return
+		}
+		others := t.near[1:]
+		if a == t.attempts[0] && (t.judge.Wanted() != "" || t.result.Reported.IsZero()) {
+			far := t.series(a.on)
+			if t.result.Reported.IsZero() { // the bug may be in a single release
+				far = inOrder(append(far, slices.DeleteFunc(slices.Clone(t.available), func(x runner.Target) bool { return !t.isReady(x) })...))
+			}
+			slices.Reverse(far)
+			others = slices.Concat(others, far)
+		}
+		for i, on := range others {
+			cost := nearReleaseCost
+			if i >= len(t.near)-1 {
+				cost = farReleaseCost
+			}
+			c := from.with(judge.Assumption{Kind: judge.Circumstance, Cost: cost})
+			if c.on = on; !yield(c) {
+				return
+			}
 		}
 	}
-	return nil
+}
+
+// moreRuns offers to repeat a candidate, since a reporter may not know that a bug comes and goes.
+func (t *triage) moreRuns(_ candidate, a *attempt) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if a.isVaried() || a.extraRuns > 0 || len(a.symptoms) > 0 || !t.ran(a) || !slices.ContainsFunc(t.near, a.on.Is) {
+			return
+		}
+		cost, runs := moreRunsCost, 7
+		if t.seemsFlaky() {
+			cost, runs = 1, 19
+		} else if t.judge.Wanted() == "" || a != t.attempts[0] {
+			return
+		}
+		c := a.with(judge.Assumption{Kind: judge.Circumstance, Note: "more runs", Cost: cost})
+		c.extraRuns = runs
+		yield(c)
+	}
+}
+
+func (t *triage) seemsFlaky() bool {
+	return english.Flaky.In(t.judge.Text() + "\n" + t.judge.Later.Prose)
+}
+
+// unmatched offers to take for the bug what the reported release does and others do not.
+func (t *triage) unmatched(_ candidate, a *attempt) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if a.on.Is(t.near[0]) && a.extraRuns == 0 && t.judge.CouldDiffer(&a.trial) {
+			yield(a.with(judge.Assumption{Kind: judge.Unmatched, Note: "comparing releases", Cost: unmatchedCost}))
+		}
+	}
 }

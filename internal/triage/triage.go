@@ -1,12 +1,11 @@
 // Package triage takes a bug report to a checked answer, by running it and looking.
 //
-// A candidate is one way to run the report (candidate.go). The search makes each run, with the repairs
-// of package repair, and asks package evidence whether it shows what the reporter saw; if not, it goes on
-// to other readings, releases and the variants of package vary (search.go, releases.go). The contrast
-// then looks for that clue on other releases (contrast.go), and the scenario is written so that it tells
-// the two sides apart (scenario.go). A report with nothing to match may still show a difference between
-// releases (differs.go). Last, the scenario is reduced and bisected (answer.go). If there is none,
-// questions.go says what to ask.
+// A candidate is one way to run the report, with what it assumes (candidate.go). The search runs the
+// cheapest one next, with the repairs of package repair, and asks its sources for more (search.go).
+// Package judge alone says what a run shows. A candidate that shows something is run on a range of
+// releases (survey.go, releases.go), and what keeps later ones from the bug is mended (verify.go). What
+// the judge accepts is written as a scenario (scenario.go), which is reduced and bisected (answer.go).
+// If there is none, questions.go says what to ask.
 //
 // Every run goes through the runner's cache, and the search is deterministic. So a triage that was cut
 // short goes on from there when it is run again.
@@ -15,12 +14,13 @@ package triage
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/intake"
-	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/modules"
+	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -28,7 +28,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/store"
-	"github.com/tfrepro/tfrepro/internal/triage/evidence"
 	"github.com/tfrepro/tfrepro/internal/triage/known"
 )
 
@@ -57,6 +56,8 @@ type Options struct {
 	Known []*script.Program
 	// Save is given each scenario when its stage is done, perhaps more than once.
 	Save func(name string, p *script.Program) error
+	// Reply is given the result so far, marked as unfinished, whenever it has a scenario and gets better.
+	Reply func(result.Triage) error
 	// Scratch is a folder that keeps the progress of a reduction from one triage to the next.
 	Scratch string
 }
@@ -64,93 +65,128 @@ type Options struct {
 // A triage is the state of one call of Run.
 type triage struct {
 	Options
-	runner   *runner.Runner
-	evidence *evidence.Evidence
-	modules  *modules.Fetcher
+	runner *runner.Runner
+	// run and isReady are the runner's, and all that the search needs of it.
+	run     func(context.Context, *script.Program, runner.Target, runner.Mode) (result.Result, error)
+	isReady func(runner.Target) bool
+	judge   *judge.Judge
+	modules *modules.Fetcher
+
+	title, issue string
 	// available holds the releases to choose from, in order, and near those to look for the bug on.
 	available, near []runner.Target
-	// attempts holds what has been run, in order, and tried the scenario and the release of each.
-	attempts []*attempt
-	tried    map[attemptKey]bool
+	// attempts holds what has been run, in order, each with its repairs. unrepaired is the very first run.
+	attempts   []*attempt
+	unrepaired *attempt
+	tried      map[attemptKey]bool
 	// secrets are those of every scenario that has been run.
 	secrets secret.List
 	result  result.Triage
 }
 
-// Run triages an input. If ctx ends, it returns what it has so far, marked as unfinished.
-func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (result.Triage, error) {
-	t := &triage{Options: o, runner: r, modules: modules.New(r.Store), tried: map[attemptKey]bool{}, evidence: evidence.Unreported()}
-	readings, err := t.read(in)
-	if err != nil {
-		return t.result, err
-	}
-	if err := t.chooseReleases(ctx); err != nil {
-		return t.result, err
+func newTriage(r *runner.Runner, in intake.Input, o Options) *triage {
+	t := &triage{Options: o, runner: r, run: r.Run, isReady: r.IsReady, judge: judge.New(in.Account), modules: modules.New(r.Store), tried: map[attemptKey]bool{}}
+	if o.Symptoms != nil {
+		t.judge = t.judge.With(o.Symptoms)
 	}
 	t.result.Outcome, t.result.IsLimited = result.NeedsInformation, !o.Versions.IsZero()
-	if in.Thread != nil {
-		t.result.Known = known.Match(ctx, r, t.Known, t.evidence, t.result.Reported.Release, t.available)
-	}
-	var bug *finding
-	if in.Kept != nil {
-		bug, err = t.asGiven(ctx, in.Kept)
+	if d := cmp.Or(in.Blank, in.Draft); d != nil {
+		t.title, t.issue = cmp.Or(d.Title, in.Account.Title), d.Issue
+		t.result.Reported.Release = cmp.Or(slices.Concat([]release.Release{d.Reported}, in.Account.Releases)...)
 	} else {
-		bug, err = t.find(ctx, readings)
+		t.result.Reported.Release = in.Kept.Scenario.Reported
 	}
-	if bug != nil && err == nil {
-		err = t.answer(ctx, bug)
-	} else if err == nil {
-		err = t.explain(in)
+	if in.Draft != nil {
+		t.issue = in.Draft.Issue
+	}
+	return t
+}
+
+// Run triages an input. If ctx ends, it returns what it has so far, marked as unfinished.
+func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (result.Triage, error) {
+	t := newTriage(r, in, o)
+	if err := t.listReleases(ctx); err != nil {
+		return t.result, err
+	}
+	if in.Thread != nil {
+		t.result.Known = known.Match(ctx, r, t.Known, t.judge, in.Thread.Body, t.result.Reported.Release, t.available)
+	}
+	f, err := t.find(ctx, in)
+	if f != nil && err == nil {
+		err = t.answer(ctx, f)
 	}
 	if ctx.Err() != nil && err != nil {
-		if t.result.Unfinished, err = true, nil; bug == nil {
+		if t.result.Unfinished, err = true, nil; !t.result.Outcome.HasScenario() {
 			t.result.Outcome = result.Unreproduced
 		}
 	}
-	if t.Anonymize { // these quote the user's names
-		t.result.Repairs, t.result.Assumed, t.result.Step, t.result.Shows, t.result.Instead = nil, nil, "", "", ""
-		if bug == nil {
-			t.result.Questions, t.result.Notes, t.result.Tried = nil, nil, t.result.Tried[:min(1, len(t.result.Tried))]
-		}
-	}
-	for _, a := range t.attempts {
-		t.secrets = append(t.secrets, secret.Find(a.program).Without(t.secrets)...)
-	}
-	t.result.Rewrite(t.secrets.Scrub)
-	return t.result, err
+	return t.shareable(), err
 }
 
-// read finds the evidence in an input, and returns the drafts that it can be read as.
-func (t *triage) read(in intake.Input) (readings []*draft.Draft, err error) {
-	if in.Draft != nil {
-		readings, t.result.Reported.Release = []*draft.Draft{in.Draft}, in.Draft.Reported
-	} else if in.Kept != nil {
-		t.result.Reported.Release = in.Kept.Scenario.Reported
+// find looks for the bug, and publishes it or else says what to ask.
+func (t *triage) find(ctx context.Context, in intake.Input) (f *finding, err error) {
+	t.chooseNear()
+	if in.Kept != nil {
+		f, err = t.asGiven(ctx, in.Kept)
+	} else {
+		f, err = t.search(ctx, readings(in))
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case f != nil:
+		t.result.Known = known.Uncontradicted(t.result.Known, t.Known, f.results)
+		return f, t.publish(f)
+	case t.result.Outcome.HasScenario():
+		t.note("No scenario that was tried gives every release the verdict that it should, so only %s is judged.", t.result.On)
+	case in.Kept == nil:
+		err = t.explain(in)
+	}
+	return nil, err
+}
+
+// readings returns the drafts that an input can be read as.
+func readings(in intake.Input) (all []issue.Reading) {
+	if in.Draft != nil && (in.Thread == nil || in.Attached) { // otherwise it is the first of the report's
+		all = append(all, issue.Reading{Draft: in.Draft})
 	}
 	if in.Thread != nil {
-		account, err := issue.ReadAccount(in.Blank.Title, in.Thread.Body, in.Thread.Comments)
-		if err != nil {
-			return nil, err
-		}
-		t.evidence = evidence.Read(account)
-		t.result.Reported.Release = cmp.Or(slices.Concat([]release.Release{in.Blank.Reported}, account.Releases)...)
-		if !in.Attached { // import's draft is one of the readings
-			readings = nil
-		}
-		readings = append(readings, issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)...)
+		all = append(all, issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)...)
 	}
-	if t.Symptoms != nil {
-		t.evidence = t.evidence.With(t.Symptoms)
+	return all
+}
+
+// shareable returns the result without the secrets, and if it is to be anonymous without the user's names.
+func (t *triage) shareable() result.Triage {
+	r := t.result.Rewritten(t.secrets.Scrub)
+	if t.Anonymize {
+		r.Repairs, r.Assumed, r.Step, r.Shows, r.Message, r.Instead = nil, nil, "", "", "", ""
+		if !r.Outcome.HasScenario() {
+			r.Questions, r.Notes, r.Tried = nil, nil, r.Tried[:min(1, len(r.Tried))]
+		}
 	}
-	return readings, nil
+	return r
+}
+
+func (t *triage) reply() error {
+	r := t.shareable()
+	r.Unfinished = true
+	return t.Reply(r)
 }
 
 func (t *triage) say(format string, args ...any) { t.runner.Progress.Printf(format, args...) }
 
-// cache returns how a run is to use the cache of results.
-func (t *triage) cache() runner.Cache {
-	if t.Fresh {
-		return runner.RefreshCache
+func (t *triage) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(t.result.Notes, note) {
+		t.result.Notes = append(t.result.Notes, note)
 	}
-	return runner.UseCache
+}
+
+// mode returns how a scenario with assertions is run.
+func (t *triage) mode() runner.Mode {
+	mode := runner.Mode{Cache: runner.UseCache, UntilBug: true, NoExpectation: true, Quiet: true}
+	if t.Fresh {
+		mode.Cache = runner.RefreshCache
+	}
+	return mode
 }

@@ -1,11 +1,13 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 	"github.com/tfrepro/tfrepro/internal/triage/known"
@@ -31,31 +34,15 @@ func newRunner(tb testing.TB) *runner.Runner {
 	return r
 }
 
-// untilBug triages a report on some releases, with inferred schemas, and stops once it has a scenario.
-func untilBug(t *testing.T, path, versions string, corpus ...*script.Program) (r result.Triage, bug *script.Program) {
+// untilBug is searched for a report that a test writes, and returns the scenario or nil.
+func untilBug(t *testing.T, path, versions string) (result.Triage, *script.Program) {
 	t.Helper()
-	run := newRunner(t)
-	in, err := intake.Open(t.Context(), path, nil, intake.Options{Store: run.Store})
-	if err != nil {
-		t.Fatal(err)
+	name := strings.Trim(regexp.MustCompile(`\W+`).ReplaceAllString(t.Name(), "-"), "-")
+	r, f := searched(t, name, path, intake.Options{}, strings.Split(versions, ",")...)
+	if f == nil {
+		return r, nil
 	}
-	set, err := release.ParseSet(versions)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	r, err = Run(ctx, run, in, Options{Jobs: 1, Versions: set, Known: corpus, Scratch: t.TempDir(), Save: func(name string, p *script.Program) error {
-		if name == BugFile {
-			bug = p
-			stop()
-		}
-		return nil
-	}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r, bug
+	return r, f.program
 }
 
 // verdictsOn returns a scenario's verdicts on some releases, in the order in which they are named.
@@ -72,32 +59,100 @@ func verdictsOn(tb testing.TB, p *script.Program, versions string) string {
 	return strings.Join(verdicts, " ")
 }
 
-// Each report stands for one way in which a draft falls short. BenchmarkReports has them all.
-func TestReportsGiveTheRightScenario(t *testing.T) {
-	for _, c := range []struct{ report, versions, want string }{
-		{"reports/crash-console-only.md", "0.12.31,0.13.7", "bug ok"},
-		{"reports/error-cycle-two-numbered-configurations.md", "1.10.0,1.3.9", "bug skip"},
-		{"reports/error-import-onto-removed-address.md", "1.15.5", "bug"},
-		{"reports/error-object-and-object.md", "0.13.7,1.3.9", "bug ok"},
-		{"reports/error-override-optional-argument.md", "1.11.2", "bug"},
-		{"reports/error-paths-with-leading-slash.md", "1.9.1,1.10.0,1.9.8,1.8.5", "bug ok skip skip"},
-		{"reports/error-quoted-iterator-required-block.md", "1.5.7,1.7.5,1.8.5", "bug bug ok"},
-		{"reports/wrong-old-file-left-after-replace.md", "1.8.5,1.9.8", "bug ok"},
-		{"reports/wrong-plan-json-sensitive-values.md", "1.7.5,1.9.8", "bug ok"},
-		{"reports/wrong-test-teardown-warning.md", "1.7.5,1.8.5,1.5.7", "bug ok skip"},
-		{"reports/wrong-validate-skips-import-ids.md", "tofu@1.9.1,tofu@1.11.5", "bug ok"},
-		{"founding/dynamic-block-deferred.md", "0.12.31,1.3.9", "bug ok"},
-	} {
-		t.Run(filepath.Base(c.report), func(t *testing.T) {
+// whole runs all of a triage, on real releases.
+func whole(ctx context.Context, t *testing.T, path, versions string, o Options) result.Triage {
+	t.Helper()
+	run := newRunner(t)
+	in, err := intake.Open(ctx, path, nil, intake.Options{Store: run.Store})
+	if err == nil {
+		o.Versions, err = release.ParseSet(versions)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o.Jobs, o.Scratch, o.Save = 1, t.TempDir(), func(string, *script.Program) error { return nil }; o.Reply == nil {
+		o.Reply = func(result.Triage) error { return nil }
+	}
+	r, err := Run(ctx, run, in, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestAReproductionIsNotLostWhenTimeRunsOut(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r := whole(ctx, t, "testdata/reports/crash-fixed-as-error.md", "0.13.7,1.3.9", Options{Reply: func(result.Triage) error {
+		stop()
+		return nil
+	}})
+	if r.Outcome != result.Reproduced || !r.Unfinished || !strings.HasPrefix(r.Message, "panic: ") || r.SameOnEveryRelease {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAKnownBugIsFixedWhereTheCorpusSays(t *testing.T) {
+	t.Parallel()
+	corpus, err := known.Corpus()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := whole(t.Context(), t, "testdata/traps/known-fixed-in.md", "1.9.8,1.10.0,1.15.5", Options{Known: corpus})
+	if len(r.Known) != 1 || r.Known[0].FixedIn.String() != "1.10.1" {
+		t.Errorf("got %+v", r.Known)
+	}
+}
+
+func TestAnErrorThatMayBeMeantIsOnlyTidied(t *testing.T) {
+	t.Parallel()
+	path := report(t, "locals { zones = [] }\noutput \"first\" { value = local.zones[0] }\noutput \"other\" { value = 1 }", "### Actual Behavior\n```\nError: Invalid index\n```")
+	r := whole(t.Context(), t, path, "1.9.8,1.15.5", Options{})
+	if !r.SameOnEveryRelease || !strings.Contains(r.Minimal, "local.zones[0]") || strings.Contains(r.Minimal, "other") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAUsersOwnStack(t *testing.T) {
+	for name, c := range map[string]struct {
+		symptoms []string
+		outcome  result.Outcome
+	}{"own-regression": {nil, result.Differs}, "missing-program": {[]string{"Can't change"}, result.Reproduced}} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, bug := untilBug(t, "testdata/"+c.report, c.versions)
-			if bug == nil {
-				t.Fatalf("no scenario: %+v", r)
-			}
-			if got := verdictsOn(t, bug, c.versions); got != c.want {
-				t.Errorf("got %s, want %s:\n%s", got, c.want, bug.Format())
+			o := intake.Options{Reported: release.MustParse("1.10.0"), Steps: []string{"export TF_VAR_ports=[80]", "apply"}, Symptoms: c.symptoms}
+			r, f := searched(t, name, "testdata/traps/"+name, o, "1.9.8", "1.10.0", "1.10.2")
+			if r.Outcome != c.outcome || f.program.Affected.String() != "1.10.0" || !f.program.Requires.IsZero() {
+				t.Errorf("got %+v", r)
 			}
 		})
+	}
+}
+
+func TestWhatNothingMatchesIsShownAndAskedAbout(t *testing.T) {
+	t.Parallel()
+	r, _ := searched(t, "error-repair-removes-the-bug", "testdata/reports/error-repair-removes-the-bug.md", intake.Options{}, "1.3.9")
+	if asked := strings.Join(r.Questions, "\n"); !strings.Contains(asked, "Provider configuration not present") || !strings.Contains(asked, "Is that what you mean?") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAPastedWarningImpliesItsOption(t *testing.T) {
+	t.Parallel()
+	path := report(t, "resource \"terraform_data\" \"a\" {}\nresource \"terraform_data\" \"b\" {}", "### Expected Behavior\nNo warning.\n### Actual Behavior\n```\n"+
+		"Warning: Resource targeting is in effect\n\nYou are creating a plan with the -target option\n```\n### Steps to Reproduce\n1. `terraform plan`")
+	if r, _ := untilBug(t, path, "1.9.8"); r.Step != "terraform plan -target=terraform_data.a" || !r.SameOnEveryRelease {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAValueInAFileThatApplyWroteIsFound(t *testing.T) {
+	t.Parallel()
+	path := report(t, "resource \"local_file\" \"a\" {\n  filename = \"out.txt\"\n  content  = format(\"%v\", 1e21)\n}",
+		"### Expected Behavior\nThe file has `1000000000000000000000`.\n### Actual Behavior\nThe file has `1e+21`.\n### Steps to Reproduce\n1. `terraform apply`")
+	if r, _ := untilBug(t, path, "1.9.8"); r.Shows != "writes to out.txt: 1e+21" {
+		t.Errorf("got %+v", r)
 	}
 }
 
@@ -158,7 +213,7 @@ func TestWhatIsNotTheReportedBugIsNoScenario(t *testing.T) {
 				"### Steps to Reproduce\n1. `terraform plan -target=module.a`", result.NeedsInformation, "all the files"},
 		"a step that cannot be made": {`resource "terraform_data" "a" {}`,
 			"### Actual Behavior\nIt is gone.\n### Steps to Reproduce\n1. `terraform apply`\n2. wait for the nightly job\n3. `terraform plan`",
-			result.Unreproduced, "wait for the nightly job"},
+			result.NeedsInformation, "wait for the nightly job"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -182,7 +237,7 @@ func TestTheBugMayLieBesideTheError(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if r, bug := untilBug(t, report(t, c.config, c.rest), c.versions); bug == nil || verdictsOn(t, bug, c.versions) != "bug ok" {
-				t.Errorf("got %+v", r)
+				t.Errorf("got %+v:\n%s", r, cmp.Or(bug, &script.Program{Scenario: &scenario.Scenario{}}).Format())
 			}
 		})
 	}
@@ -193,16 +248,6 @@ func TestAConsoleSessionInProseIsRun(t *testing.T) {
 	r, bug := untilBug(t, report(t, `locals { a = ["x"] }`,
 		"### Expected Behavior\n> local.a == tolist(local.a)\ntrue\n### Actual Behavior\n> length(local.a)\n1\n\n> local.a == tolist(local.a)\nfalse\n"), "1.9.8")
 	if bug == nil || r.Shows != "prints: false" {
-		t.Errorf("got %+v", r)
-	}
-}
-
-func TestAResourceThatTheProseTypesIntoTheConsoleIsTried(t *testing.T) {
-	t.Parallel()
-	r, bug := untilBug(t, report(t, `resource "terraform_data" "a" {}`,
-		"### Actual Behavior\nIn the console, I enter\n\nterraform_data.a.size\n\nand get\n```\nError: Unsupported attribute\n\n"+
-			"This object has no argument, nested block, or exported attribute named \"size\".\n```"), "1.9.8")
-	if bug == nil && !strings.Contains(strings.Join(r.Questions, "\n"), "terraform console gives what you reported") {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -267,7 +312,7 @@ func TestKnownBugsNeedNoConfiguration(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, _ := untilBug(t, "testdata/founding/"+name+".md", "1.3.9,1.8.5,1.15.5", corpus...)
+			r := whole(t.Context(), t, "testdata/founding/"+name+".md", "1.3.9,1.8.5,1.15.5", Options{Known: corpus})
 			if r.Outcome != result.NeedsInformation || len(r.Known) == 0 || !strings.HasPrefix(r.Known[0].Scenario+" "+r.Known[0].FixedIn.String(), want) {
 				t.Errorf("got %s, like %+v", r.Outcome, r.Known)
 			}
@@ -293,7 +338,7 @@ func TestACrashThatTheReportDoesNotPaste(t *testing.T) {
 	})
 	t.Run("is not the panic that the title quotes", func(t *testing.T) {
 		r, bug := triaged(t, "# panic: value is marked, so must be unmarked first\n"+body)
-		if bug != nil || !strings.Contains(strings.Join(r.Notes, "\n"), "--symptom '<crash>'") {
+		if bug != nil || !strings.Contains(strings.Join(r.Notes, "\n"), "crashes, but not as the report says") {
 			t.Errorf("got %+v", r)
 		}
 	})
@@ -309,9 +354,9 @@ func TestACrashBesideTheReportedError(t *testing.T) {
 	t.Parallel()
 	const config = "resource \"terraform_data\" \"loop\" {\n  count = terraform_data.loop[0].id == \"\" ? 0 : 1\n}"
 	path := report(t, config, "### Actual Behavior\n```\nError: Invalid index\n```\n### Steps to Reproduce\n1. `terraform plan`\n")
-	r, bug := untilBug(t, path, "1.7.5,1.8.5")
+	r := whole(t.Context(), t, path, "1.7.5,1.8.5", Options{})
 	notes := strings.Join(r.Notes, "\n")
-	if bug == nil || !strings.Contains(notes, "says nothing about them: 1.8.5.") || !strings.Contains(notes, "On 1.8.5, terraform plan crashes") {
+	if r.Outcome != result.Reproduced || !strings.Contains(notes, "says nothing about them: 1.8.5.") || !strings.Contains(notes, "On 1.8.5, terraform plan crashes") {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -330,11 +375,11 @@ func TestALuckyRunShowsThatABugIsFlaky(t *testing.T) {
 			command := "(terraform version | grep -q v1.8.5 && " + strings.ReplaceAll(pass, "DIR", t.TempDir()) + ") 2>/dev/null || exit 7"
 			config := fmt.Sprintf("resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" { command = %q }\n}", command)
 			path := report(t, config, "### Actual Behavior\n```\nError: local-exec provisioner error\n```\n### Steps to Reproduce\n1. `terraform apply`\n")
-			r, bug := untilBug(t, path, "1.8.5,1.9.8")
-			if bug == nil {
+			r, f := searched(t, "", path, intake.Options{}, "1.8.5", "1.9.8") // no run of it can be saved
+			if f == nil {
 				t.Fatalf("no scenario: %+v", r)
 			}
-			if bug.Repeat < 2 || !bug.Affected.Contains(release.MustParse("1.8.5")) {
+			if bug := f.program; bug.Repeat < 2 || !bug.Affected.Contains(release.MustParse("1.8.5")) {
 				t.Errorf("want a repeat, and 1.8.5 affected:\n%s", bug.Format())
 			}
 		})

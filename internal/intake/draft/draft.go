@@ -59,10 +59,12 @@ type Draft struct {
 	RealSchemas bool
 
 	// cutSchemas holds what has been cut from real schemas, which takes a second for a large one. Clones share it.
-	cutSchemas map[string][]byte
+	cutSchemas map[string]fetchedSchema
 
-	usage    *infer.Usage
-	notes    []string
+	usage *infer.Usage
+	notes []string
+	// guesses holds those of the notes that say how a report was read.
+	guesses  []string
 	unlisted int
 	// requires holds the lower bounds of required_version.
 	requires []string
@@ -98,33 +100,15 @@ type File struct {
 	parsed *tfconfig.Doc
 }
 
-// A Check says how the bug shows.
-type Check struct {
-	// None says that the steps are only to be observed. The script then needs no symptom, and never ends with skip.
-	None     bool
-	Symptoms []string
-	// Asserts are script lines that follow the last step, and fail where the bug is.
-	Asserts []string
-	// Prints, if set, reports whether a step can print the symptom. The script ends with the last that can.
-	Prints func(shell.Command) bool
-	// NoSymptom is a script line that fails if the symptom was printed. It follows each step that is allowed to fail.
-	NoSymptom string
-	// MayFail says that correct behaviour includes some other error from the last step.
-	MayFail bool
-	// MustFail says that the bug is that the last step succeeds. It needs no Symptoms.
-	MustFail bool
-	// Expected is the reporter's account of correct behaviour. Actual, if set, is output whose errors are correct too.
-	Expected, Actual string
-}
-
 // Clone returns a copy of a draft that has not been built, to try something on. Clones are built one at a time.
 func (d *Draft) Clone() *Draft {
 	if d.cutSchemas == nil {
-		d.cutSchemas = map[string][]byte{}
+		d.cutSchemas = map[string]fetchedSchema{}
 	}
 	c := *d
 	c.Files, c.Steps, c.Versions, c.notes = nil, slices.Clone(d.Steps), maps.Clone(d.Versions), slices.Clone(d.notes)
 	c.unchecked, c.marks = slices.Clone(d.unchecked), slices.Clone(d.marks)
+	c.guesses = slices.Clone(d.guesses)
 	for _, f := range d.Files {
 		c.Files = append(c.Files, &File{Name: f.Name, Data: f.Data})
 	}
@@ -150,6 +134,16 @@ func (d *Draft) Notef(format string, args ...any) {
 		d.notes = append(d.notes, note)
 	}
 }
+
+// Guessf is Notef for something that was guessed about a report, and that its author could put right.
+func (d *Draft) Guessf(format string, args ...any) {
+	before := len(d.notes)
+	d.Notef(format, args...)
+	d.guesses = append(d.guesses, d.notes[before:]...)
+}
+
+// Guesses returns the notes that were made with Guessf.
+func (d *Draft) Guesses() []string { return d.guesses }
 
 func (d *Draft) missingf(format string, args ...any) {
 	d.incomplete = true

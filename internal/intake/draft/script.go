@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/assertion"
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -49,9 +50,9 @@ func (d *Draft) script() string {
 	}
 	isGuessed := !slices.ContainsFunc(d.Steps, runs)
 	if isGuessed {
-		likely := shell.Run(d.likelySubcommand())
-		d.Notef("no step is given; guessed %s", likely.Text)
-		d.Steps = append(d.Steps, likely)
+		likely := d.LikelySteps()
+		d.Guessf("no step is given; guessed %s", shell.Join(likely))
+		d.Steps = append(d.Steps, likely...)
 	}
 	last := len(d.Steps) - 1
 	for !runs(d.Steps[last]) {
@@ -69,7 +70,7 @@ func (d *Draft) script() string {
 		case last < end && last < i:
 			w.leaveOut(step, false)
 		case runs(step):
-			step.MayFail = step.MayFail || (d.Check.MayFail && i+1 == last && previews(step, d.Steps[last]))
+			step.MayFail = step.MayFail || (d.Check.Demand != assertion.Succeeds && i+1 == last && previews(step, d.Steps[last]))
 			w.terraform(step, i == last)
 		case step.Kind == shell.Assign:
 			w.assign(step)
@@ -88,7 +89,7 @@ func (d *Draft) script() string {
 		w.add("[release:>=1.6.0] terraform test")
 	}
 	switch {
-	case d.Check.Symptoms != nil, d.Check.MustFail, d.Check.None:
+	case d.Check.Symptoms != nil, d.Check.Lines != nil, d.Check.Demand == assertion.MustFail, d.Check.None:
 	case d.incomplete:
 		d.Notef("no symptom is given, and what is missing would fail by itself; write the symptom, or use --symptom")
 		d.Check.Symptoms = []string{UnknownSymptom}
@@ -103,19 +104,6 @@ func (d *Draft) script() string {
 		w.add("skip", d.gap)
 	}
 	return strings.Join(w.lines, "\n") + "\n"
-}
-
-// likelySubcommand returns the command to run where no step is given. A reporter shows a query file
-// because the bug is in it, but a project may simply have one.
-func (d *Draft) likelySubcommand() string {
-	switch {
-	case d.Purpose != ShowsBug:
-	case d.has("test.hcl"):
-		return "test"
-	case d.has("query.hcl") && d.Unconfirmed:
-		return "query"
-	}
-	return "apply"
 }
 
 func (d *Draft) has(suffix string) bool {
@@ -163,7 +151,7 @@ func (w *writer) leaveOut(step shell.Command, needed bool) {
 		return
 	}
 	w.lines = append(w.lines, "# not run: "+oneLine(step.Text, 200))
-	w.Notef("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
+	w.Guessf("this is not run, and is left as a comment: %s", oneLine(step.Text, 200))
 	if needed {
 		w.gap, w.leftOut = "one of the reported steps is not run", append(w.leftOut, oneLine(step.Text, 200))
 	}
@@ -320,29 +308,25 @@ func (w *writer) input(step shell.Command) {
 
 // run writes a terraform line and the assertions after it.
 func (w *writer) run(args []string, mayFail, last bool) {
-	if last && w.Check.MustFail {
-		w.add("[symptom] ! terraform", args...)
-		w.add("! diag", w.Check.BrokenDraft())
-		return
-	}
-	mayFail = mayFail || (last && w.Check.MayFail)
-	// A comparison knows what the status 2 of a plan means, and must see any other.
-	detailed := script.ParseInvocation(args).Has("detailed-exitcode") && w.Purpose == ShowsBug
-	if !mayFail && !detailed {
-		w.add("terraform", args...)
-	} else {
-		w.add("? terraform", args...)
-	}
-	if mayFail && w.Check.NoSymptom != "" && (!last || !slices.Contains(w.Check.Asserts, w.Check.NoSymptom)) {
-		w.lines = append(w.lines, w.Check.NoSymptom)
-	}
-	if last {
-		w.lines = append(w.lines, w.Check.Asserts...)
+	check := w.Check.Check
+	if !last {
+		check = assertion.Check{}
 	}
 	if mayFail {
-		w.add("! diag", w.Check.BrokenDraft())
-	} else if detailed {
-		w.add("! status 1")
+		check.Demand, check.Lines = assertion.MayFail, w.Check.noSymptom()
+	}
+	if check.Demand == assertion.Succeeds && len(check.Lines) == 1 && slices.Contains(check.Lines[0].Args, "-error") {
+		check.Lines = nil // the step itself fails with it
+	}
+	// A comparison knows what the status 2 of a plan means, and must see any other.
+	if check.Demand != assertion.Succeeds {
+		check.Lines = append(slices.Clip(check.Lines), w.Check.guard())
+	} else if script.ParseInvocation(args).Has("detailed-exitcode") && w.Purpose == ShowsBug {
+		check.Demand, check.Lines = assertion.MayFail, append(slices.Clip(check.Lines), assertion.Line(false, "status", "1"))
+	}
+	w.add(check.On(scenario.Line{Command: "terraform"}).String(), args...)
+	for _, l := range check.Lines {
+		w.lines = append(w.lines, l.String())
 	}
 }
 

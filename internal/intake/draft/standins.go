@@ -74,25 +74,31 @@ func (d *Draft) declare(ctx context.Context, remote []tfconfig.Need) error {
 	return err
 }
 
+// A fetchedSchema is what a draft uses of a real schema, or why that cannot be had.
+type fetchedSchema struct {
+	data []byte
+	err  error
+}
+
 // fetchSchema puts a provider's real schema in o, and returns what to call it. If it cannot be had, a note says why.
 func (d *Draft) fetchSchema(ctx context.Context, need tfconfig.Need, o *infer.Options) (origin string) {
 	wanted := d.version(need)
 	version, err := d.Store.NearestSchema(ctx, need, wanted)
 	key := fmt.Sprint(need.Source, version, d.usage.Used(need.Source))
-	data := d.cutSchemas[key]
-	if err == nil && data == nil {
-		data, err = d.Store.ProviderSchema(ctx, need.Source, version)
+	cut, isKnown := d.cutSchemas[key]
+	if !isKnown && err == nil {
+		cut.data, cut.err = d.Store.ProviderSchema(ctx, need.Source, version)
 	}
 	var schemas map[string]*tfjson.ProviderSchema
-	if err == nil {
-		data, schemas, err = d.cutSchema(data, need)
-	}
-	if err != nil {
-		d.Notef("the schema of %s cannot be had, so it is inferred: %v", need.Source, err)
-		return ""
+	if cut.err = cmp.Or(err, cut.err); cut.err == nil {
+		cut.data, schemas, cut.err = d.cutSchema(cut.data, need)
 	}
 	if d.cutSchemas != nil {
-		d.cutSchemas[key] = data
+		d.cutSchemas[key] = cut
+	}
+	if cut.err != nil {
+		d.Notef("the schema of %s cannot be had, so it is inferred: %v", need.Source, cut.err)
+		return ""
 	}
 	_, unmet := tfconfig.ChooseVersions([]string{version}, need.Constraints)
 	if unmet != "" || (wanted != "" && version != wanted) {

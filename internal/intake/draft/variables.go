@@ -119,7 +119,7 @@ func (w *writer) supplyVariables(dir string) {
 		file.Body().SetAttributeValue(variable, values[variable])
 	}
 	w.Files = append(w.Files, &File{Name: name, Data: file.Bytes()})
-	w.Notef("no value is given for var.%s; %s makes one up", text.List(names, "and"), name)
+	w.Guessf("no value is given for var.%s; %s makes one up", text.List(names, "and"), name)
 	w.Lacks(result.Unchecked{
 		Input: "var." + text.List(names, "and"), Why: "had no value, so one was made up",
 		Mend: "give " + StepFlag("apply", "-var", names[0]+"=VALUE") + ", or a step with -var-file",

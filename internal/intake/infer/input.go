@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/standin"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -45,6 +47,11 @@ func (u *Usage) cloud() string {
 		}
 	}
 	return "aws"
+}
+
+// Example returns a value of a type for a variable or an argument with a name, as it is written in a file.
+func Example(ty cty.Type, name string) string {
+	return observe.Flatten(string(hclwrite.TokensForValue(exampleOf(ty, standin.Spot{Name: name})).Bytes()))
 }
 
 // exampleOf returns a value such as a person would give: plain, unless its name implies a shape.

@@ -3,17 +3,14 @@ package issue
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
-	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 )
 
 // An Account is what a report says happened and should have, apart from its configuration and steps.
-// Unlike a draft's check it chooses no symptom: that is left to a caller that has a run to compare.
 type Account struct {
 	Title string
 	// Actual is the actual behaviour with the debug output, Elsewhere the version, the description, the configuration
@@ -21,7 +18,6 @@ type Account struct {
 	Actual, Elsewhere, Later, Expected Part
 	// Releases are all that the thread names, in order, with the reported one first if there is one.
 	Releases []release.Release
-	Claims
 }
 
 // A Part is some sections of a report.
@@ -35,34 +31,10 @@ type Part struct {
 // Texts returns the blocks of code and the prose.
 func (p Part) Texts() []string { return append(slices.Clip(p.Code), p.Prose) }
 
-// Claims are what the reporter says in words of their own.
-type Claims struct {
-	// Crashes, Hangs and Fails are about the actual behaviour. Flaky says that it varies.
-	Crashes, Hangs, Fails, Flaky bool
-	// WantsError and WantsNoChanges are about the expected behaviour.
-	WantsError, WantsNoChanges bool
-	// AboutMessage says that the complaint is how an error is worded, AboutWarning that it is a warning,
-	// and AboutSecret that it is a secret which is shown.
-	AboutMessage, AboutWarning, AboutSecret bool
-	// AboutOrder says that it is the order of operations, and AboutCost that it is time or memory. No comparison sees those.
-	AboutOrder, AboutCost bool
-	// WrongStatus is the exit status that is complained of, or nil.
-	WrongStatus *int
-}
-
 var (
-	flakyRE = regexp.MustCompile(`(?i)\b(?:sometimes|intermittent|random(?:ly)?\s|flak[ey]|sporadic|occasional|non-?deterministic|` +
-		`race\b|racy|now and then|few (?:tries|times|runs|attempts)|(?:several|multiple) (?:times|runs)|not always|inconsistently)`)
-	wordingRE = regexp.MustCompile(`(?i)\b(?:misleading|confusing|unclear|unhelpful|cryptic|(?:clear(?:er)?|helpful|meaningful|better|useful) (?:error|message))\b`)
-	orderRE   = regexp.MustCompile(`(?i)\border|\b(?:destroy|delet|creat)\w* (?:\w+ ){0,2}(?:before|first)\b|\bparallel`)
-	costRE    = regexp.MustCompile(`(?i)\b(?:slow|minutes|memory|performance|cpu)`)
-	warnRE    = regexp.MustCompile(`(?i)\bwarn|\bdeprecat`)
-	statusRE  = regexp.MustCompile(`(?i)(?:exit(?:s|ed|ing)?|exit[ -]?code|return code|\brc|\$\?)\b(?: \w+){0,3}[ :=\x60"]+(\d{1,3})\b|\$\?\s*\n(\d{1,3})\b`)
-	// statusWordRE finds that the expected behaviour speaks of an exit status at all.
-	statusWordRE = regexp.MustCompile(`(?i)\bexit|\bnon-? ?zero\b|return code`)
-	mentionRE    = regexp.MustCompile(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2}(?:-(?:alpha|beta|rc)\d*)?)\b`)
-	tofuRE       = regexp.MustCompile(`\btofu \w|OpenTofu`)
-	terraformRE  = regexp.MustCompile(`\bterraform \w|Terraform`)
+	mentionRE   = regexp.MustCompile(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2}(?:-(?:alpha|beta|rc)\d*)?)\b`)
+	tofuRE      = regexp.MustCompile(`\btofu \w|OpenTofu`)
+	terraformRE = regexp.MustCompile(`\bterraform \w|Terraform`)
 )
 
 // ReadAccount returns the account in a report and its comments.
@@ -94,7 +66,6 @@ func ReadAccount(title, body string, comments []string) (Account, error) {
 		a.Later.Prose, a.Later.Code = a.Later.Prose+"\n\n"+part.Prose, append(a.Later.Code, part.Code...)
 		a.addReleases(c.text(sections...), isTofu)
 	}
-	a.Claims = a.claims()
 	return a, nil
 }
 
@@ -166,34 +137,4 @@ func (a *Account) addReleases(text string, tofu bool) {
 			}
 		}
 	}
-}
-
-func (a *Account) claims() Claims {
-	actual := a.Actual.Prose
-	if strings.TrimSpace(strings.Join(a.Actual.Texts(), "")) == "" {
-		actual = a.Elsewhere.Prose
-	}
-	said := denialRE.ReplaceAllStringFunc(a.Title+"\n"+actual, func(s string) string { return hangRE.FindString(s) })
-	expected := strings.Join(a.Expected.Texts(), "\n")
-	complaint := a.Title + "\n" + actual + "\n" + a.Expected.Prose
-	c := Claims{
-		Crashes: crashRE.MatchString(said), Hangs: hangRE.MatchString(said), Fails: refusalRE.MatchString(said),
-		Flaky:      flakyRE.MatchString(complaint + a.Elsewhere.Prose + a.Later.Prose),
-		WantsError: expectsError(expected), WantsNoChanges: noChangesRE.MatchString(expected),
-		AboutMessage: wordingRE.MatchString(complaint), AboutWarning: warnRE.MatchString(complaint),
-		AboutOrder: orderRE.MatchString(complaint), AboutCost: costRE.MatchString(complaint),
-		AboutSecret: leakRE.MatchString(complaint) || (secretRE.MatchString(complaint) && showsRE.MatchString(complaint)),
-	}
-	m := statusRE.FindStringSubmatch(actual + "\n" + strings.Join(a.Actual.Code, "\n") + "\n" + a.Title)
-	if m == nil {
-		return c
-	}
-	status, _ := strconv.Atoi(m[1] + m[2])
-	// A CI log ends with the status of any failure, which is no complaint.
-	hasError := slices.ContainsFunc(a.Actual.Texts(), func(s string) bool { return len(observe.ReadPasted(s).Errors()) > 0 })
-	isComplaint := statusWordRE.MatchString(a.Title) || (!hasError && statusWordRE.MatchString(expected))
-	if (status <= 2 && isComplaint) || (status == 0 && (hasError || c.WantsError || statusWordRE.MatchString(expected))) {
-		c.WrongStatus = &status
-	}
-	return c
 }

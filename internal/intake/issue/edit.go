@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -14,8 +15,6 @@ import (
 
 var (
 	commentedRE  = regexp.MustCompile(`^([ \t]*)(?:#|//) ?(.*\n?)$`)
-	uncommentRE  = regexp.MustCompile(`(?i)\bun-?comment`)
-	takeOutRE    = regexp.MustCompile(`(?i)\b(?:remove|delete|comment(?: out)?)\b`)
 	substituteRE = regexp.MustCompile("`([^`]+)` +(?:to|with|into|->|→) +`([^`]+)`")
 	setToRE      = regexp.MustCompile("(?i)\\b(?:set|change|update|bump)\\b[^`]*`(\\w+)(?: *= *|`[^`]* to `)([^`]+)`")
 	blockLabelRE = regexp.MustCompile(`resource "([\w-]+)" "([\w-]+)"|(module|output) "([\w-]+)"`)
@@ -55,19 +54,19 @@ func uncommented(source string) string {
 
 // follow makes the edit that a sentence describes, where that can be done in only one way.
 func (w *workspace) follow(sentence string) (writes []shell.Command) {
-	changed := map[string]string{}
+	changed, takesOut := map[string]string{}, english.Remove.In(sentence)
 	for _, name := range w.names {
 		if !tfconfig.IsConfig(name) && !strings.HasSuffix(name, ".tfvars") {
 			continue
 		}
 		source := w.texts[name]
-		if takeOutRE.MatchString(sentence) {
+		if takesOut {
 			source = without(source, sentence)
 		}
-		if uncommentRE.MatchString(sentence) {
+		if english.Uncomment.In(sentence) {
 			source = uncommented(source)
 			body, _ := parse(source)
-			source = dropBlocks(source, body, text.SetOf(sources(body.Blocks)...).Has, takeOutRE.MatchString(sentence))
+			source = dropBlocks(source, body, text.SetOf(sources(body.Blocks)...).Has, takesOut)
 		}
 		if source != w.texts[name] {
 			changed[name] = source
@@ -79,7 +78,7 @@ func (w *workspace) follow(sentence string) (writes []shell.Command) {
 	for _, name := range w.names {
 		if source, ok := changed[name]; ok {
 			writes = append(writes, w.write(name, source))
-			w.draft.Notef("guessed the edit of %s from: %s", name, sentence)
+			w.draft.Guessf("guessed the edit of %s from: %s", name, sentence)
 		}
 	}
 	return writes

@@ -3,24 +3,21 @@ package issue
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var (
-	laterRE   = regexp.MustCompile(`(?i)\b(?:then|after(?:wards)?|next|second|later|now|chang(?:e|ed|ing)|replac(?:e|ed|ing)|updat(?:e|ed|ing)|edit(?:ed)?|new version|step [2-9])\b`)
-	addRE     = regexp.MustCompile(`(?i)\b(?:add(?:ed|ing)?|append(?:ed)?)\b`)
-	replaceRE = regexp.MustCompile(`(?i)\b(?:replac|remov|delet|renam|swap|comment(?:ed)? out)`)
-)
+// takesAway reports whether the words before a later version say that something of the earlier one goes.
+func takesAway(lead string) bool { return english.Replace.In(lead) || english.Remove.In(lead) }
 
 // A workspace is the reporter's files at one moment.
 type workspace struct {
@@ -91,7 +88,7 @@ func (w *workspace) key(name, address string) [2]string {
 func (w *workspace) add(p *piece) {
 	name := w.nameFor(p)
 	if p.mended != "" {
-		w.draft.Notef("%s: %s, so that it parses", name, p.mended)
+		w.draft.Guessf("%s: %s, so that it parses", name, p.mended)
 	}
 	if old, ok := w.texts[name]; ok {
 		w.set(name, old+"\n"+p.text, p.blocks)
@@ -135,7 +132,7 @@ func (w *workspace) revise(p *piece) shell.Command {
 	fresh, gone := text.SetOf(declares(p.blocks...)...), text.SetOf(sources(p.blocks)...)
 	was := text.SetOf(declares(body.Blocks...)...)
 	partial := !slices.ContainsFunc(declares(p.blocks...), func(a string) bool { return !was[a] })
-	partial = (partial && !replaceRE.MatchString(p.lead)) || addRE.MatchString(p.lead) || p.before != nil
+	partial = (partial && !takesAway(p.lead)) || english.Add.In(p.lead) || p.before != nil
 	if w.versionsAre != asTold && p.before == nil {
 		partial = w.versionsAre == partsInTurn
 	}
@@ -148,7 +145,7 @@ func (w *workspace) revise(p *piece) shell.Command {
 		for _, b := range p.blocks {
 			if from := b.Body.Attributes["from"]; from != nil {
 				if t, _ := hcl.AbsTraversalForExpr(from.Expr); len(t) > 2 && t.RootName() == "module" &&
-					addRE.MatchString(p.lead) && !replaceRE.MatchString(p.lead) {
+					english.Add.In(p.lead) && !takesAway(p.lead) {
 					delete(gone, tfconfig.AddressOf(t))
 				}
 			}
@@ -183,7 +180,7 @@ func (w *workspace) revise(p *piece) shell.Command {
 		}
 	}
 	if text.Len() > 0 {
-		w.draft.Notef("the later version of %s shows only some blocks; guessed which of the others stay", name)
+		w.draft.Guessf("the later version of %s shows only some blocks; guessed which of the others stay", name)
 	}
 	return w.write(name, text.String()+p.text)
 }

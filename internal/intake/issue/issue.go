@@ -3,11 +3,11 @@
 // The report is first cut into items: lines of prose, commands, output, and pieces of configuration
 // (items.go, segment.go, piece.go). The pieces get names and folders (names.go), prose and commands
 // become actions (prose.go, steps.go), and a timeline puts later versions of a file between the
-// commands (timeline.go, files.go, edit.go). Last comes the symptom, from what the reporter saw and
-// expected (symptom.go, result.go). All of it goes by patterns of words, so the draft is unconfirmed.
+// commands (timeline.go, files.go, edit.go). All of it goes by patterns of words, so the draft is
+// unconfirmed, and a caller that can run drafts also gets the other ways to read the report (readings.go).
 //
-// A caller that can run a draft and look need not trust those patterns. It gets the other ways to read
-// the report (readings.go, loose.go), and what the reporter saw with no symptom chosen (account.go).
+// What the reporter saw and expected is an Account (account.go). Choosing a symptom from it is the job of
+// package judge.
 package issue
 
 import (
@@ -61,26 +61,14 @@ func read(r *report, content string) error {
 	}
 	r.heading(content)
 	d.Unconfirmed = true
-	if err := r.assemble(); err != nil {
-		return err
-	}
-	if r.observed { // the check is only a hint then, so nothing is to be said about it
-		r.draft = d.Clone()
-	}
-	if d.Check.Symptoms == nil {
-		d.Check = r.symptom()
-	}
-	return nil
+	return r.assemble()
 }
 
 // parse cuts a text into items, and returns it without its logs and with plain white space.
 func (r *report) parse(content string) (string, error) {
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
 		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
-	content = withoutLogs(text.StripColour(content))
-	if r.loose {
-		content = blankInNameRE.ReplaceAllString(content, "$1$2$3")
-	}
+	content = blankInNameRE.ReplaceAllString(markdown.WithoutStamps(withoutLogs(text.StripColour(content))), "$1$2$3")
 	blocks, err := markdown.Parse(content, markdown.Description)
 	if err != nil {
 		return "", err

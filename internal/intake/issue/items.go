@@ -23,7 +23,7 @@ type report struct {
 	// configElsewhere says that the text need not have the configuration, and that any it has is passed over.
 	configElsewhere bool
 	reading
-	// typed holds the expressions that a loose reading takes to be typed into a console.
+	// typed holds the expressions that are taken to be typed into a console.
 	typed []string
 }
 

@@ -10,16 +10,12 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
-)
-
-var (
-	childRE = regexp.MustCompile(`(?i)\b(?:child|sub-?module|module)\b`)
-	rootRE  = regexp.MustCompile(`(?i)\b(?:root|parent|calling|caller|top.level)\b`)
 )
 
 func (p *piece) body() *hclsyntax.Body { return &hclsyntax.Body{Blocks: p.blocks} }
@@ -65,7 +61,7 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call tfconfig.C
 	bestScore := 0
 	for _, p := range pieces {
 		addresses := text.SetOf(declares(p.blocks...)...)
-		if p == caller || p.kind != config || p.dir() != "." || len(addresses) == 0 || rootRE.MatchString(p.lead) ||
+		if p == caller || p.kind != config || p.dir() != "." || len(addresses) == 0 || english.Root.In(p.lead) ||
 			slices.ContainsFunc(tfconfig.Calls(p.body()), func(c tfconfig.Call) bool { return c.Source == call.Source }) {
 			continue
 		}
@@ -78,7 +74,7 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call tfconfig.C
 		}
 		if mentions(p.lead, path.Base(dir)) || mentions(p.lead, call.Name) {
 			score += 3
-		} else if childRE.MatchString(p.lead) {
+		} else if english.Child.In(p.lead) {
 			score += 2
 		}
 		for argument := range call.Body.(*hclsyntax.Body).Attributes {
@@ -92,7 +88,7 @@ func placeModule(d *draft.Draft, pieces []*piece, caller *piece, call tfconfig.C
 	}
 	if best != nil {
 		best.name = path.Join(dir, cmp.Or(best.name, "main.tf"))
-		d.Notef("guessed that the block with %s is the module in %s", describe(best), call.Source)
+		d.Guessf("guessed that the block with %s is the module in %s", describe(best), call.Source)
 	}
 }
 
@@ -212,7 +208,7 @@ func (r *report) nameUnnamed(wanted map[string]string, declared text.Set, varFil
 			name, _, _ := strings.Cut(firstCode(p.text), "=")
 			if declared["var."+strings.TrimSpace(name)] && it.section != markdown.Expected && it.section != markdown.Actual {
 				p.name = valuesName
-				r.draft.Notef("guessed that the values of variables are in %s", valuesName)
+				r.draft.Guessf("guessed that the values of variables are in %s", valuesName)
 				continue
 			}
 			it.piece, it.code = nil, p.text
@@ -225,7 +221,7 @@ func (r *report) nameUnnamed(wanted map[string]string, declared text.Set, varFil
 	for _, name := range wanted {
 		if len(wanted) == 1 && len(spare) == 1 {
 			spare[0].piece, spare[0].code = &piece{name: name, text: spare[0].code}, ""
-			r.draft.Notef("guessed that the block with no name is %s", name)
+			r.draft.Guessf("guessed that the block with no name is %s", name)
 		}
 	}
 }

@@ -4,48 +4,27 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 )
 
 var (
-	// What a CI log, a quote or a box leaves before each line.
-	marginRE  = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?[ \t]*(?:> ?)*(?:[│|] ?)?`)
+	// What a quote or a box leaves before each line.
+	marginRE  = regexp.MustCompile(`^[ \t]*(?:> ?)*(?:[│|] ?)?`)
 	logLineRE = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
 	inlineRE  = regexp.MustCompile("`[│ ]*((?:Error|panic): [^`]+)|\"((?:Error|panic): [^\"]+)\"|[^\\w\\s] *((?:Error|panic): [^`*]+)")
 	snippetRE = regexp.MustCompile(`^\s*(?:on .* line \d+|with \S+,$)`)
 )
-
-func isLog(line string) bool {
-	return len(line) > 20 && line[0] == '2' && logLineRE.MatchString(line[:min(len(line), 60)])
-}
 
 // withoutLogs drops the lines of TF_LOG, which are most of a long report, but for those that name
 // the release or a provider's panic.
 func withoutLogs(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
-		if !isLog(line) || strings.Contains(line, " version: ") || strings.Contains(line, "panic") || strings.Contains(line, "```") {
+		if line[0] != '2' || !logLineRE.MatchString(line[:min(len(line), 60)]) || strings.Contains(line, " version: ") || strings.Contains(line, "panic") || strings.Contains(line, "```") {
 			b.WriteString(line)
 		}
 	}
 	return b.String()
-}
-
-// outputs returns each block of code in some sections and each section's prose, as Terraform printed them.
-func (r *report) outputs(sections ...markdown.Section) (outputs []string) {
-	for _, section := range sections {
-		var prose strings.Builder
-		for _, it := range r.items {
-			if it.section == section && it.code != "" {
-				outputs = append(outputs, tidy(it.code, false))
-			} else if it.section == section && it.piece == nil && it.command == nil {
-				prose.WriteString(it.prose + "\n")
-			}
-		}
-		outputs = append(outputs, tidy(prose.String(), true))
-	}
-	return outputs
 }
 
 // tidy takes the margin off pasted output. Two blank lines mark where a diagnostic ends.
@@ -64,8 +43,6 @@ func tidy(text string, isProse bool) string {
 			}
 		}
 		switch {
-		case isLog(line):
-			continue
 		case isHeading(bare):
 			// In prose the reporter's own words may follow; only a source line shows that they do not.
 			b.WriteString(end)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -54,7 +55,7 @@ var (
 		`|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
 	fileNameRE = regexp.MustCompile(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
 	ruleRE     = regexp.MustCompile(`(?m)^[-=]{3,}[ \t]*\n`)
-	elisionRE  = regexp.MustCompile(`(?m)^[ \t]*[\[(<]?(?:\.{3,}|…|snip)(?:[\w ]*(?:\.{3,}|…))?[\])>]?[ \t]*\n`)
+	elisionRE  = regexp.MustCompile(`(?m)^[ \t]*` + english.Elision + `(?:[\w ]*` + english.Elision + `)?[ \t]*\n`)
 	planRE     = regexp.MustCompile(`\(known after apply\)|(?m)^\W*# \S+ (?:will be|must be|has changed|has been)|^\s*[-+~] +(?:resource|\w+ +=)|^# \S+:\nresource `)
 	diffRE     = regexp.MustCompile(`^(?:@@|\+\+\+ |--- |diff |index |\\ No newline)`)
 )

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/english"
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 )
 
@@ -34,8 +36,6 @@ var (
 	verbRE     = regexp.MustCompile(`(?i)(?:` + clause + `(?:re-?)?|\b(?:run|do|execute|try) (?:an? |the |another )?)(plan|apply|destroy|validate)\b`)
 	editRE     = regexp.MustCompile(`(?i)` + clause + `(?:manually )?(edit|change|replace|modify|update|un-?comment|comment|remove|delete|add|rename|swap|switch|set|move|bump|upgrade|downgrade|interrupt|cancel|press|kill)\b`)
 	negationRE = regexp.MustCompile(`(?i)\b(?:don't|do not|never|without|instead of|unlike)(?: \w+)? $`)
-	failsRE    = regexp.MustCompile(`(?i)\b(?:fails?|failing|errors?)\b`)
-	noFailRE   = regexp.MustCompile(`(?i)\b(?:no|not|without|never)\b|n't\b`)
 	plainRE    = regexp.MustCompile(`^(?:again|and|then|to|with|on|in|it|for|the|a|as|twice|once|will|which|that|or|but|fails?|works?|succeeds|crashes|shows|should|is|was|-+>?)$`)
 )
 
@@ -83,14 +83,14 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		for _, m := range verbRE.FindAllSubmatchIndex(masked, -1) {
 			if !observationRE.Match(masked[m[1]:]) {
 				add(m[2], []shell.Command{shell.Run(strings.ToLower(line[m[2]:m[3]]))})
-				r.draft.Notef("guessed %s from: %s", actions[len(actions)-1].command.Text, line)
+				r.draft.Guessf("guessed %s from: %s", actions[len(actions)-1].command.Text, line)
 			}
 		}
 	}
 	if n := len(actions); n > 0 {
 		last := slices.MaxFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
 		after := masked[last.at:]
-		last.command.MayFail = last.command.MayFail || (failsRE.Match(after) && !noFailRE.Match(after))
+		last.command.MayFail = last.command.MayFail || english.Failure.Affirmed(string(after))
 		if bareTwiceRE.Match(after) {
 			actions = append(actions, last)
 		}
@@ -105,16 +105,29 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		actions = append(actions, action{edit: line})
 	}
 	slices.SortStableFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
-	if r.loose {
-		return r.loosely(line, actions)
+	if len(actions) == 0 {
+		return r.described(line)
 	}
 	return actions
+}
+
+// described returns the action of a step that names no command and no edit. One that it cannot make out
+// becomes an edit, so that the timeline either finds the configuration for it or notes that it is missing.
+func (r *report) described(line string) []action {
+	switch guess := draft.GuessSteps(line)[0]; {
+	case english.Look.In(line), strings.HasPrefix(line, "#"):
+	case guess.Weight > 0 && len(guess.Steps) == 1 && guess.Steps[0].Subcommand() != "plan":
+		r.draft.Guessf("guessed %s from: %s", guess.Steps[0].Text, line)
+		return []action{{command: &guess.Steps[0]}}
+	case !strings.HasSuffix(line, ":") && !strings.Contains(line, "://"):
+		return []action{{edit: line, vague: true}}
+	}
+	return nil
 }
 
 var (
 	shellWordRE   = regexp.MustCompile(`^(?:source|\.|eval|rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
 	variableRE    = regexp.MustCompile("\\b(TF_VAR_[\\w-]+)(?:`? (?:set )?to `([^`]+)`)?")
-	setsRE        = regexp.MustCompile(`(?i)\b(?:set(?:ting)?|export(?:ing)?|define|pass)\b`)
 	observationRE = regexp.MustCompile(`^ +(?:fails|failed|shows|is|was|crashes|succeeds|will|should|output)\b`)
 	bareTwiceRE   = regexp.MustCompile(`\btwice\b`)
 	// In "switch workspace: `terraform workspace new x`" the command is the change.
@@ -125,7 +138,7 @@ var (
 // is only described is a step that cannot be run.
 func (r *report) variables(sentence string) (steps []shell.Command) {
 	mentions := variableRE.FindAllStringSubmatch(sentence, -1)
-	if len(mentions) == 0 || !setsRE.MatchString(denialRE.ReplaceAllString(sentence, "")) {
+	if len(mentions) == 0 || !english.Assign.Affirmed(sentence) {
 		return nil
 	}
 	for _, m := range mentions {
@@ -137,7 +150,7 @@ func (r *report) variables(sentence string) (steps []shell.Command) {
 			steps = append(steps, shell.Command{Text: sentence, SetsUp: true})
 			continue
 		}
-		r.draft.Notef("guessed the value of %s from: %s", name, sentence)
+		r.draft.Guessf("guessed the value of %s from: %s", name, sentence)
 		steps = append(steps, shell.Command{Kind: shell.Assign, Text: sentence, Name: name, Value: value})
 	}
 	return steps

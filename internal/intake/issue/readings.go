@@ -14,15 +14,9 @@ import (
 
 // A reading settles what a report's text leaves open. The zero reading is that of Read.
 type reading struct {
-	// observed says that a run will choose the symptom.
-	observed bool
-	// loose takes steps from sentences that name no command, and makes the most of fragments.
-	loose       bool
 	versionsAre versions
 	// only, unless it is 0, is the number of the one block of configuration to take, with the modules that it calls.
 	only int
-	// evaluates types the expressions that the prose speaks of into a console, after the steps.
-	evaluates bool
 	// everySection also takes the configuration under the actual and the expected behaviour.
 	everySection bool
 }
@@ -36,67 +30,60 @@ const (
 	partsInTurn                 // the later is applied next, and what it leaves out stays
 )
 
+// A Reading is one draft that a report can be read as. How says in what way, and is "" for the first.
+type Reading struct {
+	*draft.Draft
+	How string
+}
+
 // Readings returns the drafts that a report and its comments can be read as, the likeliest first.
-// blank has what the user gave. A note in each says how it was read; some may turn out the same.
-func Readings(blank *draft.Draft, body string, comments []string) (drafts []*draft.Draft) {
+// blank has what the user gave. Some may turn out the same.
+func Readings(blank *draft.Draft, body string, comments []string) (all []Reading) {
 	const mostBlocks, mostComments = 5, 12
-	try := func(base *draft.Draft, content string, how reading, note string) *draft.Draft {
-		how.observed = true
+	try := func(base *draft.Draft, content string, r reading, how string) bool {
 		d := base.Clone()
-		if note != "" {
-			d.Notef("%s", note)
+		if read(&report{draft: d, reading: r}, content) != nil {
+			return false
 		}
-		if read(&report{draft: d, reading: how}, content) != nil {
-			return nil
-		}
-		drafts = append(drafts, d)
+		all = append(all, Reading{d, how})
+		return true
+	}
+	inTurn := func(base *draft.Draft, content, how string) {
+		try(base, content, reading{versionsAre: wholeInTurn}, how+"each later version of the configuration replaces the one before")
+		try(base, content, reading{versionsAre: partsInTurn}, how+"each later version of the configuration shows only what changes")
+	}
+	stepsOf := func(base *draft.Draft, content string) *draft.Draft {
+		d := base.Clone()
+		_ = ReadWithoutConfig(d, content) // then it has no steps
+		d.Files, d.Steps = nil, slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Write })
 		return d
 	}
-	first := try(blank, body, reading{loose: true}, "")
-	try(blank, body, reading{}, "")
-	inOrder := func(base *draft.Draft, content string) {
-		try(base, content, reading{loose: true, versionsAre: wholeInTurn}, "each later version of the configuration is taken to replace the one before")
-		try(base, content, reading{loose: true, versionsAre: partsInTurn}, "each later version of the configuration is taken to show only what changes")
-	}
-	inOrder(blank, body)
-	// A comment's configuration goes with its own steps, or else with the report's.
-	withSteps := blank.Clone()
-	if read(&report{draft: withSteps, reading: reading{observed: true, loose: true}, configElsewhere: true}, body) == nil {
-		withSteps.Files, withSteps.Steps = nil, slices.DeleteFunc(withSteps.Steps, func(c shell.Command) bool { return c.Kind != shell.Terraform })
-		if first == nil && slices.ContainsFunc(withSteps.Steps, needsNoConfig) {
-			drafts = append(drafts, withSteps.Clone())
-		}
+	hasConfig, steps := try(blank, body, reading{}, ""), stepsOf(blank, body)
+	if inTurn(blank, body, ""); !hasConfig && slices.ContainsFunc(steps.Steps, needsNoConfig) {
+		all = append(all, Reading{Draft: steps.Clone()})
 	}
 	alone := blank.Clone()
-	alone.Title, alone.Reported, alone.Versions, alone.Check = withSteps.Title, withSteps.Reported, withSteps.Versions, withSteps.Check
+	alone.Title, alone.Reported, alone.Versions = steps.Title, steps.Reported, steps.Versions
 	for i, comment := range comments[:min(len(comments), mostComments)] {
-		note := fmt.Sprintf("the configuration is that of comment %d", i+1)
-		if try(alone, comment, reading{loose: true}, note) != nil {
-			try(withSteps, comment, reading{loose: true}, note)
-			inOrder(alone, comment)
-			continue
-		}
-		d := alone.Clone()
-		d.Notef("the steps are those of comment %d", i+1)
-		if read(&report{draft: d, reading: reading{observed: true, loose: true}, configElsewhere: true}, comment) != nil || !slices.ContainsFunc(d.Steps, draft.IsRun) {
-			continue
-		}
-		if first != nil {
-			d.Files, d.Dir = first.Clone().Files, first.Dir
-		}
-		if first != nil || slices.ContainsFunc(d.Steps, needsNoConfig) {
-			drafts = append(drafts, d)
+		// A comment's configuration goes with its own steps, or else with the report's.
+		if how := fmt.Sprintf("the configuration is that of comment %d", i+1); try(alone, comment, reading{}, how) {
+			try(steps, comment, reading{}, how)
+			inTurn(alone, comment, how+", and ")
+		} else if d := stepsOf(alone, comment); slices.ContainsFunc(d.Steps, needsNoConfig) || (hasConfig && slices.ContainsFunc(d.Steps, draft.IsRun)) {
+			if hasConfig {
+				d.Files, d.Dir = all[0].Clone().Files, all[0].Dir
+			}
+			all = append(all, Reading{d, fmt.Sprintf("the steps are those of comment %d", i+1)})
 		}
 	}
-	try(blank, body, reading{loose: true, evaluates: true}, "the expressions that the report speaks of are typed into a console")
 	for n := 1; n <= mostBlocks; n++ {
-		try(blank, body, reading{loose: true, only: n}, fmt.Sprintf("only block %d of the report's configuration is used", n))
+		try(blank, body, reading{only: n}, fmt.Sprintf("only block %d of the report's configuration is used", n))
 	}
-	try(blank, body, reading{loose: true, everySection: true}, "the configuration under every heading is used")
+	try(blank, body, reading{everySection: true}, "the configuration under every heading is used")
 	if len(comments) > 0 {
-		try(blank, Joined(body, comments), reading{loose: true}, "the configuration of the report and of its comments is used together")
+		try(blank, Joined(body, comments), reading{}, "the configuration of the report and of its comments is used together")
 	}
-	return drafts
+	return all
 }
 
 // Joined returns a thread as one report.
@@ -114,9 +101,6 @@ func needsNoConfig(c shell.Command) bool {
 
 // reinterpret changes the items as the reading says.
 func (r *report) reinterpret() {
-	if !r.loose {
-		return
-	}
 	if strings.Contains(r.text(markdown.Steps, markdown.Description, markdown.Config, markdown.Actual), "generate-config-out") {
 		r.items = slices.DeleteFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isGenerated() })
 	}
@@ -224,114 +208,7 @@ func (r *report) wrapFragments() {
 		}
 		if p := newPiece("", source); p != nil {
 			r.items[i].piece = p
-			r.draft.Notef("the report has arguments with no block around them; they became local values and outputs")
+			r.draft.Guessf("the report has arguments with no block around them; they became local values and outputs")
 		}
 	}
-}
-
-var (
-	promptedRE = regexp.MustCompile(`(?m)^[ \t]*> +(\S.*)$`)
-	callRE     = regexp.MustCompile(`^[\w:]+\(`)
-)
-
-// isExpression reports whether a text is an expression that does more than name something.
-func isExpression(s string) bool {
-	_, parses := parse("x = " + s + "\n")
-	isOther := shell.Starts(s) || fileNameRE.MatchString(s+" ") || strings.HasPrefix(s, "[!") // the last is a quote's label, such as [!TIP]
-	return parses && (callRE.MatchString(s) || (strings.ContainsAny(s, `([{"?=+*/%-.`) && !isOther))
-}
-
-// expressionsIn returns the expressions in the input of a console, each on one line.
-func expressionsIn(input string) (expressions []string) {
-	pending := ""
-	for line := range strings.Lines(input) {
-		if pending = strings.TrimSpace(pending + " " + strings.TrimSpace(line)); pending != "" && nesting(pending)+strings.Count(pending, "(")-strings.Count(pending, ")") <= 0 {
-			expressions, pending = append(expressions, pending), ""
-		}
-	}
-	return slices.DeleteFunc(expressions, func(e string) bool { return e == "exit" })
-}
-
-// findConsole makes a step of the expressions in a report that has a console session and no command for
-// it, or has nothing else to run.
-func (r *report) findConsole() {
-	hasConfig := slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && it.piece.isTerraform() })
-	var prompted, loose []string
-	if r.evaluates {
-		loose = r.resourcesInConsole()
-	}
-	for _, it := range r.items {
-		if it.section == markdown.Expected || it.section == markdown.Context {
-			continue
-		}
-		for _, m := range promptedRE.FindAllStringSubmatch(it.code+it.prose, 20) {
-			prompted = append(prompted, strings.TrimSpace(m[1]))
-		}
-		if code := strings.TrimSpace(it.code); callRE.MatchString(code) {
-			loose = append(loose, expressionsIn(code)[:min(1, len(expressionsIn(code)))]...)
-		}
-		for _, m := range spanRE.FindAllStringSubmatch(it.prose, 8) {
-			if code := strings.TrimPrefix(m[1], "> "); callRE.MatchString(code) && !strings.HasSuffix(code, "()") {
-				loose = append(loose, code)
-			}
-		}
-		if it.section == markdown.Actual && r.evaluates {
-			loose = append(loose, strings.TrimSuffix(typedRE.FindString(it.prose), "."))
-		}
-	}
-	if len(prompted) == 0 && (!hasConfig || r.evaluates) {
-		prompted = loose
-	}
-	for _, e := range prompted {
-		if isExpression(e) && !slices.Contains(r.typed, e) {
-			r.typed = append(r.typed, e)
-		}
-	}
-}
-
-var resourceRE = regexp.MustCompile(`\b(\w+\.[\w-]+)(?:\.\w+)*`)
-
-// resourcesInConsole returns the references to declared resources in an actual behaviour that speaks of the console.
-func (r *report) resourcesInConsole() (references []string) {
-	actual := r.text(markdown.Actual)
-	if !mentions(actual, "console") {
-		return nil
-	}
-	for _, m := range resourceRE.FindAllStringSubmatch(actual, 20) {
-		if slices.ContainsFunc(r.items, func(it item) bool { return it.piece != nil && slices.Contains(declares(it.piece.blocks...), m[1]) }) {
-			references = append(references, m[0])
-		}
-	}
-	return references
-}
-
-// withConsole gives the steps the expressions that findConsole found, one step for each, since a
-// console that reads from a pipe prints only its last result.
-func (r *report) withConsole(actions []action) (all []action) {
-	isConsole := func(a action) bool { return a.command != nil && a.command.Subcommand() == "console" }
-	if len(actions) == 0 && r.evaluates && len(r.resourcesInConsole()) > 0 { // a resource has no value before that
-		actions = append(actions, action{command: new(shell.Run("apply"))})
-	}
-	if len(r.typed) > 0 && !slices.ContainsFunc(actions, isConsole) {
-		actions = append(actions, action{command: new(shell.Run("console"))})
-	}
-	for _, a := range actions {
-		if !isConsole(a) {
-			all = append(all, a)
-			continue
-		}
-		expressions := expressionsIn(a.command.Stdin)
-		if len(expressions) < 2 && len(r.typed) > len(expressions) && len(slices.DeleteFunc(slices.Clone(actions), func(a action) bool { return !isConsole(a) })) == 1 {
-			expressions = r.typed
-		}
-		for _, e := range expressions {
-			step := *a.command
-			step.Stdin, step.MayFail = e+"\n", true
-			all = append(all, action{command: &step})
-		}
-		if len(expressions) == 0 {
-			all = append(all, a)
-		}
-	}
-	return all
 }

@@ -69,17 +69,14 @@ func (r *report) findSteps() []action {
 	if !slices.ContainsFunc(actions, action.isRun) && !runsOnlyInit {
 		for _, sections := range [][]markdown.Section{described, {markdown.Actual}, {markdown.Debug}, {markdown.Expected}} {
 			if found := r.actions(sections...); slices.ContainsFunc(found, action.isRun) {
-				r.draft.Notef("there are no commands under Steps to Reproduce; took those from elsewhere in the report")
+				r.draft.Guessf("there are no commands under Steps to Reproduce; took those from elsewhere in the report")
 				actions = append(slices.DeleteFunc(actions, func(a action) bool { return a.piece != nil }), found...)
 				break
 			}
 		}
 	}
 	actions = append(actions, r.shownOnly(actions)...)
-	if r.loose && !slices.ContainsFunc(actions, action.isRun) && !runsOnlyInit {
-		actions = append(actions, r.inTitle()...)
-	}
-	// Variables and the console's input are often shown only with the configuration or the output.
+	// Variables are often shown only with the configuration or the output.
 	assigned := text.Set{}
 	for _, a := range actions {
 		if a.command != nil {
@@ -96,17 +93,7 @@ func (r *report) findSteps() []action {
 			}
 		}
 	}
-	for _, a := range actions {
-		if a.command != nil && a.command.Subcommand() == "console" && a.command.Stdin == "" {
-			a.command.Stdin = consoleInputRE.FindString(r.text(markdown.Actual, markdown.Debug, markdown.Steps, markdown.Expected))
-			a.command.Stdin = strings.TrimPrefix(a.command.Stdin, "> ")
-			break
-		}
-	}
-	if r.loose {
-		actions = r.withConsole(actions)
-	}
-	return append(exports, actions...)
+	return append(exports, r.withConsole(actions)...)
 }
 
 // shownOnly returns the command that the output is from, if the steps lack it. People often leave
@@ -127,11 +114,9 @@ func (r *report) shownOnly(steps []action) []action {
 	}) {
 		return nil
 	}
-	r.draft.Notef("the actual behaviour shows %s, which the steps lack; added it at the end", c.Text)
+	r.draft.Guessf("the actual behaviour shows %s, which the steps lack; added it at the end", c.Text)
 	return shown[last : last+1]
 }
-
-var consoleInputRE = regexp.MustCompile(`(?m)^> (?:\w+\.\w|\w+\().*\n`)
 
 // commandsIn returns the commands in some sections' code, and the exports in their prose.
 func (r *report) commandsIn(sections ...markdown.Section) (actions []action) {
@@ -206,12 +191,12 @@ func (r *report) usablePieces() []*piece {
 		}
 	}
 	if !r.configElsewhere && !slices.ContainsFunc(main, (*piece).isTerraform) {
-		r.draft.Notef("there is no configuration under its usual heading; took it from elsewhere in the report")
+		r.draft.Guessf("there is no configuration under its usual heading; took it from elsewhere in the report")
 		return append(main, spare...)
 	}
 	for _, p := range spare {
 		if p.isTerraform() {
-			r.draft.Notef("the block with %s is not used: it is neither under the configuration nor among the steps", describe(p))
+			r.draft.Guessf("the block with %s is not used: it is neither under the configuration nor among the steps", describe(p))
 		}
 	}
 	return main

@@ -5,20 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 const maxEdits = 50
 
-var (
-	worksRE  = regexp.MustCompile(`(?i)\b(?:works?|working|fine|ok|workaround|succeeds)\b`)
-	brokenRE = regexp.MustCompile(`(?i)\b(?:fails?|failing|broken|breaks|crash(?:es)?|panics|not work(?:ing)?)\b|n't work`)
-	// Before the first run, these only say to save the configuration or to choose a release.
-	routineRE = regexp.MustCompile(`(?i)\b(?:add|set ?up|upgrade|downgrade|switch to)\b`)
-	// A shell command of these is how the reporter made an edit.
-	editorRE = regexp.MustCompile(`^(?:cp|mv|sed|patch|git (?:apply|checkout|switch)|vim?|nvim|nano|code) `)
-)
+// editorRE matches the shell commands with which a reporter made an edit.
+var editorRE = regexp.MustCompile(`^(?:cp|mv|sed|patch|git (?:apply|checkout|switch)|vim?|nvim|nano|code) `)
 
 // A timeline puts the versions of the files in order among the commands.
 type timeline struct {
@@ -56,9 +51,9 @@ func (t *timeline) start(pieces []*piece) {
 			t.add(p)
 		case t.inPlace[p]:
 		case clash != "" && strings.Contains(t.texts[clash], p.text) && !p.whole && p.before == nil: // quoted again
-		case clash != "" && !asksForEdit && !laterRE.MatchString(p.lead) && p.before == nil && len(sources(p.blocks)) == 0:
+		case clash != "" && !asksForEdit && !english.Later.In(p.lead) && p.before == nil && len(sources(p.blocks)) == 0:
 			t.choose(p, clash, lead)
-		case clash != "", p.before != nil, asksForEdit && p.isTerraform() && laterRE.MatchString(p.lead) && t.texts[t.nameFor(p)] != "":
+		case clash != "", p.before != nil, asksForEdit && p.isTerraform() && english.Later.In(p.lead) && t.texts[t.nameFor(p)] != "":
 			t.pending = append(t.pending, p)
 		default:
 			t.add(p)
@@ -72,14 +67,14 @@ func (t *timeline) start(pieces []*piece) {
 
 // choose keeps one of two versions that are alternatives: the one that is said to fail.
 func (t *timeline) choose(p *piece, name, otherLead string) {
-	isFine := func(lead string) bool { return worksRE.MatchString(lead) && !brokenRE.MatchString(lead) }
+	isFine := func(lead string) bool { return english.Works.In(lead) && !english.Broken.In(lead) }
 	which := "first"
 	if t.edits <= maxEdits && !isFine(p.lead) &&
-		(isFine(otherLead) || (brokenRE.MatchString(p.lead) && !brokenRE.MatchString(otherLead)) || p.whole) {
+		(isFine(otherLead) || (english.Broken.In(p.lead) && !english.Broken.In(otherLead)) || p.whole) {
 		t.revise(p)
 		which = "later"
 	}
-	t.draft.Notef("the report has more than one version of %s, and no step that changes it; took the %s", name, which)
+	t.draft.Guessf("the report has more than one version of %s, and no step that changes it; took the %s", name, which)
 }
 
 func lastRun(actions []action) int {
@@ -114,7 +109,7 @@ func (t *timeline) play() (steps []shell.Command) {
 		case a.edit != "" && isBetween:
 			steps = append(steps, t.edit(a.edit)...)
 		case a.edit != "" && !ran && !a.vague:
-			steps = append(steps, shell.Command{Text: a.edit, SetsUp: !routineRE.MatchString(a.edit)})
+			steps = append(steps, shell.Command{Text: a.edit, SetsUp: !english.Prepare.In(a.edit)})
 		case a.command == nil:
 		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):
 			steps = append(steps, t.next()...)
@@ -135,7 +130,7 @@ func (t *timeline) edit(sentence string) []shell.Command {
 		return writes
 	}
 	t.edits++
-	t.draft.Notef("missing: the configuration or the command for the step: %s", sentence)
+	t.draft.Guessf("missing: the configuration or the command for the step: %s", sentence)
 	return []shell.Command{{Text: sentence, HasEffect: true}}
 }
 
@@ -152,7 +147,7 @@ func (t *timeline) next() (writes []shell.Command) {
 func (t *timeline) unannounced(steps []shell.Command, ran bool) (more []shell.Command) {
 	applied := ran && slices.ContainsFunc(steps, func(c shell.Command) bool { return c.Subcommand() == "apply" })
 	for len(t.pending) > 0 && t.edits <= maxEdits {
-		t.draft.Notef("the report has a later version of %s; guessed that it is applied over the earlier one, before the last step",
+		t.draft.Guessf("the report has a later version of %s; guessed that it is applied over the earlier one, before the last step",
 			t.target(t.pending[0]))
 		if !applied {
 			more = append(more, shell.Run("apply"))

@@ -53,7 +53,7 @@ func (r *report) versions(text string) {
 			return
 		}
 		found = append(found, m[1]+" "+m[2])
-		d.Notef("guessed the reported release from: %s", m[0])
+		d.Guessf("guessed the reported release from: %s", m[0])
 	}
 	var err error
 	if d.Reported, err = release.Parse(found[0]); err != nil {

@@ -98,7 +98,7 @@ func Parse(text string, first Section) ([]Block, error) {
 			}
 		case *ast.FencedCodeBlock:
 			d.skip(from, to)
-			block := Block{Section: d.section, Code: true, Text: string(n.Lines().Value(src))}
+			block := Block{Section: d.section, Code: true, Text: withoutLineNumbers(string(n.Lines().Value(src)))}
 			if n.Info != nil {
 				block.Info = string(n.Info.Segment.Value(src))
 			}
@@ -182,10 +182,8 @@ var (
 // repair rewrites fences as their author meant them: each on a line of its own and not indented,
 // and closed before the form's next heading. It also drops the form's HTML comments.
 func repair(text string) (string, error) {
-	if !strings.Contains(text, "```") {
-		text = preRE.ReplaceAllStringFunc(text, func(pre string) string {
-			return "\n```\n" + html.UnescapeString(preRE.FindStringSubmatch(pre)[1]) + "\n```\n"
-		})
+	if strings.Contains(text, "<pre") {
+		text = fencePre(text)
 	}
 	var r repairer
 	for line := range strings.Lines(text) {
@@ -200,6 +198,17 @@ func repair(text string) (string, error) {
 		r.outside(line)
 	}
 	return r.out.String(), nil
+}
+
+// fencePre turns each <pre> that is outside a fence into one.
+func fencePre(text string) string {
+	parts := strings.Split(text, "```")
+	for i := 0; i < len(parts); i += 2 {
+		parts[i] = preRE.ReplaceAllStringFunc(parts[i], func(pre string) string {
+			return "\n```\n" + html.UnescapeString(preRE.FindStringSubmatch(pre)[1]) + "\n```\n"
+		})
+	}
+	return strings.Join(parts, "```")
 }
 
 type repairer struct {

@@ -10,7 +10,7 @@ import (
 
 const start = `(?:(?:\w+=\S* +)*(?:time |env |sudo )?(?:\S*[/\\])?(?:terraform|tofu|opentofu|tf)[-_v\d.]*(?:\.exe)? +(?:-\S+ +)*(?:` +
 	Subcommands + `)(?:$|[ ;&|])` +
-	`|export +\w+=|\$env:\w+ *=|set +TF_\w+=|TF_\w+=|cat +(?:>|<<)|tee .*<<|cd +\S+ *(?:$|&&|;)|(?:echo|for|while) .*(?:\| *|; do +)(?:terraform|tofu) )`
+	`|export +\w+=|\$env:\w+ *=|set +TF_\w+=|set(?:env|x| +-[gxU][-gxU ]*) +TF_\w+ |TF_\w+=|cat +(?:>|<<)|tee .*<<|cd +\S+ *(?:$|&&|;)|(?:echo|for|while) .*(?:\| *|; do +)(?:terraform|tofu) )`
 
 var (
 	startRE = regexp.MustCompile(`^` + start)

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/standin"
 )
 
 // A Kind says what a command does.
@@ -45,6 +47,8 @@ type Command struct {
 	Essential bool
 	// MayRunTerraform marks an Other such as make or a script.
 	MayRunTerraform bool
+	// Filled is what an Other would be with a made-up value for each substitution in it, or nil.
+	Filled *Command
 }
 
 // Invocation returns the arguments of a Terraform command, taken apart.
@@ -56,6 +60,15 @@ func (c Command) Subcommand() string { return c.Invocation().Subcommand }
 // Run returns the command that runs Terraform with args.
 func Run(args ...string) Command {
 	return Command{Kind: Terraform, Args: args, Text: "terraform " + strings.Join(args, " ")}
+}
+
+// Join returns some commands as one line of a shell.
+func Join(commands []Command) string {
+	var texts []string
+	for _, c := range commands {
+		texts = append(texts, c.Text)
+	}
+	return strings.Join(texts, " && ")
 }
 
 // Subcommands is a pattern for the subcommands of Terraform and OpenTofu.
@@ -72,13 +85,17 @@ var (
 	hasEffectRE  = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
 	setsUpRE     = regexp.MustCompile(`^(?:source|\.|eval|direnv|mv|cp|sed|perl|patch|touch|ln|chmod|unzip|tar|python3?)$`)
 	wrapperRE    = regexp.MustCompile(`^(?:make|sh|bash|terragrunt|\./.*)$`)
-	powerShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=)`)
+	otherShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=|set(?:env| (?:-[gxU]+ )+|x) *(\w+) +)`)
 	escapeRE     = regexp.MustCompile(`\\(?:\n|[^A-Za-z0-9])`)
 	quotedEscRE  = regexp.MustCompile("\\\\[\n\"$`\\\\]")
 )
 
 // A Reader reads commands, and remembers their variables for later ones. The zero Reader is ready.
-type Reader struct{ vars map[string]string }
+type Reader struct {
+	vars map[string]string
+	// fills has a word whose value the text does not give take a made-up one.
+	fills bool
+}
 
 func parse(line string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(line), "")
@@ -93,7 +110,7 @@ func (r *Reader) line(line, document string) []Command {
 	if len(line) > maxCommand {
 		return []Command{{Text: line, HasEffect: true}}
 	}
-	line = powerShellRE.ReplaceAllString(line, "export $1$2=")
+	line = otherShellRE.ReplaceAllString(line, "export $1$2$3=")
 	file, err := parse(line)
 	if err != nil {
 		program, _, _ := strings.Cut(line, " ")
@@ -165,6 +182,9 @@ func (r *Reader) assignments(other Command, assigns []*syntax.Assign, keep bool)
 		if !ok || a.Append || a.Array != nil {
 			other.HasEffect = strings.HasPrefix(a.Name.Value, "TF_VAR_")
 			other.Essential = other.HasEffect
+			if filled, ok := (&Reader{r.vars, true}).word(a.Value); ok && other.Essential {
+				other.Filled = &Command{Kind: Assign, Text: other.Text, Name: a.Name.Value, Value: filled}
+			}
 			commands = append(commands, other)
 			continue
 		}
@@ -233,6 +253,11 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 	if c.Kind == Other && output != "" && c.Value != "" {
 		c.Kind, c.Name = writes, output
 	}
+	if !known && isTerraform && !r.fills {
+		if filled := (&Reader{r.vars, true}).call(c, s, call, stdin); len(filled) == 1 && filled[0].Kind == Terraform {
+			c.Filled = &filled[0]
+		}
+	}
 	c.HasEffect = c.Kind == Other && (isTerraform || output != "" || hasEffectRE.MatchString(program))
 	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
 	c.MayRunTerraform = c.Kind == Other && wrapperRE.MatchString(program)
@@ -268,10 +293,22 @@ func (r *Reader) parts(parts []syntax.WordPart, escapes *regexp.Regexp) (string,
 				value, ok = r.vars[part.Param.Value]
 			}
 		}
+		if !ok && r.fills {
+			value, ok = madeUp(part), true
+		}
 		b.WriteString(value)
 		if !ok || b.Len() > maxCommand {
 			return "", false
 		}
 	}
 	return b.String(), true
+}
+
+// madeUp returns a value for a substitution, in the form that its last word implies, as in $(uuidgen) or $VPC_ID.
+func madeUp(part syntax.WordPart) string {
+	var written strings.Builder
+	_ = syntax.NewPrinter().Print(&written, part) // it was parsed
+	words := strings.FieldsFunc(strings.ToLower(written.String()), func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+	name := strings.TrimSuffix(strings.Join(words[max(0, len(words)-1):], ""), "gen")
+	return standin.MadeUp(cty.String, standin.Spot{Name: name}).AsString()
 }

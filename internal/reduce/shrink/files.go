@@ -91,17 +91,47 @@ func merges(v *view) []change {
 	return changes
 }
 
+// topFolder offers to move all files up out of the one folder that the script goes into.
+func topFolder(v *view) []change {
+	i := slices.IndexFunc(v.Lines, func(l scenario.Line) bool { return l.Command == "cd" })
+	if i < 0 || len(v.Lines[i].Args) != 1 {
+		return nil
+	}
+	dir := strings.TrimPrefix(string(v.Lines[i].Args[0]), "$WORK/") + "/"
+	patch := testcase.Patch{Edits: []tfconfig.Edit{v.SetLine(v.Lines[i].Number, "")}, Rename: map[string]string{}}
+	for _, f := range v.Files {
+		if name, isInside := strings.CutPrefix(f.Name, dir); isInside {
+			patch.Rename[f.Name] = name
+		} else if path.Dir(f.Name) != "." || tfconfig.IsConfig(f.Name) {
+			return nil
+		}
+	}
+	return []change{{key: dir, patch: patch}}
+}
+
 // jsonMembers offers the members and elements in JSON files, outermost first. Cutting those by
 // line would mostly break their commas, and a compact one has only one line.
 func jsonMembers(v *view) Offer {
+	return someMembers(v, isJSON, func(string, int) bool { return true })
+}
+
+// stateResources offers the resources in state files. Each makes every run slower, and keeps its provider in use.
+func stateResources(v *view) Offer {
+	isState := func(f scenario.File) bool { return isJSON(f) && tfconfig.IsState(f.Data) }
+	return someMembers(v, isState, func(key string, depth int) bool { return depth == 1 && strings.Contains(key, " resources #") })
+}
+
+func someMembers(v *view, isChosen func(scenario.File) bool, isOffered func(key string, depth int) bool) Offer {
 	files := slices.DeleteFunc(slices.Clone(v.Files), func(f scenario.File) bool {
 		_, err := tfconfig.CheckDepth(f.Data)
-		return err != nil || !isJSON(f)
+		return err != nil || !isChosen(f)
 	})
 	var changes []change
 	for _, f := range files {
 		filterJSON(f.Data, f.Name, 0, func(key string, depth int) bool {
-			changes = append(changes, edit(key, depth, tfconfig.Edit{File: f.Name}))
+			if isOffered(key, depth) {
+				changes = append(changes, edit(key, depth, tfconfig.Edit{File: f.Name}))
+			}
 			return true
 		})
 	}

@@ -23,6 +23,8 @@ type Guard struct {
 	// Subjects are the arguments of the failed check. The declarations that they name or that hold
 	// them stay as they are, with all that those need.
 	Subjects []string
+	// Behaviour keeps all declarations but the root module's outputs and the settings of providers.
+	Behaviour bool
 	// Everything keeps all files as they are.
 	Everything bool
 }
@@ -31,7 +33,8 @@ type Guard struct {
 func (g Guard) Protected(d *testcase.Case) []tfconfig.ID {
 	var ids []tfconfig.ID
 	for _, c := range d.Decls {
-		if g.Everything || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(d, c, subject) }) {
+		isIncidental := (c.Block.Type == "output" && len(d.Callers(c.Dir)) == 0) || c.Block.Type == "provider" || c.Block.Type == "terraform"
+		if g.Everything || (g.Behaviour && !isIncidental) || slices.ContainsFunc(g.Subjects, func(subject string) bool { return about(d, c, subject) }) {
 			ids = append(ids, c.ID)
 		}
 	}

@@ -42,6 +42,7 @@ func Passes(guard Guard, clues string) []Pass {
 	}
 	return []Pass{
 		pass("branches", func(v *view) Offer { return branches(v, clues) }),
+		pass("state", stateResources),
 		pass("blocks", func(v *view) Offer { return blocks(v, clues) }),
 		pass("files", together(files)),
 		pass("steps", together(steps)),
@@ -57,6 +58,7 @@ func Passes(guard Guard, clues string) []Pass {
 		pass("JSON", jsonMembers),
 		pass("lines", together(lines)),
 		pass("layout", inTurn(merges)),
+		pass("folder", inTurn(topFolder)),
 	}
 }
 

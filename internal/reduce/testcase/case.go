@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -136,6 +137,10 @@ func (p *Patch) Add(edits ...tfconfig.Edit) { p.Edits = append(p.Edits, edits...
 // Join adds another patch.
 func (p *Patch) Join(other Patch) {
 	p.Edits, p.Remove = append(p.Edits, other.Edits...), append(p.Remove, other.Remove...)
+	if p.Rename == nil {
+		p.Rename = map[string]string{}
+	}
+	maps.Copy(p.Rename, other.Rename)
 }
 
 // Apply returns the patched draft. It fails if that is no scenario, or if a file no longer parses.

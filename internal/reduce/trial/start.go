@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -168,7 +167,10 @@ func (o *oracle) adoptSymptom(d *testcase.Case, bad result.Result) tfconfig.Edit
 // chooseGuard decides what must stay because no run could tell that its removal lost the bug. A
 // good release tells: it fails a candidate that fails for a trivial reason.
 func (o *oracle) chooseGuard(ctx context.Context, d *testcase.Case) error {
-	if o.Good != nil || o.original.IsEvident() {
+	if o.Gentle {
+		o.guard = shrink.Guard{Steps: true, Behaviour: true, Subjects: append(o.subjects(), o.clues)}
+		return nil
+	} else if o.Good != nil || o.original.IsEvident() {
 		return nil
 	}
 	o.guard = shrink.Guard{Steps: true, Subjects: o.subjects()}
@@ -221,8 +223,6 @@ func (o *oracle) failsWhenEmpty(ctx context.Context, d *testcase.Case) (bool, er
 	return o.holds(ctx, p)
 }
 
-var plannedRE = regexp.MustCompile(`(?m)^ +# \S+ (?:has|must|will be (?:updated|destroyed|read)).*`)
-
 // clues returns the part of a failure's output that may name the declarations behind it.
 func clues(r result.Result) string {
 	step, _ := r.LastStep()
@@ -232,7 +232,13 @@ func clues(r result.Result) string {
 	// A plan that is short names what is wrong. A long one names everything.
 	const short = 4 << 10
 	if len(step.Stdout) > short {
-		return strings.Join(plannedRE.FindAllString(step.Stdout, 8), "\n")
+		var existing []string
+		for _, s := range observe.Statements(step.Stdout) {
+			if s.Form == observe.Heading && !s.Routine {
+				existing = append(existing, s.Text)
+			}
+		}
+		return strings.Join(existing[:min(len(existing), 8)], "\n")
 	}
 	return step.Stdout
 }

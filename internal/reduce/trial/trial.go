@@ -40,6 +40,9 @@ type Options struct {
 	// Faithful takes no shortcuts for candidates either.
 	Faithful  bool
 	Anonymize bool
+	// Gentle is for an ordinary error that no release lacks. Only what cannot bear on it is removed, since a
+	// smaller scenario might give the same error for a plain mistake.
+	Gentle bool
 	// Secrets are to be replaced, as far as the bug stays.
 	Secrets secret.List
 	// Budget, unless it is 0, is the time after which shrinking stops. The result is still

@@ -1,9 +1,8 @@
 // Package known finds the known bugs that a report looks like.
 //
-// A scenario is a candidate if the report has its symptom. Where a release that it affects is at hand, it
-// is then run, and the top frames of its crash and the shape of its plan are compared with the report's.
-// Whether the reported release is affected, and the words of the title, also count. A likeness is
-// never a reproduction.
+// A scenario is a candidate if the report has its symptom. That is seldom enough, since many bugs print the same.
+// It is named only if something sets it apart: the message of a panic, the function that crashes, a plan of
+// an unusual shape, or an error together with the release and the title. A likeness is never a reproduction.
 package known
 
 import (
@@ -15,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/english"
+	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -22,7 +23,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
-	"github.com/tfrepro/tfrepro/internal/triage/evidence"
 	"github.com/tfrepro/tfrepro/scenarios"
 )
 
@@ -47,70 +47,69 @@ func Corpus() (all []*script.Program, err error) {
 	return all, err
 }
 
-// The points that each thing in common gives, and the least that make a likeness.
-const (
-	symptomPoints  = 2 // or one for a symptom that many runs print
-	framePoints    = 3
-	planPoints     = 1
-	affectedPoints = 1
-	titlePoints    = 1
-	leastPoints    = 3
-)
-
 // A likeness is a scenario with what speaks for it.
 type likeness struct {
 	*script.Program
-	points  int
 	because []string
-	// ruledOut says that its crash is another.
-	ruledOut bool
+	// isSetApart says that what the two have in common is particular to this bug.
+	isSetApart bool
+	// fit is how many in a hundred of the terms of its title are anywhere in the report.
+	fit int
 }
 
-func (l *likeness) add(points int, because string) {
-	l.points, l.because = l.points+points, append(l.because, because)
-}
-
-// Match returns the scenarios that a report looks like, the likeliest first. reported may be zero.
-func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, e *evidence.Evidence,
+// Match returns the scenarios that a report looks most like. body is all its text, and reported may be zero.
+func Match(ctx context.Context, r *runner.Runner, corpus []*script.Program, report *judge.Judge, body string,
 	reported release.Release, available []runner.Target,
 ) (known []result.Known) {
 	const mostRun, mostListed = 6, 3
 	var found []*likeness
 	for _, p := range corpus {
-		l := &likeness{Program: p}
-		if points := symptomIn(p, e); points > 0 {
-			l.add(points, "the symptom")
-		} else {
+		hasSymptom, isParticular := symptomIn(p, report)
+		isAffected, sharesTitle := !reported.IsZero() && p.Affected.Contains(reported), len(sharedTerms(p.Title, report.Title)) >= 2
+		if !hasSymptom || (!reported.IsZero() && !isAffected && !p.Unknown.Contains(reported)) {
 			continue
 		}
-		if !reported.IsZero() && p.Affected.Contains(reported) {
-			l.add(affectedPoints, "the reported release")
-		} else if !reported.IsZero() {
-			l.points -= affectedPoints
+		l := &likeness{Program: p, because: []string{"the symptom"}, fit: 100 * len(sharedTerms(p.Title, body)) / max(1, len(sharedTerms(p.Title, p.Title)))}
+		if isAffected {
+			l.because = append(l.because, "the reported release")
 		}
-		if sharedTerms(p.Title, e.Title) >= 2 {
-			l.add(titlePoints, "words of the title")
+		if sharesTitle {
+			l.because = append(l.because, "words of the title")
 		}
+		// An error that was there for only a few patch releases is a regression, and few others share its words.
+		isBrief := isAffected && fixedIn(p, reported).Series() == reported.Series()
+		_, _, isCrash := report.Crash()
+		l.isSetApart = isParticular && (isCrash || sharesTitle || isBrief)
 		found = append(found, l)
 	}
-	byPoints := func(a, b *likeness) int {
-		// Of two that have as many points, the one with the longer symptom has more in common with the report.
-		return cmp.Or(b.points-a.points, len(fmt.Sprint(b.Symptoms))-len(fmt.Sprint(a.Symptoms)), cmp.Compare(a.Name, b.Name))
-	}
-	slices.SortFunc(found, byPoints)
+	byEvidence := func(a, b *likeness) int { return cmp.Or(len(b.because)-len(a.because), b.fit-a.fit) }
+	slices.SortStableFunc(found, byEvidence)
 	for _, l := range found[:min(len(found), mostRun)] {
-		l.compareRun(ctx, r, e, reported, available)
+		l.compareRun(ctx, r, report, reported, available)
 	}
-	slices.SortFunc(found, byPoints)
+	found = slices.DeleteFunc(found, func(l *likeness) bool { return !l.isSetApart })
+	slices.SortStableFunc(found, byEvidence)
 	for _, l := range found {
-		if l.points >= leastPoints && !l.ruledOut && len(known) < mostListed {
+		if byEvidence(l, found[0]) == 0 && len(known) < mostListed {
 			known = append(known, result.Known{
 				Scenario: l.Name, Issue: l.Issue, Title: l.Title, Affected: l.Affected.String(), Because: l.because,
-				FixedIn: release.Build{Release: fixedIn(l.Affected, l.Unknown, reported, available)},
+				FixedIn: release.Build{Release: fixedIn(l.Program, reported)},
 			})
 		}
 	}
 	return known
+}
+
+// Uncontradicted leaves out the known bugs that are fixed where the report's bug is not, or the other way round.
+func Uncontradicted(known []result.Known, corpus []*script.Program, results []result.Result) []result.Known {
+	return slices.DeleteFunc(known, func(k result.Known) bool {
+		p := corpus[slices.IndexFunc(corpus, func(p *script.Program) bool { return p.Name == k.Scenario })]
+		return slices.ContainsFunc(results, func(r result.Result) bool {
+			isAffected, isFixed := p.Affected.Contains(r.Build.Release), !k.FixedIn.IsZero() && r.Build.IsTofu() == k.FixedIn.IsTofu() &&
+				release.CompareBuilds(r.Build, k.FixedIn) >= 0 && !p.Unknown.Contains(r.Build.Release)
+			return (r.Verdict == result.OK && isAffected) || (r.Verdict == result.Bug && isFixed && !isAffected)
+		})
+	})
 }
 
 // commonRE matches the symptoms that many a sound run, or many an unrelated bug, prints too.
@@ -118,18 +117,18 @@ var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Imp
 
 var nameRE = regexp.MustCompile(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
 
-// symptomIn returns the points for the scenario's symptoms, or 0 if the report lacks one of them.
-func symptomIn(p *script.Program, e *evidence.Evidence) (points int) {
-	const telling = 16
-	flat, files := observe.Flatten(e.Happened()), string(p.Format()[len(p.Script):])
+// symptomIn reports whether the report has all of a scenario's symptoms, and whether one of them is particular.
+func symptomIn(p *script.Program, report *judge.Judge) (hasAll, isParticular bool) {
+	const long = 16
+	flat, files := observe.Flatten(report.Happened()), string(p.Format()[len(p.Script):])
+	_, _, isCrash := report.Crash()
 	for _, s := range p.Symptoms {
 		switch negated, body := s.Parts(); {
 		case negated:
-		case body == observe.Crash && !e.ShowsCrash(), body == observe.Hang && !e.Hangs:
-			return 0
-		case body == observe.Crash, body == observe.Hang:
-			points = max(points, 1)
-		default:
+			continue
+		case body == observe.Crash && !isCrash, body == observe.Hang && !english.Hang.Affirmed(flat):
+			return false, false
+		case body != observe.Crash && body != observe.Hang:
 			// The report has other names than the scenario's own.
 			pattern := nameRE.ReplaceAllStringFunc(body, func(name string) string {
 				if last := name[strings.LastIndex(name, ".")+1:]; text.Mentions(files, last) {
@@ -142,20 +141,19 @@ func symptomIn(p *script.Program, e *evidence.Evidence) (points int) {
 				re, pattern = regexp.MustCompile(body), body
 			}
 			if !re.MatchString(flat) {
-				return 0
+				return false, false
 			}
-			if points = max(points, 1); len(pattern) >= telling && !commonRE.MatchString(pattern) {
-				points = symptomPoints
-			}
+			isParticular = isParticular || (len(pattern) >= long && !commonRE.MatchString(pattern))
 		}
+		hasAll = true
 	}
-	return points
+	return hasAll, isParticular
 }
 
 var termRE = regexp.MustCompile(`[a-z_]{5,}`)
 
-// sharedTerms counts the stems of longer words that two titles have in common.
-func sharedTerms(a, b string) (n int) {
+// sharedTerms returns the stems of longer words that two texts have in common.
+func sharedTerms(a, b string) (shared []string) {
 	stems := func(s string) text.Set {
 		set := text.Set{}
 		for _, word := range termRE.FindAllString(strings.ToLower(s), -1) {
@@ -166,20 +164,21 @@ func sharedTerms(a, b string) (n int) {
 	others := stems(b)
 	for stem, counts := range stems(a) {
 		if counts && others[stem] {
-			n++
+			shared = append(shared, stem)
 		}
 	}
-	return n
+	return shared
 }
 
 // compareRun runs the scenario on a release that it affects, and compares its crash and its plan with the
 // report's. It fetches no release but the reported one, which the triage needs anyway.
-func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence.Evidence, reported release.Release, available []runner.Target) {
-	frames, plan := e.Frames(), e.PlanShape()
+func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, report *judge.Judge, reported release.Release, available []runner.Target) {
+	_, frames, _ := report.Crash()
+	plan, isOdd := observe.PlanShape(report.Happened())
 	affected := slices.DeleteFunc(slices.Clone(available), func(x runner.Target) bool {
 		return !l.Affected.Contains(x.Release) || (x.Release != reported && !r.IsReady(x))
 	})
-	if len(affected) == 0 || len(frames)+len(plan) == 0 {
+	if len(affected) == 0 || (len(frames) == 0 && !isOdd) {
 		return
 	}
 	on := affected[max(0, slices.IndexFunc(affected, func(x runner.Target) bool { return x.Series() == reported.Series() }))]
@@ -188,60 +187,47 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, e *evidence
 	if err != nil || res.Verdict != result.Bug || !ran {
 		return
 	}
-	if own := observe.Frames(step.Stderr); observe.ShareFrame(own, frames) {
-		l.add(framePoints, "the top frames of the crash")
-	} else if len(own) > 0 && len(frames) > 0 {
-		l.ruledOut = true
-	}
-	own := evidence.PlanShape(step.Stdout)
-	shared := len(slices.DeleteFunc(slices.Clone(own), func(trait string) bool { return !slices.Contains(plan, trait) }))
-	if shared > 1 && 2*shared >= max(len(own), len(plan)) {
-		l.add(planPoints, "the shape of the plan")
-		if shared == len(own) && shared == len(plan) {
-			l.points += planPoints
-		}
+	ownPlan, _ := observe.PlanShape(step.Stdout)
+	switch own := observe.Frames(step.Stderr); {
+	case len(own) > 0 && len(frames) > 0 && own[0] == frames[0]: // the outer ones are those of any graph walk
+		l.isSetApart, l.because = true, append(l.because, "the function that crashes")
+	case len(own) > 0 && len(frames) > 0:
+		l.isSetApart = l.isSetApart && observe.ShareFrame(own, frames)
+	case isOdd && slices.Equal(ownPlan, plan):
+		l.isSetApart, l.because = true, append(l.because, "the shape of the plan")
 	}
 }
 
-// endRE matches the end of a range of releases: the first one after it, or its last one, or a prerelease.
-var endRE = regexp.MustCompile(`(?:<\s*|(\.\.))v?(\d+\.\d+\.\d+)|(\d+\.\d+\.\d+)-`)
+var numberRE = regexp.MustCompile(`(\d+\.\d+)(?:\.(\d+))?`)
 
-// fixedIn returns the first release after the reported one that is known not to be affected, or zero.
-// It may be a release that the sources lack, if a later patch or a bound of the set shows that it exists.
-func fixedIn(affected, unknown release.Set, reported release.Release, available []runner.Target) release.Release {
-	var all []release.Release
-	for _, x := range available {
-		all = append(all, x.Release)
-		_, _, patch := x.Numbers()
-		for n := range patch {
-			earlier, _ := release.Parse(strings.Replace(x.Release.String(), x.Version(), fmt.Sprintf("%s.%d", x.Series(), n), 1))
-			all = append(all, earlier)
-		}
-	}
+// fixedIn returns the first release after the reported one that a scenario's headers call unaffected, or zero.
+// Only the numbers in those headers and the ones next to them can be that.
+func fixedIn(p *script.Program, reported release.Release) release.Release {
 	product := map[bool]string{true: "tofu@"}[reported.IsTofu()]
-	for _, m := range endRE.FindAllStringSubmatch(affected.String(), -1) {
-		r, err := release.Parse(product + m[2] + m[3])
-		if _, _, patch := r.Numbers(); m[1] != "" && !slices.ContainsFunc(available, func(x runner.Target) bool { return x.Series() == r.Series() }) {
-			r, err = release.Parse(fmt.Sprintf("%s%s.%d", product, r.Series(), patch+1))
-		}
-		if err == nil {
-			all = append(all, r)
+	var all []release.Release
+	for _, m := range numberRE.FindAllStringSubmatch(p.Affected.String()+" "+p.Unknown.String(), -1) {
+		r, _ := release.Parse(product + m[1] + "." + cmp.Or(m[2], "0"))
+		major, minor, patch := r.Numbers()
+		for _, name := range []string{r.Version(), fmt.Sprintf("%d.%d.%d", major, minor, patch+1), fmt.Sprintf("%d.%d.0", major, minor+1)} {
+			if next, err := release.Parse(product + name); err == nil && !r.IsZero() {
+				all = append(all, next)
+			}
 		}
 	}
 	all = append(all, reported)
 	slices.SortFunc(all, release.Compare)
+	var fixed release.Release
 	wasAffected := false
 	for _, r := range all {
 		switch {
-		case r.IsZero() || r.IsTofu() != reported.IsTofu():
-		case affected.Contains(r):
-			wasAffected = true
-		case unknown.Contains(r):
-		case wasAffected && (release.Compare(r, reported) > 0 || !slices.ContainsFunc(all, func(later release.Release) bool {
-			return later.IsTofu() == r.IsTofu() && release.Compare(later, r) > 0 && affected.Contains(later)
-		})):
+		case r.IsZero(), p.Unknown.Contains(r):
+		case p.Affected.Contains(r):
+			wasAffected, fixed = true, release.Release{}
+		case wasAffected && !reported.IsZero() && release.Compare(r, reported) > 0:
 			return r
+		case wasAffected:
+			fixed = cmp.Or(fixed, r)
 		}
 	}
-	return release.Release{}
+	return fixed
 }

@@ -4,15 +4,10 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/release"
-	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 func TestFixedIn(t *testing.T) {
-	var available []runner.Target
-	for _, name := range []string{"1.9.8", "1.10.0", "1.10.2", "1.13.5", "tofu@1.9.1", "tofu@1.11.5"} {
-		available = append(available, runner.TargetOf(release.MustParse(name)))
-	}
 	for _, c := range []struct{ headers, reported, want string }{
 		{"# affected: 1.10.0", "1.10.0", "1.10.1"},
 		{"# affected: 1.10.0..1.10.1", "1.10.0", "1.10.2"},
@@ -23,7 +18,7 @@ func TestFixedIn(t *testing.T) {
 		{"# affected: >= 1.9.0", "1.10.0", ""},
 	} {
 		p := testenv.Scenario(t, c.headers+"\nterraform version\n")
-		if got := fixedIn(p.Affected, p.Unknown, release.MustParse(c.reported), available); got.String() != c.want {
+		if got := fixedIn(p, release.MustParse(c.reported)); got.String() != c.want {
 			t.Errorf("%q, reported on %s: fixed in %q, want %q", c.headers, c.reported, got, c.want)
 		}
 	}

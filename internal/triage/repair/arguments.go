@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -8,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
-
-const example = `"example"`
 
 // isProviders reports whether a provider's schema says what belongs in the innermost of some blocks.
 // What Terraform's own blocks lack or refuse is a matter of the release, and no repair's.
@@ -42,7 +43,7 @@ func (s *site) argument() string {
 	if len(around) == 0 || name == "" || around[len(around)-1].Body.Attributes[name] != nil {
 		return ""
 	}
-	value := example
+	value := infer.Example(cty.String, name)
 	if s.call() != nil && name != "source" {
 		value = s.standFor(s.dir, name)
 	} else if !isProviders(around) {
@@ -86,27 +87,45 @@ func (s *site) unsupported() string {
 	return fmt.Sprintf("removed %s from %s, whose type does not take it", name, address(around[0]))
 }
 
-// askedFor returns a value of each type that the diagnostic speaks of, the most particular first.
-func (s *site) askedFor() (values []string) {
-	for _, kind := range [][2]string{
-		{`(?:list|set) of (?:object|map)`, `[{}]`}, {`(?:list|set) of number`, `[1]`}, {`\b(?:list|set|tuple|sequence)\b`, `[` + example + `]`},
-		{`\b(?:map|object)\b`, `{}`}, {`\bnumber\b`, `1`}, {`\bbool\b`, `true`}, {`\bstring\b`, example},
-	} {
-		if regexp.MustCompile(kind[0]).MatchString(s.Detail) {
-			values = append(values, kind[1])
+// A shape is a type of value, with the words in which an error asks for it.
+type shape struct {
+	words string
+	ty    cty.Type
+}
+
+// shapes returns them in the order in which they are tried, if no error asks for one.
+func shapes() []shape {
+	return []shape{
+		{`\bstring\b`, cty.String}, {`\b(?:list|set|tuple|sequence)\b`, cty.List(cty.String)}, {`\bmap\b`, cty.Map(cty.String)},
+		{`\bnumber\b`, cty.Number}, {`\bbool\b`, cty.Bool}, {`(?:list|set) of number`, cty.List(cty.Number)},
+		{`(?:list|set) of (?:object|map)`, cty.List(cty.EmptyObject)}, {`\bobject\b`, cty.EmptyObject}, {`\bempty\b`, cty.EmptyTuple},
+	}
+}
+
+// askedFor returns that of some shapes which the diagnostic names first, and in the most words.
+func (s *site) askedFor(among []shape) (best shape, isNamed bool) {
+	at := []int{len(s.Detail), 0}
+	for _, one := range among {
+		if m := regexp.MustCompile(one.words).FindStringIndex(s.Detail); m != nil && cmp.Or(m[0]-at[0], at[1]-m[1]) < 0 {
+			best, at, isNamed = one, m, true
 		}
 	}
-	return values
+	return best, isNamed
 }
 
 // retype replaces a constant of the wrong type.
 func (s *site) retype() string {
-	a, values := s.attribute(), s.askedFor()
-	if a == nil || len(values) == 0 || len(a.Expr.Variables()) > 0 || !isProviders(s.blocks()) || s.doc().Text(a.Expr.Range()) == values[0] {
+	a := s.attribute()
+	wanted, isNamed := s.askedFor(shapes())
+	if a == nil || !isNamed || len(a.Expr.Variables()) > 0 || !isProviders(s.blocks()) {
 		return ""
 	}
-	s.edit(tfconfig.EditAt(a.Expr.Range(), values[0]))
-	return fmt.Sprintf("set %s of %s to %s, for its type", a.Name, address(s.blocks()[0]), values[0])
+	value := infer.Example(wanted.ty, a.Name)
+	if s.doc().Text(a.Expr.Range()) == value {
+		return ""
+	}
+	s.edit(tfconfig.EditAt(a.Expr.Range(), value))
+	return fmt.Sprintf("set %s of %s to %s, for its type", a.Name, address(s.blocks()[0]), value)
 }
 
 // values returns the file of made-up values, which the draft then no longer writes itself.
@@ -129,7 +148,7 @@ func (s *site) value() string {
 	if tfconfig.ParseDoc(f.Name, f.Name, f.Data).Body.Attributes[name] != nil {
 		return ""
 	}
-	f.Data = fmt.Appendf(slices.Clip(f.Data), "%s = %s\n", name, example)
+	f.Data = fmt.Appendf(slices.Clip(f.Data), "%s = %s\n", name, infer.Example(cty.String, name))
 	return "made up a value for var." + name
 }
 
@@ -138,7 +157,7 @@ func (s *site) value() string {
 func (s *site) madeUp() string {
 	g, found := guess.Behind(s.built.Scenario, observe.Observation{Exit: 1, Diagnostics: []observe.Diagnostic{s.Diagnostic}})
 	name, isVariable := strings.CutPrefix(g.Subject, "var.")
-	if !found || !isVariable || missingFileRE.MatchString(s.Detail) || path.Base(g.File) != guess.VariablesFile {
+	if !found || !isVariable || s.Is(observe.NoFile) || path.Base(g.File) != guess.VariablesFile {
 		return ""
 	}
 	f := s.values()
@@ -148,13 +167,16 @@ func (s *site) madeUp() string {
 	if a == nil || string(ran.Data) != string(f.Data) { // another error of this run has changed it
 		return ""
 	}
-	order := []string{example, `[` + example + `]`, `{ key = ` + example + ` }`, `1`, `true`, `[{}]`, `{}`, `[]`}
-	rest := order[slices.Index(order, doc.Text(a.Expr.Range()))+1:]
+	now := observe.Flatten(doc.Text(a.Expr.Range()))
+	rest := shapes()[slices.IndexFunc(shapes(), func(one shape) bool { return infer.Example(one.ty, name) == now })+1:]
 	if len(rest) == 0 {
 		return ""
 	}
-	next := rest[max(0, slices.IndexFunc(rest, func(v string) bool { return slices.Contains(s.askedFor(), v) }))]
-	f.Data = tfconfig.Splice(f.Data, []tfconfig.Edit{tfconfig.EditAt(a.Expr.Range(), next)})
+	next, isNamed := s.askedFor(rest)
+	if !isNamed {
+		next = rest[0]
+	}
+	f.Data = tfconfig.Splice(f.Data, []tfconfig.Edit{tfconfig.EditAt(a.Expr.Range(), infer.Example(next.ty, name))})
 	return "made up another value for var." + name
 }
 

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
+	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -21,7 +23,12 @@ func (s *site) standFor(dir, name string) string {
 }
 
 func (s *site) variable() string {
-	if name := s.name(); name != "" && !strings.HasSuffix(s.File, ".hcl") && s.add(s.dir, "variable %q {}", name) {
+	switch name := s.name(); {
+	case name == "":
+	case strings.HasSuffix(s.path, "test.hcl") && !strings.Contains(s.source, "variables {"):
+		s.write(fmt.Sprintf("variables {\n  %s = %s\n}\n\n%s", name, infer.Example(cty.String, name), s.source))
+		return fmt.Sprintf("gave var.%s a made-up value in %s", name, s.path)
+	case !strings.HasSuffix(s.File, ".hcl") && s.add(s.dir, "variable %q {}", name):
 		return "declared var." + name + s.in()
 	}
 	return ""
@@ -158,7 +165,7 @@ var missingFileRE = regexp.MustCompile(`no file exists at "?([^\s";]+?)"?(?:;|\.
 // file makes a file that the configuration or a step reads.
 func (s *site) file() string {
 	// A path that is sensitive is not printed. If it is made up, it is this one.
-	m := missingFileRE.FindStringSubmatch(strings.Replace(s.Detail, "(sensitive value)", example, 1))
+	m := missingFileRE.FindStringSubmatch(strings.Replace(s.Detail, "(sensitive value)", infer.Example(cty.String, ""), 1))
 	if m == nil || draft.Leaves(s.root(), m[1]+m[2]) {
 		return ""
 	}

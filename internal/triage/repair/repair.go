@@ -6,7 +6,8 @@
 // diagnostic. A value that is missing becomes a variable of the root module, for which the draft
 // makes one up that fits its uses.
 //
-// The caller decides which diagnostics are to be repaired. One that the report shows never is.
+// What a later release refuses cannot be mended by adding to it, so that is cut out (cut.go). The caller
+// decides which diagnostics are to be repaired.
 package repair
 
 import (
@@ -22,6 +23,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -30,14 +32,6 @@ import (
 
 // fileName is the file that holds a module's added declarations.
 const fileName = "repairs.tf"
-
-// A Repair is one change to a draft.
-type Repair struct {
-	// Text says what was done.
-	Text string
-	// Invents says that it made up behaviour, and not only a value: a draft with it may lack the bug.
-	Invents bool
-}
 
 // A site is a diagnostic and the place in a draft that it points at.
 type site struct {
@@ -55,48 +49,47 @@ type site struct {
 	write func(source string)
 }
 
-// A rule repairs the diagnostics whose summary it matches. mend returns what it did, or "".
+// A rule repairs the errors of a class. mend returns what it did, or "".
 type rule struct {
-	summary string
-	mend    func(*site) string
-	invents bool
+	class observe.Class
+	mend  func(*site) string
+	kind  judge.AssumptionKind
 }
 
 func rules() []rule {
 	return []rule{
-		{`Reference to undeclared input variable|Value for undeclared variable`, (*site).variable, false},
-		{`Reference to undeclared local value`, (*site).local, false},
-		{`Reference to undeclared (?:resource|module)`, (*site).block, true},
-		{`Unreadable module|Failed to (?:read|download) module|Error accessing remote module|Module not found|Invalid module source|` +
-			`Error resolving module|Failed to retrieve available versions for module`, (*site).module, true},
-		{`Unsupported attribute`, (*site).output, true},
-		{`Provider configuration not present|[Mm]issing provider`, (*site).provider, false},
-		{`Invalid function argument|Error in function call|Failed to read variables file`, (*site).file, true},
-		{`Missing required argument`, (*site).argument, false},
-		{`Insufficient \w+ blocks`, (*site).nestedBlock, false},
-		{`Unsupported (?:argument|block type)|Invalid Configuration for Read-Only`, (*site).unsupported, false},
-		{`Incorrect attribute value type`, (*site).retype, false},
-		{`No value for required variable|Required variable not set`, (*site).value, false},
-		{`Output refers to sensitive values`, (*site).sensitive, false},
-		{`Duplicate (?:resource|data|output|variable|module|provider|required providers|local)`, (*site).duplicate, true},
-		{`local-exec provisioner error|Error running command`, (*site).program, true},
-		{`Unclosed configuration block`, (*site).unclosed, true},
-		{syntaxErrors, (*site).placeholder, false},
-		{`Argument or block definition required|Invalid block definition|Invalid character`, (*site).stray, false},
-		{`Invalid (?:value|index|for_each|count|operand|template|function argument|dynamic)|Unsupported attribute|Incorrect|Iteration over`, (*site).madeUp, false},
+		{observe.UndeclaredVariable, (*site).variable, judge.Repair},
+		{observe.UndeclaredLocal, (*site).local, judge.Repair},
+		{observe.UndeclaredBlock, (*site).block, judge.Invention},
+		{observe.NoModule, (*site).module, judge.Invention},
+		{observe.NoAttribute, (*site).output, judge.Invention},
+		{observe.NoProviderConfiguration, (*site).provider, judge.Repair},
+		{observe.NoFile, (*site).file, judge.Invention},
+		{observe.NoArgument, (*site).argument, judge.Repair},
+		{observe.NoBlock, (*site).nestedBlock, judge.Repair},
+		{observe.Unsupported | observe.ReadOnly, (*site).unsupported, judge.Repair},
+		{observe.WrongType, (*site).retype, judge.Repair},
+		{observe.NoValue, (*site).value, judge.Repair},
+		{observe.SensitiveOutput, (*site).sensitive, judge.Repair},
+		{observe.Duplicate, (*site).duplicate, judge.Invention},
+		{observe.ProgramFailed, (*site).program, judge.Invention},
+		{observe.Unclosed, (*site).unclosed, judge.Invention},
+		{observe.BadSyntax, (*site).placeholder, judge.Repair},
+		{observe.BadSyntax, (*site).stray, judge.Repair},
+		{observe.BadValue, (*site).madeUp, judge.Repair},
 	}
 }
 
 // Mend repairs what it can of some errors that a line of a draft's scenario gave, and returns what it did.
-func Mend(d *draft.Draft, built *script.Program, line int, errors []observe.Diagnostic) (done []Repair) {
+func Mend(d *draft.Draft, built *script.Program, line int, errors []observe.Diagnostic) (done judge.Assumptions) {
 	const most = 100
 	for _, diagnostic := range errors[:min(len(errors), most)] {
 		for _, r := range rules() {
-			if !regexp.MustCompile("^(?:" + r.summary + ")").MatchString(diagnostic.Summary) {
+			if !diagnostic.Is(r.class) {
 				continue
 			}
 			if did := r.mend(locate(d, built, line, diagnostic)); did != "" {
-				done = append(done, Repair{did, r.invents})
+				done = append(done, judge.Assumption{Kind: r.kind, Note: did})
 				break
 			}
 		}

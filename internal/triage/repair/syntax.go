@@ -5,18 +5,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/english"
+	"github.com/tfrepro/tfrepro/internal/intake/infer"
 )
 
-// syntaxErrors matches the summaries that an elision gives.
-const syntaxErrors = `Invalid (?:expression|character|block definition|attribute name|single-argument)|Argument or block definition|` +
-	`Missing (?:newline|attribute|item|key)`
-
-// elision matches what people write in the place of what they leave out.
-const elision = `(?:\[\.{3}\]|\(\.{3}\)|\.{2,}|…|<[^<>=]+>)`
-
 var (
-	elisionRE = regexp.MustCompile(`,?\s*` + elision)
-	valueRE   = regexp.MustCompile(`^(\s*"?([\w-]+)"?\s*=\s*)` + elision + `(,?\s*)$`)
+	elisionRE = regexp.MustCompile(`,?\s*` + english.Elision)
+	valueRE   = regexp.MustCompile(`^(\s*"?([\w-]+)"?\s*=\s*)` + english.Elision + `(,?\s*)$`)
 )
 
 // setLine replaces the line at the place.
@@ -33,7 +31,7 @@ func (s *site) placeholder() string {
 	}
 	line := s.text()
 	if m := valueRE.FindStringSubmatch(line); m != nil {
-		s.setLine(m[1] + example + m[3])
+		s.setLine(m[1] + infer.Example(cty.String, m[2]) + m[3])
 		return fmt.Sprintf("made up the value of %s in %s, which the report leaves out", m[2], s.path)
 	}
 	s.setLine(elisionRE.ReplaceAllString(line, ""))

@@ -11,17 +11,13 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/judge"
+	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var (
-	// inStateRE matches the lines of a pasted plan which show that a resource of the root module is in the state.
-	inStateRE = regexp.MustCompile(`(?m)^\W*(?:(\w+\.[\w-]+): Refreshing state|# (\w+\.[\w-]+) (?:will be (?:destroyed|updated)|must be replaced))`)
-	// changedRE matches a constant that a pasted plan changes.
-	changedRE = regexp.MustCompile(`(?m)^\W*~ (\w+) += ("[^"$%\\\n]*"|\d+|true|false) -> `)
-	plainRE   = regexp.MustCompile(`^(\w+)\.([\w-]+)$`)
-)
+var plainRE = regexp.MustCompile(`^(\w+)\.([\w-]+)$`)
 
 // A past is the edits that turn a configuration into the one that was applied before it.
 type past struct {
@@ -32,15 +28,16 @@ type past struct {
 	gone text.Set
 }
 
-// withEarlierState returns a draft that first applies the configuration as it must once have been, or
-// nil if nothing shows that it was different. What tells is a pasted plan, and the moved and removed blocks.
-func withEarlierState(d *draft.Draft, report string) *draft.Draft {
+// earlierState offers to first apply the configuration as it must once have been, if anything shows that it
+// was different: a pasted plan, or the moved and removed blocks.
+func (b *base) earlierState() {
+	d := b.draft
 	if slices.ContainsFunc(d.Steps, isWrite) {
-		return nil
+		return
 	}
-	p := past{model(d), d.Dir, map[string][]tfconfig.Edit{}, text.Set{}}
+	p := past{b.model(), d.Dir, map[string][]tfconfig.Edit{}, text.Set{}}
 	p.undoRefactoring()
-	p.undoPlan(report)
+	p.undoPlan(b.report.Happened())
 	at := slices.IndexFunc(p.Docs, func(doc *tfconfig.Doc) bool { return path.Dir(doc.Name) == d.Dir })
 	for _, address := range slices.Sorted(maps.Keys(p.gone)) {
 		if parts := plainRE.FindStringSubmatch(address); parts != nil && parts[1] != "module" && p.declared(address) == nil && at >= 0 {
@@ -48,9 +45,9 @@ func withEarlierState(d *draft.Draft, report string) *draft.Draft {
 		}
 	}
 	if len(p.edits) == 0 {
-		return nil
+		return
 	}
-	earlier := d.Clone()
+	earlier := b.offer(judge.Steps, pastedCost+2, "an earlier configuration is applied first, as the pasted plan or the moved, removed and import blocks imply")
 	first := slices.IndexFunc(d.Steps, draft.IsRun)
 	steps := []shell.Command{withInputs(d.Steps[first], "apply")}
 	for _, name := range slices.Sorted(maps.Keys(p.edits)) {
@@ -59,8 +56,6 @@ func withEarlierState(d *draft.Draft, report string) *draft.Draft {
 		f.Data = tfconfig.Splice(f.Data, p.edits[name])
 	}
 	earlier.Steps = slices.Insert(earlier.Steps, first, steps...)
-	earlier.Notef("an earlier configuration is applied first; it is worked out from the pasted plan and from the moved, removed and import blocks")
-	return earlier
 }
 
 func (p past) edit(doc *tfconfig.Doc, e tfconfig.Edit) {
@@ -98,14 +93,13 @@ func (p past) undoRefactoring() {
 }
 
 // undoPlan gives arguments the values that a pasted plan changes them from.
-func (p past) undoPlan(report string) {
-	for _, at := range inStateRE.FindAllStringSubmatchIndex(report, 50) {
-		address := string(inStateRE.ExpandString(nil, "$1$2", report, at))
+func (p past) undoPlan(pasted string) {
+	prior := observe.PriorState(pasted)
+	for _, address := range slices.Sorted(maps.Keys(prior)) {
 		p.gone[address] = true
-		body, _, _ := strings.Cut(report[at[1]:], "\n\n")
-		for _, changed := range changedRE.FindAllStringSubmatch(body, -1) {
-			if c := p.declared(address); c != nil && c.Arg(changed[1]) != nil {
-				p.edit(c.Doc, tfconfig.EditAt(c.Arg(changed[1]).Expr.Range(), changed[2]))
+		for _, name := range slices.Sorted(maps.Keys(prior[address])) {
+			if c := p.declared(address); c != nil && c.Arg(name) != nil {
+				p.edit(c.Doc, tfconfig.EditAt(c.Arg(name).Expr.Range(), prior[address][name]))
 			}
 		}
 	}

@@ -1,132 +1,72 @@
-// Package vary offers changes to a draft that runs and does not show the reported bug.
-//
-// A report leaves out what its author took for granted. That may be a step (steps.go), an edit
-// (changes.go), the state that the steps began with (earlier.go), or a trait of the real provider that a
-// stand-in lacks (traits.go). Nothing here runs anything, and what the report names comes first.
 package vary
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
-	"github.com/tfrepro/tfrepro/internal/tfconfig"
+	"github.com/tfrepro/tfrepro/internal/judge"
 )
 
-// A Variant is a draft with other steps. A note in it says how they differ.
-type Variant struct {
-	*draft.Draft
-	// Edits says that the configuration is changed in a way that the report does not spell out. Only a
-	// failure that the report shows can tell that the guess was right.
-	Edits bool
-}
-
-// says reports whether a text has a pattern at the start of a word.
-func says(report, pattern string) bool {
-	return regexp.MustCompile(`(?i)\b(?:` + pattern + `)`).MatchString(report)
-}
-
-func isWrite(c shell.Command) bool { return c.Kind == shell.Write }
-
-// Steps returns the variants of a draft. report is the text that says what happened.
-func Steps(d *draft.Draft, report string) (variants []Variant) {
-	d = d.Clone()
-	if !slices.ContainsFunc(d.Steps, draft.IsRun) {
-		d.Steps = append(d.Steps, shell.Run("apply"))
-	}
-	at := len(d.Steps) - 1
-	for !draft.IsRun(d.Steps[at]) {
+// last returns the place of the last step that runs Terraform.
+func (b *base) last() int {
+	at := len(b.draft.Steps) - 1
+	for !draft.IsRun(b.draft.Steps[at]) {
 		at--
 	}
-	before, last := d.Steps[:at:at], d.Steps[at]
-	if last.Subcommand() == "test" || len(d.Files) == 0 {
-		return nil
+	return at
+}
+
+// withState returns the steps before the last, then an apply unless those have one, and then some more.
+func (b *base) withState(more ...shell.Command) []shell.Command {
+	before, last := b.draft.Steps[:b.last()], b.draft.Steps[b.last()]
+	switch {
+	case last.Subcommand() == "apply":
+		return slices.Concat(before, []shell.Command{last}, more)
+	case !slices.ContainsFunc(before, func(c shell.Command) bool { return c.Subcommand() == "apply" }):
+		return slices.Concat(before, []shell.Command{withInputs(last, "apply")}, more)
 	}
-	like := func(args ...string) shell.Command { return withInputs(last, args...) }
-	with := func(edits bool, note string, steps ...shell.Command) {
-		v := Variant{d.Clone(), edits}
-		v.Steps = slices.Concat(before, steps)
-		v.Notef("%s", note)
-		variants = append(variants, v)
+	return slices.Concat(before, more)
+}
+
+// steps offers other ways for the steps to end.
+func (b *base) steps() {
+	const usual = 3 // the weight of what reporters leave out most often
+	before, last := b.draft.Steps[:b.last()], b.draft.Steps[b.last()]
+	if last.Subcommand() == "test" || len(b.draft.Files) == 0 {
+		return
 	}
-	// applied is what it takes for there to be state.
-	var applied []shell.Command
+	b.offer(judge.Steps, stepsCost-usual, "an apply is added before the last step").Steps = b.withState(last)
 	if last.Subcommand() == "apply" {
-		applied = []shell.Command{last}
-	} else if !slices.ContainsFunc(before, func(c shell.Command) bool { return c.Subcommand() == "apply" }) {
-		applied = []shell.Command{like("apply")}
+		b.offer(judge.Steps, stepsCost-usual, "a plan is added after the apply").Steps = b.withState(withInputs(last, "plan"))
 	}
-	then := func(steps ...shell.Command) []shell.Command { return slices.Concat(applied, steps) }
-	if earlier := withEarlierState(d, report); earlier != nil {
-		variants = append(variants, Variant{Draft: earlier})
-	}
-	with(false, "an apply is added before the last step", then(last)...)
-	if last.Subcommand() == "apply" {
-		with(false, "a plan is added after the apply", last, like("plan"))
-	}
-	for _, c := range []struct {
-		words string
-		steps []shell.Command
-	}{
-		{"validate", []shell.Command{shell.Run("validate")}},
-		{"plan", []shell.Command{like("plan")}},
-		{"apply", []shell.Command{like("apply")}},
-		{"destroy", then(like("destroy"))},
-		{"destroy", then(like("destroy"), like("destroy"))},
-		{"destroy", []shell.Command{like("destroy")}},
-		{"refresh-only", then(like("apply", "-refresh-only"))},
-		{"refresh", then(like("refresh"))},
-		{"saved plan|plan ?file", []shell.Command{like("plan", "-out=saved.plan"), shell.Run("apply", "saved.plan")}},
-		{"show -json", []shell.Command{like("plan", "-out=saved.plan"), shell.Run("show", "-json", "saved.plan")}},
-		{"(?:terraform|tofu) show", then(shell.Run("show"))},
-		{"(?:terraform|tofu) output", then(shell.Run("output"))},
-		{"fmt", []shell.Command{shell.Run("fmt", "-diff")}},
-		{"(?:terraform|tofu) graph", []shell.Command{shell.Run("graph")}},
-	} {
-		// People leave the form's own apply in place, but another command was chosen. Elsewhere its error may be right.
-		keepsChoice := last.Subcommand() == "apply" || last.Subcommand() == "plan" || c.steps[len(c.steps)-1].Subcommand() == last.Subcommand()
-		if keepsChoice && says(report, c.words) && (len(c.steps) > 1 || c.steps[0].Subcommand() != last.Subcommand()) {
-			with(false, "the steps end with "+commandList(c.steps)+", which the report speaks of", c.steps...)
+	for _, g := range draft.GuessSteps(b.report.Text()) {
+		for i, step := range g.Steps {
+			g.Steps[i] = withInputs(last, step.Args...)
 		}
+		end := g.Steps[len(g.Steps)-1]
+		// People leave the form's own plan and apply in place. Any other command was chosen, and elsewhere its error may be right.
+		if !slices.Contains([]string{"plan", "apply", end.Subcommand()}, last.Subcommand()) {
+			continue
+		}
+		cost, note := stepsCost-g.Weight+editCost*count(g.Weight == 0), "the steps end with "+shell.Join(g.Steps)
+		if g.NeedsState {
+			b.offer(judge.Steps, cost, "%s, after an apply", note).Steps = b.withState(g.Steps...)
+			b.offer(judge.Steps, cost+1, "%s twice, after an apply", note).Steps = b.withState(end, end)
+		}
+		b.offer(judge.Steps, cost+count(g.NeedsState), "%s", note).Steps = slices.Concat(before, g.Steps)
 	}
-	if slices.ContainsFunc(d.Steps, isWrite) {
-		return variants
-	}
-	for _, c := range changes(d, report) {
-		with(true, "after an apply, "+c.note, then(c.step, last)...)
-	}
-	return variants
 }
 
-func commandList(steps []shell.Command) string {
-	var texts []string
-	for _, c := range steps {
-		texts = append(texts, c.Text)
-	}
-	return strings.Join(texts, " and ")
-}
-
-// withInputs returns a command with the variables of another.
+// withInputs returns a command with the variables of another, if it takes any.
 func withInputs(from shell.Command, args ...string) shell.Command {
+	takesVariables := slices.Contains([]string{"plan", "apply", "destroy", "refresh"}, args[0]) && !slices.Contains(args, "saved.plan")
 	for _, arg := range from.Invocation().Args {
-		if arg.Name == "var" || arg.Name == "var-file" {
-			args = append(args, from.Args[arg.Start:arg.End]...)
+		if takesVariables && (arg.Name == "var" || arg.Name == "var-file") {
+			args = append(slices.Clip(args), from.Args[arg.Start:arg.End]...)
 		}
 	}
 	c := shell.Run(args...)
 	c.Env = from.Env
 	return c
-}
-
-// model returns the configuration before the first step, without the files that are not in HCL's own syntax.
-func model(d *draft.Draft) *tfconfig.Model {
-	var docs []*tfconfig.Doc
-	for _, f := range d.Files {
-		if doc := tfconfig.ParseDoc(f.Name, f.Name, f.Data); doc.Kind == tfconfig.Config && doc.Err == nil && !doc.IsJSON {
-			docs = append(docs, doc)
-		}
-	}
-	return tfconfig.NewModel(docs...)
 }
