@@ -80,7 +80,7 @@ func New(a issue.Account) *Judge {
 	}
 	const fewWords = 8
 	j.happened, j.said = parts[0], a.Title+"\n"+a.Actual.Prose
-	isSilent := len(j.happened.words) < fewWords && len(statementsIn(a.Actual.Code)) == 0
+	isSilent := len(j.happened.words) < fewWords && len(statementsIn(a.Actual.Code))+len(assignmentsIn(a.Actual.Prose)) == 0
 	if len(j.happened.words) == 0 {
 		j.happened, j.said = parts[1], a.Title+"\n"+a.Elsewhere.Prose
 	}

@@ -54,8 +54,26 @@ func (j *Judge) pastedStatements() []observe.Statement {
 			break
 		}
 	}
-	wanted := statementsIn(j.Expected.Code)
+	// An assignment in a sentence is mostly configuration, unless the expected behaviour has another value for it.
+	wanted := j.expectedStatements()
+	for _, s := range assignmentsIn(j.Actual.Prose) {
+		if slices.ContainsFunc(wanted, func(other observe.Statement) bool { return other.Key == s.Key }) {
+			all = append(all, s)
+		}
+	}
 	return slices.DeleteFunc(all, func(s observe.Statement) bool { return slices.ContainsFunc(wanted, sameAs(s)) })
+}
+
+// assignmentsIn returns those that some prose has in spans of code.
+func assignmentsIn(prose string) (all []observe.Statement) {
+	for _, m := range spanRE.FindAllStringSubmatch(prose, -1) {
+		all = append(all, observe.Statements(m[1])...)
+	}
+	return slices.DeleteFunc(all, func(s observe.Statement) bool { return s.Form != observe.Assignment })
+}
+
+func (j *Judge) expectedStatements() []observe.Statement {
+	return append(statementsIn(j.Expected.Code), assignmentsIn(j.Expected.Prose)...)
 }
 
 // complaint returns the reporter's own words about the behaviour.
@@ -68,7 +86,7 @@ var literalRE = regexp.MustCompile(`(\w+) *= *("[^"\n]{4,}")`)
 func (j *Judge) contradicts(s observe.Statement, config string) bool {
 	showsNamed := func(m []string) bool { return strings.Contains(s.Text, m[2]) && text.Mentions(j.complaint(), m[1]) }
 	switch {
-	case slices.ContainsFunc(statementsIn(j.Expected.Code), func(other observe.Statement) bool { return other.Key == s.Key }):
+	case slices.ContainsFunc(j.expectedStatements(), func(other observe.Statement) bool { return other.Key == s.Key }):
 		return true
 	case s.IsChange() && english.NoChanges.In(j.wanted):
 		return true

@@ -103,7 +103,7 @@ func TestHolds(t *testing.T) {
 func TestDiagnostics(t *testing.T) {
 	got := Diagnostics(boxed + plain + `{"@level":"error","diagnostic":{"severity":"error","summary":"S","detail":"a\nb"}}` + "\n")
 	want := []Diagnostic{
-		{Summary: "Error in function call", File: "main.tf", Line: 3, Address: `module.a.thing.b["k"]`,
+		{Summary: "Error in function call", File: "main.tf", Line: 3, Address: `module.a.thing.b["k"]`, Block: `output "dsn"`,
 			Detail: `Call to function "templatefile" failed: ` +
 				"panic in function implementation: value is marked, so must be unmarked first goroutine 7 [running]:"},
 		{Warning: true, Summary: "Deprecated", Detail: "Use something else."},

@@ -72,6 +72,9 @@ func commandCuts(d *draft.Draft, subcommand string) (cuts []Cut) {
 			continue
 		}
 		for _, arg := range slices.Backward(step.Invocation().Args) {
+			if arg.Start <= slices.Index(step.Args, subcommand) {
+				break
+			}
 			c := Cut{Draft: d.Clone(), What: fmt.Sprintf("the argument %q of %s", strings.Join(step.Args[arg.Start:arg.End], " "), subcommand)}
 			c.Steps[i].Args = slices.Delete(slices.Clone(step.Args), arg.Start, arg.End)
 			cuts = append(cuts, c)
