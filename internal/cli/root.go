@@ -57,6 +57,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 		triageCommand(), diffCommand(),
 		exportCommand(),
 		importCommand(),
+		mcpCommand(),
 		mergeCommand(),
 		newCommand(),
 		reduceCommand(),

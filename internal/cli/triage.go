@@ -38,6 +38,7 @@ const (
 type triageOptions struct {
 	runFlags
 	keepSecrets
+	proposal               proposalFlags
 	downloads              downloadBudget
 	input                  inputFlags
 	output, versions       string
@@ -60,9 +61,14 @@ The report's configuration is a stranger's code, so it runs in the sandbox. DIR 
 bug.txtar, minimal.txtar, repro.zip and reply.md, each when its stage is done. After
 --budget or Ctrl-C, the same command goes on from there.
 
-The exit status is 0 for reproduced and differs, and 1 for not-reproduced and
-needs-information.`,
+With --scenario, triage judges that scenario in place of its own search. It is
+reproduced if a run shows what the report pastes, proposed if the report has nothing
+to match, and otherwise rejected, with feedback for the next try.
+
+The exit status is 0 for reproduced, differs and proposed, and 1 for not-reproduced,
+needs-information and rejected.`,
 		Example: `  tfrepro triage https://github.com/hashicorp/terraform/issues/36106 -o triage
+  tfrepro triage issue.md --scenario mine.txtar -o triage
   gh issue view 36106 --json title,body,url,comments | tfrepro triage - -o triage
   tfrepro triage ./infra -o triage --reported 1.10.0 --anonymize \
     --step 'export TF_VAR_ports=[80,443]' --step apply --symptom "Can't change variable"`,
@@ -71,6 +77,7 @@ needs-information.`,
 	}
 	o.registerLimits(cmd)
 	o.keepSecrets.register(cmd)
+	o.proposal.register(cmd)
 	o.downloads.register(cmd)
 	o.input.registerFolder(cmd, "auto")
 	flags := cmd.Flags()
@@ -129,6 +136,35 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 	return t, err
 }
 
+// proposalFlags give triage a scenario to judge.
+type proposalFlags struct {
+	path    string
+	byAgent bool
+}
+
+func (f *proposalFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "scenario", "", "judge the scenario in `FILE`, in place of the search")
+	cmd.Flags().BoolVar(&f.byAgent, "by-agent", false, "have the reply say that an AI agent wrote that scenario")
+}
+
+func (f *proposalFlags) fill(cmd *cobra.Command, o *triage.Options) (err error) {
+	if !cmd.Flags().Changed("scenario") {
+		if f.byAgent {
+			return errors.New("--by-agent goes with --scenario")
+		}
+		return nil
+	} else if cmd.Flags().Changed("step") {
+		return errors.New("--step does not go with --scenario; put the steps in the scenario")
+	}
+	if o.GivenBy = result.ByPerson; f.byAgent {
+		o.GivenBy = result.ByAgent
+	}
+	if o.Proposal, err = load(cmd, f.path); err != nil {
+		return fmt.Errorf("--scenario: %w", err)
+	}
+	return nil
+}
+
 func triageFiles() []string {
 	return []string{triage.BugFile, triage.MinimalFile, triage.DraftFile, zipFile, replyFile}
 }
@@ -136,6 +172,9 @@ func triageFiles() []string {
 func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	options, err := o.options(args[0])
 	if err != nil {
+		return err
+	}
+	if err := o.proposal.fill(cmd, &options); err != nil {
 		return err
 	}
 	o.sandbox = !o.noSandbox
@@ -251,7 +290,7 @@ func (f *triageFolder) finish(r *result.Triage) error {
 		switch _, err := os.Stat(path); {
 		case slices.Contains(f.written, name):
 			r.Files = append(r.Files, path)
-		case err != nil, r.Unfinished:
+		case err != nil, r.Unfinished, r.Outcome == result.Rejected: // the next try may start from the draft
 		case receiptFor(path, "page").matches():
 			errs = append(errs, os.Remove(path))
 		default:

@@ -154,6 +154,27 @@ func Open(ctx context.Context, source string, stdin io.Reader, o Options) (Input
 	return interruptibly(ctx, source, func() (Input, error) { return o.read(ctx, source, stdin) })
 }
 
+// OpenReport is Open for the text of a report, or the address of an issue. It reads no file.
+func OpenReport(ctx context.Context, report string, o Options) (Input, error) {
+	return interruptibly(ctx, "the report", func() (Input, error) {
+		d, err := o.draft()
+		if err != nil {
+			return Input{}, err
+		} else if address := strings.TrimSpace(report); github.IsURL(address) && !strings.ContainsAny(address, " \n") {
+			return o.fromAddress(ctx, d, address)
+		}
+		return o.fromText(ctx, d, strings.NewReader(report))
+	})
+}
+
+func (o Options) fromAddress(ctx context.Context, d *draft.Draft, address string) (Input, error) {
+	found, err := github.Client{API: o.API, Token: o.Token, Limit: MaxText}.Fetch(ctx, address)
+	if err != nil {
+		return Input{}, err
+	}
+	return o.fromIssue(ctx, d, found)
+}
+
 // interruptibly calls read, and names the source in its error. Neither the parsers nor a read of stdin
 // can be interrupted, so they are left behind if ctx ends.
 func interruptibly[T Result | []Result | Input](ctx context.Context, source string, read func() (T, error)) (T, error) {
@@ -191,11 +212,7 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	}
 	info, err := os.Stat(source)
 	if err != nil && github.IsURL(source) {
-		found, err := github.Client{API: o.API, Token: o.Token, Limit: MaxText}.Fetch(ctx, source)
-		if err != nil {
-			return Input{}, err
-		}
-		return o.fromIssue(ctx, d, found)
+		return o.fromAddress(ctx, d, source)
 	}
 	if err != nil {
 		return Input{}, err

@@ -152,6 +152,23 @@ func (j *Judge) Wanted() string {
 	return ""
 }
 
+// Demands returns what any reproduction must show, as the report has it. It is empty if the report has nothing to match.
+func (j *Judge) Demands() (shown []string) {
+	if j.PastesFailure() && len(j.happened.crashes) == 0 && j.given == nil {
+		for _, d := range j.happened.errors {
+			shown = append(shown, d.String())
+		}
+	} else if j.PastesFailure() || english.Crash.Affirmed(j.said) {
+		return []string{j.Wanted()}
+	}
+	for _, s := range j.pastedStatements() {
+		if len(shown) == 0 && j.contradicts(s, "") && !unstableRE.MatchString(s.Text) {
+			shown = append(shown, s.Text)
+		}
+	}
+	return shown
+}
+
 // Happened returns all that the report says happened.
 func (j *Judge) Happened() string {
 	return strings.Join(slices.Concat([]string{j.Title}, j.Actual.Texts(), j.Elsewhere.Texts(), j.happened.Texts()), "\n")

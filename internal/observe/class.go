@@ -43,6 +43,7 @@ const (
 	NotYetKnown     // a value is not known until apply
 	SensitiveOutput // an output is not marked as sensitive
 	ProviderAnswer  // what a provider answered, or state that does not fit it
+	OffPlan         // a provider's plan does not fit the configuration, or its result does not fit the plan
 	NamesProvider   // its text blames a provider or a schema
 	ProgramFailed   // a program that the configuration runs
 )
@@ -111,6 +112,7 @@ func classes() []wording {
 		{SensitiveOutput, `Output refers to sensitive`, false},
 		{ProviderAnswer, `Provider (produced|returned)|Failed to (decode|load plugin schemas|serialize)|Resource instance managed by newer|` +
 			`(?i:.*decod.* (state|identity))`, false},
+		{OffPlan, `Provider produced (invalid plan|inconsistent result)`, false},
 		{NamesProvider, `(?i)bug in the provider|\b(schema|state upgrade|(prior|previous|saved|stored) state)\b`, true},
 		{ProgramFailed, `.*provisioner error$|External Program|Error running command|failed to execute`, false},
 	}

@@ -32,6 +32,8 @@ type Assertion struct {
 	// Got is the value that was found, if the check found one. Missing says that the subject was not there.
 	Got     string `json:"got,omitempty"`
 	Missing bool   `json:"missing,omitempty"`
+	// InFile says that the subject is the content of a file.
+	InFile bool `json:"in_file,omitempty"`
 }
 
 // A Failure is how a run failed, and what its last program did.

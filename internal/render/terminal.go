@@ -9,7 +9,6 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -77,15 +76,11 @@ func (t *Terminal) Report(results []result.Result, verbose bool) {
 	t.sayBold(Tally(results))
 }
 
-// Evidence writes the failed line and the output for each surprise. Those with the same output are
-// written once.
+// Evidence writes the failed line and the output for each surprise. Each distinct failure is written once.
 func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 	alike := func(a, b result.Result) bool {
-		if !b.Surprise() || a.Verdict != b.Verdict || a.Cause != b.Cause || a.Message != b.Message {
-			return false
-		}
-		sameMissingBinary := a.Build == b.Build && a.Cause == result.Unavailable
-		return sameMissingBinary || (a.Scenario == b.Scenario && a.Line == b.Line && lastOutput(a) == lastOutput(b))
+		sameMissingBinary := a.Build == b.Build && a.Cause == result.Unavailable && a.Message == b.Message
+		return b.Surprise() && (sameMissingBinary || (a.Scenario == b.Scenario && a.FailsLike(b)))
 	}
 	shown := make([]bool, len(results))
 	for i, r := range results {
@@ -99,10 +94,13 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 			continue
 		}
 		var others []string
+		var same []result.Result
 		for j := i + 1; j < len(results); j++ {
 			if other := results[j]; !shown[j] && alike(r, other) {
 				shown[j] = true
-				if other.Scenario == r.Scenario {
+				if other.Scenario == r.Scenario && other.Build.Providers() == nil {
+					same = append(same, other)
+				} else if other.Scenario == r.Scenario {
 					others = append(others, other.Build.String())
 				} else {
 					others = append(others, other.Scenario)
@@ -111,6 +109,10 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 		}
 		r.Message = text.Wrap(r.Message, max(0, t.wrap-len(t.margin())-2)) // Terraform has wrapped its own output
 		fmt.Fprintf(t.w, "%s\n%s", t.line(r), indent(Brief(r), t.margin()))
+		if len(same) > 0 {
+			own := slices.DeleteFunc(slices.Clone(results), func(other result.Result) bool { return other.Scenario != r.Scenario })
+			others = slices.Insert(others, 0, result.RangesOf(own, same))
+		}
 		if len(others) > 0 {
 			t.say("  the same: " + text.Plain(strings.Join(others, ", ")) + "\n")
 		}
@@ -124,14 +126,6 @@ func (t *Terminal) margin() string {
 		return ""
 	}
 	return "  "
-}
-
-// lastOutput returns the output that a result's evidence shows, without what differs from run to run.
-func lastOutput(r result.Result) string {
-	if step, ok := r.LastStep(); ok && r.Line > 0 {
-		return observe.Mask(step.Output())
-	}
-	return ""
 }
 
 // A column is one release of the grid, with the lines of its heading.

@@ -21,14 +21,12 @@ func product(b release.Build) string {
 	return "Terraform"
 }
 
-func withProduct(b release.Build) string {
-	return product(b) + " " + strings.TrimPrefix(b.String(), "tofu@")
-}
-
 // outcome gives the outcome of a triage in one sentence.
 func outcome(r result.Triage) string {
 	switch r.Outcome {
-	case result.Reproduced, result.Differs:
+	case result.Reproduced, result.Differs, result.Proposed:
+	case result.Rejected:
+		return "The given scenario does not show the report's bug."
 	case result.Unreproduced:
 		if r.Unfinished {
 			return "Not reproduced so far."
@@ -37,12 +35,14 @@ func outcome(r result.Triage) string {
 	case result.NeedsInformation:
 		return "This could not be run as it is."
 	}
-	s := "Reproduced on " + withProduct(r.On)
+	s := "Reproduced on " + r.On.String()
 	if r.Outcome == result.Differs {
-		s = "Releases differ on these steps. There was no output to match, so what " + withProduct(r.On) + " does is taken to be the bug"
+		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
+	} else if r.Outcome == result.Proposed {
+		s = "The report has no output to match, so please confirm that this is the complaint. A proposed scenario fails on " + r.On.String()
 	}
 	if !r.Reported.IsZero() && r.Reported != r.On {
-		s += " (reported on " + strings.TrimPrefix(withProduct(r.Reported), product(r.On)+" ") + ")"
+		s += " (reported on " + r.Reported.String() + ")"
 	}
 	if r.Bugs < r.Runs {
 		s += fmt.Sprintf(", in %d of %d runs", r.Bugs, r.Runs)
@@ -95,7 +95,11 @@ func seen(r result.Triage) string {
 	if r.Shows == "" {
 		return ""
 	}
-	return text.Plain(strings.TrimSpace(fmt.Sprintf("%s %s\n%s", r.Step, text.Shorten(r.Shows, 400), r.Instead))) + "\n"
+	lines := []string{r.Step + " " + text.Shorten(r.Shows, 400), r.Instead}
+	if r.Right != "" {
+		lines = append(lines, "The scenario takes this to be right: "+text.Shorten(r.Right, 400)+".")
+	}
+	return text.Plain(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")) + "\n"
 }
 
 func likeness(k result.Known, name string) string {
@@ -116,6 +120,13 @@ func (t *Terminal) Triage(r result.Triage) {
 	for _, k := range r.Known {
 		likenesses = append(likenesses, strings.TrimSpace(likeness(k, k.Scenario)+" "+k.Issue))
 	}
+	var feedback []string
+	for _, f := range r.Feedback {
+		feedback = append(feedback, f.Says)
+	}
+	if i := slices.IndexFunc(r.Files, func(name string) bool { return strings.HasSuffix(name, "draft.txtar") }); i >= 0 {
+		r.Notes = append(slices.Clip(r.Notes), r.Files[i]+" is a good start for a scenario of your own. Make it show the bug, and give it with --scenario.")
+	}
 	if r.LacksMinimal {
 		r.Notes = append(slices.Clip(r.Notes), "Put in a harmless value that shows the bug too, or give --keep-secrets.")
 	}
@@ -126,7 +137,7 @@ func (t *Terminal) Triage(r result.Triage) {
 		heading string
 		lines   []string
 	}{
-		{"", standing(r)}, {"Repairs:", r.Repairs}, {"Tried:", r.Tried}, {"Ask the reporter:", r.Questions},
+		{"", standing(r)}, {"Feedback:", feedback}, {"Repairs:", r.Repairs}, {"Tried:", r.Tried}, {"Ask the reporter:", r.Questions},
 		{"Known bugs:", likenesses}, {"", r.Notes}, {"Wrote:", r.Files},
 	} {
 		lines := text.Plain(strings.Join(section.lines, "\n")) + "\n"
@@ -193,7 +204,11 @@ func Reply(w io.Writer, r result.Triage) error {
 	if r.Unfinished {
 		b.WriteString("\nThe triage was not complete when this was written.\n")
 	}
-	b.WriteString("\n<sub>Written by tfrepro triage, from runs of real releases with no cloud account.</sub>\n")
+	origin := map[result.Author]string{
+		result.ByPerson: " The scenario was given to it, and not found by it.",
+		result.ByAgent:  " The scenario was written by an AI agent, and tfrepro judged it.",
+	}[r.GivenBy]
+	b.WriteString("\n<sub>Written by tfrepro triage, from runs of real releases with no cloud account." + origin + "</sub>\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }

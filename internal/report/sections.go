@@ -145,15 +145,11 @@ func (w *writer) expected() string {
 	var s string
 	switch {
 	case l.Program == nil && last.Command != "":
-		s = fmt.Sprintf("After %s: %s.", code(w.command(last)), prose(cmp.Or(l.English(), l.Bare())))
+		s = fmt.Sprintf("After %s: %s.", code(w.command(last)), prose(l.Demands()))
 	case l.Program == nil:
-		s = fmt.Sprintf("This holds: %s.", prose(cmp.Or(l.English(), l.Bare())))
-	case l.Prefix == "!":
-		s = code(w.command(last)) + " fails with an ordinary error."
-	case l.Prefix == "?":
-		s = code(w.command(last)) + " ends, without a crash."
+		s = fmt.Sprintf("This holds: %s.", prose(l.Demands()))
 	default:
-		s = code(w.command(last)) + " succeeds."
+		s = code(w.command(last)) + " " + l.Demands() + "."
 	}
 	if good, ok := w.good(); ok {
 		s += fmt.Sprintf(" That is so with %s.", w.name(good))

@@ -188,6 +188,35 @@ func (r Result) SameFailure(other Result) bool {
 	return r.Line == other.Line && max(a.Likeness(b), b.Likeness(a)) >= observe.SameReasons
 }
 
+// ByFailure groups the results of one scenario that failed, so that those of a group failed in the same way.
+func ByFailure(results []Result) (groups [][]Result) {
+	for _, r := range results {
+		if i := slices.IndexFunc(groups, func(g []Result) bool { return g[0].FailsLike(r) }); i >= 0 {
+			groups[i] = append(groups[i], r)
+		} else if r.Verdict == Bug || r.Verdict == Error {
+			groups = append(groups, []Result{r})
+		}
+	}
+	return groups
+}
+
+// FailsLike reports whether one excerpt will do for two results: only names, numbers and stack traces differ.
+func (r Result) FailsLike(other Result) bool {
+	a, b := r.Failure(), other.Failure()
+	if r.Verdict != other.Verdict || r.Cause != other.Cause || r.Line != other.Line {
+		return false
+	}
+	saysMore := r.Line == 0 || r.Kind == observe.KindAssertion || (len(a.Errors()) == 0 && !a.Crashed)
+	return min(a.Likeness(b), b.Likeness(a)) == observe.SameValue && (!saysMore || observe.Mask(r.Message) == observe.Mask(other.Message))
+}
+
+// RangesOf is Ranges for some of the results.
+func RangesOf(all, some []Result) string {
+	return Ranges(all, func(r Result) bool {
+		return slices.ContainsFunc(some, func(one Result) bool { return one.Build == r.Build })
+	})
+}
+
 // Add folds further runs of the same cell into r. One bug makes the cell a bug. Short of that,
 // one run that could not be judged makes it an error, since that run may have hidden the bug.
 func (r Result) Add(more Result) Result {

@@ -21,10 +21,44 @@ const (
 	Unreproduced Outcome = "not-reproduced"
 	// NeedsInformation says that it could not be made to run.
 	NeedsInformation Outcome = "needs-information"
+	// Proposed says that a given scenario is bug and that nothing contradicts it, but that the report has nothing to match.
+	Proposed Outcome = "proposed"
+	// Rejected says that a given scenario does not show the report's bug.
+	Rejected Outcome = "rejected"
+)
+
+// An Author is who gave a scenario. It is "" if triage found it.
+type Author string
+
+// The authors.
+const (
+	ByPerson Author = "person"
+	ByAgent  Author = "agent"
+)
+
+// A Feedback is something that the writer of a scenario needs for the next try.
+type Feedback struct {
+	Kind FeedbackKind `json:"kind"`
+	Says string       `json:"says"`
+}
+
+// A FeedbackKind says what a Feedback is about.
+type FeedbackKind string
+
+// The kinds of feedback.
+const (
+	NotBug         FeedbackKind = "not-bug"       // it is not bug where the report's bug is
+	NoMatch        FeedbackKind = "no-match"      // the run lacks what the report pastes
+	NotCore        FeedbackKind = "not-core"      // the scenario itself makes the evidence
+	NeverPasses    FeedbackKind = "never-passes"  // nothing shows that its check can hold
+	Disagrees      FeedbackKind = "disagrees"     // its verdict on a release is not that of the report's symptom
+	BadControl     FeedbackKind = "control"       // its control is too large, or does not pass
+	ByRelease      FeedbackKind = "by-release"    // it does other things on other releases
+	FailsOtherwise FeedbackKind = "other-failure" // some releases fail in another way than the rest
 )
 
 // HasScenario reports whether the outcome comes with a scenario that shows a bug.
-func (o Outcome) HasScenario() bool { return o == Reproduced || o == Differs }
+func (o Outcome) HasScenario() bool { return o == Reproduced || o == Differs || o == Proposed }
 
 // A Triage is what became of a report.
 type Triage struct {
@@ -41,6 +75,10 @@ type Triage struct {
 	SameOnEveryRelease bool `json:"same_on_every_release"`
 	// Instead says what the nearest release without the bug does, if that is not simply to succeed.
 	Instead string `json:"instead,omitempty"`
+	// GivenBy says who proposed the scenario, Right what that takes to be the right behaviour, and Feedback what to change.
+	GivenBy  Author     `json:"given_by,omitempty"`
+	Right    string     `json:"right,omitempty"`
+	Feedback []Feedback `json:"feedback"`
 	// Bugs and Runs say how often the bug showed on On.
 	Bugs int `json:"bugs,omitempty"`
 	Runs int `json:"runs,omitempty"`
@@ -52,6 +90,8 @@ type Triage struct {
 	// Repairs are the changes that made it run, and Assumed the other guesses.
 	Repairs []string `json:"repairs"`
 	Assumed []string `json:"assumed"`
+	// Wanted is what the report shows, and so what any reproduction must.
+	Wanted []string `json:"-"`
 	// Tried says what was run in vain, and Questions what to ask the reporter.
 	Tried     []string `json:"tried"`
 	Questions []string `json:"questions"`
@@ -95,6 +135,7 @@ func (t Triage) WriteJSON(w io.Writer) error {
 		*list = append([]string{}, *list...)
 	}
 	t.Known, t.Newest = append([]Known{}, t.Known...), append([]Sighted{}, t.Newest...)
+	t.Feedback = append([]Feedback{}, t.Feedback...)
 	var edges Range
 	if t.Answer != nil {
 		edges = t.Answer.Ranges[t.Answer.Main]
@@ -109,7 +150,11 @@ func (t Triage) WriteJSON(w io.Writer) error {
 // Rewritten returns a copy with each text that may quote the input passed through a function. The scenario is left as it is.
 func (t Triage) Rewritten(rewrite func(string) string) Triage {
 	t.Step, t.Shows, t.Message, t.Instead = rewrite(t.Step), rewrite(t.Shows), rewrite(t.Message), rewrite(t.Instead)
-	for _, list := range []*[]string{&t.Repairs, &t.Assumed, &t.Tried, &t.Questions, &t.Notes} {
+	t.Right, t.Feedback = rewrite(t.Right), slices.Clone(t.Feedback)
+	for i, f := range t.Feedback {
+		t.Feedback[i].Says = rewrite(f.Says)
+	}
+	for _, list := range []*[]string{&t.Repairs, &t.Assumed, &t.Tried, &t.Questions, &t.Notes, &t.Wanted} {
 		*list = slices.Clone(*list)
 		for i, s := range *list {
 			(*list)[i] = rewrite(s)
@@ -119,4 +164,6 @@ func (t Triage) Rewritten(rewrite func(string) string) Triage {
 }
 
 // HasAnswer reports whether there is anything to reply: a scenario, or a search that came to its end.
-func (t Triage) HasAnswer() bool { return t.Outcome.HasScenario() || !t.Unfinished }
+func (t Triage) HasAnswer() bool {
+	return t.Outcome.HasScenario() || (!t.Unfinished && t.GivenBy == "")
+}

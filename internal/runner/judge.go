@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/observe"
@@ -44,6 +45,10 @@ func judge(p *script.Program, o script.Outcome) result.Result {
 	res.Verdict, res.Cause, res.Message = rule.Verdict, rule.Cause, res.Message+rule.Note
 	if facts[Guessed] && !facts[Marked] && res.Cause == result.OtherFailure {
 		res.Message += "\n" + advice(behind) + ", or declare the symptom if this is the bug."
+	}
+	isOffPlan := func(d observe.Diagnostic) bool { return d.Is(observe.OffPlan) }
+	if len(p.Standins.Providers) > 0 && !facts[SymptomHolds] && slices.ContainsFunc(o.Observed.Errors(), isOffPlan) {
+		res.Message += "\nIf the real provider is built on the older SDK, Terraform lets this pass. Then give the stand-in legacy_type_system = true."
 	}
 	if res.Verdict == result.Bug {
 		res.Runs, res.Bugs = 1, 1

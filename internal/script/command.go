@@ -203,6 +203,19 @@ func (c Call) English() string {
 	})
 }
 
+// Demands says in words what a step must do for the script to go on.
+func (s Step) Demands() string {
+	switch {
+	case s.Program == nil:
+		return cmp.Or(s.English(), s.Bare())
+	case s.Prefix == "!":
+		return "fails with an ordinary error"
+	case s.Prefix == "?":
+		return "ends, without a crash"
+	}
+	return "succeeds"
+}
+
 // A Failure is why a line did not pass.
 type Failure struct {
 	Kind    observe.Kind

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // dispatchCommand is no name that a test binary could have given testscript.Main, whose commands come first.
@@ -50,10 +52,21 @@ func (m *machine) runTestscript(from int) error {
 		return errors.New(strings.TrimSpace(t.reason + " " + t.log))
 	case m.Step.Role() == ChecksFiles:
 		m.Failure = m.Step.failed(stockMessage(t.log, path))
+		m.showFile()
 	default:
 		m.Failure = &Failure{Kind: observe.KindFile, Message: stockMessage(t.log, path)}
 	}
 	return nil //nolint:nilerr // a line that failed is the script's outcome, and no error of the run
+}
+
+// showFile adds the file that a failed grep has read to its message. That of cmp has the difference already.
+func (m *machine) showFile() {
+	const most = 2000
+	name := m.Failure.Assertion.Subject
+	content, err := m.read(m.ts.MkAbs(os.Expand(name, m.ts.Getenv)))
+	if m.Failure.Assertion.InFile = err == nil && m.Step.Command != "exists"; m.Failure.Assertion.InFile && m.Step.Command == "grep" {
+		m.Failure.Message += "\n" + name + " has:\n" + cmp.Or(text.Clip(strings.TrimRight(content, "\n"), most), "nothing")
+	}
 }
 
 // translate returns the script for testscript. Each line starts with a condition that tells the

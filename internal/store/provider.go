@@ -55,7 +55,7 @@ func (s *Store) ProviderVersions(ctx context.Context, need tfconfig.Need) ([]str
 	case len(chosen) == 0 && len(flawed) > 0:
 		return nil, fmt.Errorf("%s is %w: it has %w", p.label(flawed[0]), ErrUnavailable, s.flawError(c.flaws[flawed[0]]))
 	case len(versions) == 0:
-		return nil, fmt.Errorf("%s is %w from %v; declare it as a stand-in in standin.hcl%s",
+		return nil, fmt.Errorf("%s is %w from %v; declare it as a stand-in in standin.hcl, or write \"# providers: none\" if no step needs it%s",
 			p.label(""), ErrUnavailable, s.config.Sources, s.registryHint(p))
 	case unmet != "" || len(chosen) == 0:
 		return nil, fmt.Errorf("%s is %w from %v in a version %q; the newest there is %s",

@@ -101,11 +101,21 @@ func (s *savedRuns) save() {
 // searched runs the search alone on some releases, with inferred schemas and with saved runs.
 func searched(t *testing.T, name, source string, o intake.Options, releases ...string) (result.Triage, *finding) {
 	t.Helper()
+	return searchedWith(t, name, source, o, Options{}, releases...)
+}
+
+// runsName returns the name of the runs that are a test's own.
+func runsName(t *testing.T) string {
+	return strings.Trim(regexp.MustCompile(`\W+`).ReplaceAllString(t.Name(), "-"), "-")
+}
+
+func searchedWith(t *testing.T, name, source string, o intake.Options, options Options, releases ...string) (result.Triage, *finding) {
+	t.Helper()
 	in, err := intake.Open(t.Context(), source, nil, o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	options := Options{Jobs: 1, Save: func(string, *script.Program) error { return nil }, Reply: func(result.Triage) error { return nil }}
+	options.Jobs, options.Save, options.Reply = 1, func(string, *script.Program) error { return nil }, func(result.Triage) error { return nil }
 	for _, text := range o.Symptoms {
 		symptom, err := observe.ParseSymptom(text)
 		if err != nil {

@@ -26,7 +26,7 @@ type finding struct {
 	good *runner.Target
 	// results are those on each release that it has run on, in order.
 	results []result.Result
-	// Finding is what the judge made of attempt. Both are zero for a scenario that comes with no report.
+	// Finding is what the judge made of attempt. Both are zero for a scenario that has nothing to be matched with.
 	judge.Finding
 	attempt *attempt
 }
@@ -89,12 +89,16 @@ func (s *survey) write(ctx context.Context, weighed judge.Finding) (*finding, er
 	if s.repeat > 1 {
 		comments = append(comments, fmt.Sprint("repeat: ", s.repeat))
 	}
+	notes := s.notes()
+	if weighed.IsUnmatched {
+		notes = append(notes, fmt.Sprintf("note: the report has nothing to match, so what %s does is taken to be the bug", s.on))
+	}
 	for _, p := range weighed.Scenarios(&s.trial, BugFile, comments) {
 		f := &finding{program: p, bad: s.on, Finding: weighed, attempt: s.attempt}
 		if agrees, err := s.confirm(ctx, f); err != nil {
 			return nil, err
 		} else if agrees {
-			return f, s.measure(f, s.notes()...)
+			return f, s.measure(f, notes...)
 		}
 	}
 	return nil, nil //nolint:nilnil // no finding is an answer
@@ -161,10 +165,11 @@ func (s *survey) wasLuck(ctx context.Context, f *finding, side judge.Side, verdi
 // verdicts runs a scenario on some releases.
 func (t *triage) verdicts(ctx context.Context, p *script.Program, targets ...runner.Target) ([]result.Result, error) {
 	results := make([]result.Result, len(targets))
-	return results, t.inParallel(ctx, len(targets), func(ctx context.Context, i int) (err error) {
+	err := t.inParallel(ctx, len(targets), func(ctx context.Context, i int) (err error) {
 		results[i], err = t.run(ctx, p, targets[i], t.mode())
 		return err
 	})
+	return results, err
 }
 
 // measure writes a finding's results into its scenario's headers, and chooses the good release.
@@ -232,9 +237,9 @@ func (f *finding) side(x runner.Target) judge.Side {
 
 // isEvident reports whether the failure is a bug whatever the configuration is.
 func (f *finding) isEvident() bool {
-	if f.attempt == nil { // its author has said that this failure is the bug
+	if f.attempt == nil {
 		bad, _ := f.on(f.bad.Build)
-		return bad.Failure().IsEvident()
+		return bad.Kind == observe.KindCrash || bad.Kind == observe.KindHang
 	}
 	return f.IsEvident()
 }

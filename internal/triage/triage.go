@@ -5,7 +5,8 @@
 // Package judge alone says what a run shows. A candidate that shows something is run on a range of
 // releases (survey.go, releases.go), and what keeps later ones from the bug is mended (verify.go). What
 // the judge accepts is written as a scenario (scenario.go), which is reduced and bisected (answer.go).
-// If there is none, questions.go says what to ask.
+// If there is none, questions.go says what to ask. A person's or an agent's scenario takes the place of
+// the search, and meets the same judge (proposal.go).
 //
 // Every run goes through the runner's cache, and the search is deterministic. So a triage that was cut
 // short goes on from there when it is run again.
@@ -46,6 +47,9 @@ type Options struct {
 	Versions release.Set
 	// Symptoms take the place of what the report shows.
 	Symptoms []observe.Symptom
+	// Proposal, if set, is judged in place of a search. GivenBy says who wrote it.
+	Proposal *script.Program
+	GivenBy  result.Author
 	// Fresh uses no cached run, and Anonymize takes the user's names out of the minimal scenario and the reply.
 	Fresh, Anonymize bool
 	// KeepSecrets has the minimal scenario written even if the bug needs a secret in it.
@@ -120,15 +124,19 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 			t.result.Outcome = result.Unreproduced
 		}
 	}
+	t.result.Wanted = t.judge.Demands()
 	return t.shareable(), err
 }
 
 // find looks for the bug, and publishes it or else says what to ask.
 func (t *triage) find(ctx context.Context, in intake.Input) (f *finding, err error) {
 	t.chooseNear()
-	if in.Kept != nil {
+	switch {
+	case t.Proposal != nil:
+		f, err = t.judgeProposal(ctx)
+	case in.Kept != nil:
 		f, err = t.asGiven(ctx, in.Kept)
-	} else {
+	default:
 		f, err = t.search(ctx, readings(in))
 	}
 	switch {
@@ -139,7 +147,7 @@ func (t *triage) find(ctx context.Context, in intake.Input) (f *finding, err err
 		return f, t.publish(f)
 	case t.result.Outcome.HasScenario():
 		t.note("No scenario that was tried gives every release the verdict that it should, so only %s is judged.", t.result.On)
-	case in.Kept == nil:
+	case in.Kept == nil && t.Proposal == nil:
 		err = t.explain(in)
 	}
 	return nil, err
@@ -160,7 +168,7 @@ func readings(in intake.Input) (all []issue.Reading) {
 func (t *triage) shareable() result.Triage {
 	r := t.result.Rewritten(t.secrets.Scrub)
 	if t.Anonymize {
-		r.Repairs, r.Assumed, r.Step, r.Shows, r.Message, r.Instead = nil, nil, "", "", "", ""
+		r.Repairs, r.Assumed, r.Step, r.Shows, r.Message, r.Instead, r.Right = nil, nil, "", "", "", "", ""
 		if !r.Outcome.HasScenario() {
 			r.Questions, r.Notes, r.Tried = nil, nil, r.Tried[:min(1, len(r.Tried))]
 		}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -37,8 +36,7 @@ func newRunner(tb testing.TB) *runner.Runner {
 // untilBug is searched for a report that a test writes, and returns the scenario or nil.
 func untilBug(t *testing.T, path, versions string) (result.Triage, *script.Program) {
 	t.Helper()
-	name := strings.Trim(regexp.MustCompile(`\W+`).ReplaceAllString(t.Name(), "-"), "-")
-	r, f := searched(t, name, path, intake.Options{}, strings.Split(versions, ",")...)
+	r, f := searched(t, runsName(t), path, intake.Options{}, strings.Split(versions, ",")...)
 	if f == nil {
 		return r, nil
 	}
@@ -173,9 +171,11 @@ func TestAThreadWhoseErrorVariesByItself(t *testing.T) {
 	}
 }
 
-func report(t *testing.T, config, rest string) string {
+func report(t *testing.T, config, rest string) string { return reportOn(t, "1.9.8", config, rest) }
+
+func reportOn(t *testing.T, version, config, rest string) string {
 	path := filepath.Join(t.TempDir(), "report.md")
-	content := "### Terraform Version\n1.9.8\n### Terraform Configuration Files\n```hcl\n" + config + "\n```\n" + rest
+	content := "### Terraform Version\n" + version + "\n### Terraform Configuration Files\n```hcl\n" + config + "\n```\n" + rest
 	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 		t.Fatal(err)
 	}

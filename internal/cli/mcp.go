@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepro/tfrepro/internal/mcpserver"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/store"
+)
+
+func mcpCommand() *cobra.Command {
+	var o mcpserver.Options
+	var memory size
+	input := inputFlags{}
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve triage to a coding agent",
+		Long: `Mcp is a Model Context Protocol server on standard input and output. Its tools are
+triage, try, propose and manual, and its prompt triage-issue walks through one report.
+
+The agent needs no shell and no files. Tools take text or the address of an issue,
+and every run is in the sandbox.`,
+		Example: `  claude mcp add tfrepro -- tfrepro mcp
+  codex mcp add tfrepro -- tfrepro mcp`,
+		Args: arguments(0, 0, "no argument"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case o.Budget <= 0:
+				return fmt.Errorf("--budget must be more than 0, not %s", o.Budget)
+			case input.schemaFile() != "":
+				return fmt.Errorf("--schema must be auto or none, not %q", input.schema)
+			}
+			config, err := store.ConfigFromEnv()
+			if err = cmp.Or(err, input.fill()); err != nil {
+				return err
+			}
+			o.Version, o.Runner, o.Intake, o.Jobs = cmd.Root().Version, runner.Options{Store: config, Memory: memory.bytes}, input.Options, runtime.GOMAXPROCS(0)
+			return mcpserver.New(o).Run(cmd.Context(), &mcp.StdioTransport{})
+		},
+	}
+	cmd.Flags().DurationVar(&o.Budget, "budget", 5*time.Minute, "end a call after `TIME`, with what it has so far")
+	cmd.Flags().Var(&memory, "memory", "end a run that takes more memory than `SIZE`, as for run")
+	cmd.Flags().StringVar(&input.schema, "schema", "auto", "the types of a draft's stand-ins: `auto` asks the providers, and none infers them")
+	return cmd
+}
