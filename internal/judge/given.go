@@ -85,6 +85,22 @@ func Muted(p *script.Program) []scenario.File {
 	return files
 }
 
+// Supplies reports whether a scenario declares or sets, on some other line, the name that an error says is missing.
+func Supplies(p *script.Program, d observe.Diagnostic) bool {
+	names := quotedNameRE.FindAllStringSubmatch(d.Detail, 2)
+	if len(names) == 0 || !d.Is(observe.Undeclared) {
+		return false
+	}
+	gives := regexp.MustCompile(`(?m)"` + names[len(names)-1][1] + `" *\{|^\s*` + names[len(names)-1][1] + ` *=`)
+	return slices.ContainsFunc(p.Files, func(f scenario.File) bool {
+		lines := strings.Split(string(f.Data), "\n")
+		if strings.HasSuffix(f.Name, d.File) && 0 < d.Line && d.Line <= len(lines) {
+			lines[d.Line-1] = ""
+		}
+		return f.Name != standin.FileName && gives.MatchString(strings.Join(lines, "\n"))
+	})
+}
+
 // CouldPass reports whether the check that failed in a run is one that the report itself asks for: it forbids
 // the symptom, or demands what is expected. Any other may fail for ever, for all that can be told.
 func (j *Judge) CouldPass(s Symptom, failed result.Result) bool {

@@ -75,8 +75,12 @@ func (t *triage) weighProposal(ctx context.Context) (*finding, error) {
 	if f.attempt != nil {
 		return f, nil
 	}
+	// Far from the reported release, only what the report pastes can tell that this is its bug.
+	if nearest, _ := f.on(t.near[0].Build); !t.result.Reported.IsZero() && !slices.ContainsFunc(t.near, f.bad.Is) {
+		return nil, t.reject(result.NotBug, "The scenario must be bug on %s, and is %s there%s.", t.near[0], nearest.Label(), why(nearest))
+	}
 	t.result.Outcome, t.result.Step, t.result.Shows = result.Proposed, a.command(step), whatFailed(bad)
-	if !f.hasGood() && control == nil {
+	if !f.hasGood() && control == nil && failed.Program == nil {
 		t.note("No release passes the scenario, and it has no control. So it is not known that its check can hold.")
 		t.feedback(result.NeverPasses, "No release passes the scenario. %s", controlAdvice)
 	}
@@ -105,7 +109,7 @@ func whatFailed(r result.Result) string {
 	case step.Crashed:
 		return "crashes: " + text.Shorten(observe.Mask(step.Panic), 300)
 	case r.Kind == observe.KindExit && len(errs) > 0:
-		return "fails with: " + quote(errs[0])
+		return "fails with: " + strings.TrimPrefix(quote(errs[0]), "Error: ")
 	case r.Kind == observe.KindSuccess:
 		return "succeeds"
 	}
@@ -163,10 +167,7 @@ func (t *triage) runProposal(ctx context.Context, p *script.Program) (f *finding
 	if f.results, err = t.verdicts(ctx, p, targets...); err != nil {
 		return nil, err
 	}
-	// With no reported release to go by, the bug may be anywhere.
-	if t.result.Reported.IsZero() || t.judge.PastesFailure() {
-		near = slices.Concat(near, targets)
-	}
+	near = slices.Concat(near, targets)
 	at := slices.IndexFunc(near, func(x runner.Target) bool { r, _ := f.on(x.Build); return r.Verdict == result.Bug })
 	first, _ := f.on(near[0].Build)
 	if at < 0 || (first.Verdict == result.OK && near[0].Release == t.result.Reported.Release) {
@@ -256,7 +257,8 @@ func (t *triage) match(ctx context.Context, f *finding, hasControl bool) (*attem
 	case objection != nil && mustMatch:
 		return nil, objection()
 	case mustMatch && !hasControl:
-		return nil, t.reject(result.NeverPasses, "Every release gives what the report shows, as it would if the scenario only left something out. %s", controlAdvice)
+		return nil, t.reject(result.NeverPasses, "Every release gives what the report shows, as it would if the scenario only left something out. "+
+			"Declare what the error says is missing, as the reporter has. Or else: %s", controlAdvice)
 	}
 	return a, t.checkUnmatched(f, bad, hasControl)
 }
@@ -269,6 +271,10 @@ func (t *triage) shown(ctx context.Context, p *script.Program, on runner.Target,
 	}
 	if err != nil {
 		return nil, err
+	}
+	if len(a.symptoms) > 0 && judge.Supplies(p, a.symptoms[0].Diagnostic) {
+		a.trial.Assumed = append(a.trial.Assumed, judge.Assumption{Kind: judge.Supply})
+		a.symptoms = t.judge.Find(&a.trial)
 	}
 	a.symptoms = slices.DeleteFunc(a.symptoms, func(s judge.Symptom) bool { return s.File == "" && s.Step.Line != lastProgram(a.first()).Line })
 	return a, nil
