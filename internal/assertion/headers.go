@@ -20,7 +20,7 @@ func CarriedHeaders(p *script.Program, b release.Build, more ...string) (headers
 		more = append(slices.Clip(more), scenario.SandboxKey)
 	}
 	for line := range strings.Lines(p.Script) {
-		if key, value, _ := scenario.HeaderLine(line); slices.Contains(append(more, "timeout", "faithful"), key) {
+		if key, value, _ := scenario.HeaderLine(line); slices.Contains(append(more, "timeout", "faithful", scenario.RecordedKey), key) {
 			headers = append(headers, key+": "+value)
 		}
 	}

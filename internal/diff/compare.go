@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -58,6 +59,9 @@ func (s *Study) Compare(ctx context.Context, targets []runner.Target, from relea
 	}
 	c.FailsAt, c.Notes = s.failsEverywhere(observed)
 	c.Notes = slices.Concat(c.Notes, s.unread(observed), luckNotes(doubtful))
+	if madeUp := result.MadeUp(slices.Concat(slices.Collect(maps.Values(s.runs))...)); madeUp != "" {
+		c.Notes = append(c.Notes, madeUp+". A difference may come from those.")
+	}
 	for _, r := range c.LeftOut {
 		isUpgrade := !from.IsZero() && (r.Build.IsTofu() != from.IsTofu() || release.Compare(r.Build.Release, from.Release) > 0)
 		if isUpgrade && r.Verdict == result.Skip {

@@ -119,3 +119,11 @@ func Stamp(path string) (string, error) {
 	}
 	return fmt.Sprintf("%d %d %o %s", info.Size(), info.ModTime().UnixNano(), info.Mode(), changeTime(path)), nil
 }
+
+// LinkProgram makes path a link to a program. It falls back on a copy, since Windows lets few users make links.
+func LinkProgram(path, target string) error {
+	if os.Symlink(target, path) == nil {
+		return nil
+	}
+	return CopyProgram(path, target)
+}

@@ -147,6 +147,9 @@ func Tally(results []result.Result) string {
 	if hidden := errorsBesideBugs(results); hidden > 0 {
 		remarks = append(remarks, text.Count(hidden, "repeat")+" gave error")
 	}
+	if madeUp := result.MadeUp(results); madeUp != "" {
+		remarks = append(remarks, madeUp)
+	}
 	if drafts := result.NotReproduced(results); len(drafts) > 0 {
 		remarks = append(remarks, "The report's bug is not reproduced by the draft "+text.Plain(text.Some(drafts, "")))
 	}

@@ -85,6 +85,8 @@ type Result struct {
 	// empty when the last program printed no error.
 	Signature []string `json:"signature,omitempty"`
 	Steps     []Step   `json:"steps,omitempty"`
+	// Unrecorded names the questions that a recording did not hold, and whose answers were made up.
+	Unrecorded []string `json:"unrecorded,omitempty"`
 	// Kept is the run's folder, if it was kept.
 	Kept string `json:"kept,omitempty"`
 }
@@ -275,4 +277,19 @@ func (r Result) StepAt(line int) (Step, bool) {
 		return r.Steps[i], true
 	}
 	return Step{}, false
+}
+
+// MadeUp returns a sentence about the results in which the answers of a recording did not suffice, or "".
+func MadeUp(results []Result) string {
+	var builds, questions []string
+	for _, r := range results {
+		if len(r.Unrecorded) > 0 && !slices.Contains(builds, r.Build.String()) {
+			builds = append(builds, r.Build.String())
+		}
+		questions = append(questions, r.Unrecorded...)
+	}
+	if slices.Sort(questions); len(builds) == 0 {
+		return ""
+	}
+	return text.Plain(fmt.Sprintf("On %s, answers that are not in the recording were made up (%s)", text.Some(builds, ""), text.Some(slices.Compact(questions), "")))
 }

@@ -40,7 +40,7 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	f := folder{dir, in("work"), in("home"), in("tmp"), in("mirror"), in("standin"), in("cli.tfrc"), r.onWindows}
 	env := script.Env{
 		Work: f.work, Scratch: dir, Temp: f.tmp, Survey: c.mode.Survey != "", Vars: c.environment(f), Available: c.available,
-		Writable: []string{f.work, f.home, f.tmp, f.mirror},
+		Writable: []string{f.work, f.home, f.tmp, f.mirror}, WholeOutput: c.mode.WholeOutput,
 	}
 	for _, path := range env.Writable {
 		if err := os.Mkdir(path, 0o755); err != nil {
@@ -56,7 +56,7 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	readOnly := []string{f.cliConfig}
 	for i, core := range c.cores {
 		tool := script.Tool{Release: core.release, Dir: f.bin(i)}
-		put := link
+		put := fsx.LinkProgram
 		if f.hasPluginsBeside(core) {
 			put = fsx.CopyProgram
 		}
@@ -71,13 +71,13 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	}
 	writable := slices.Clone(env.Writable)
 	if len(c.program.Standins.Providers) > 0 {
-		if env.Remote, err = c.program.Standins.Install(f.standins); err != nil {
+		if env.Remote, err = c.program.Standins.Install(f.standins, f.work); err != nil {
 			return env, err
 		}
 		writable = append(writable, f.standins)
 	}
 	if c.jail != nil {
-		env.Jail = c.jail.Show(append(readOnly, programs...), writable)
+		env.Jail = c.jail.Show(slices.Concat(readOnly, programs, c.mode.Readable), append(writable, c.mode.Writable...))
 	}
 	return env, nil
 }
@@ -138,14 +138,6 @@ func placeCore(dir, binary string, put func(path, binary string) error) error {
 		}
 	}
 	return nil
-}
-
-// link falls back on a copy, since Windows lets few users make links.
-func link(path, target string) error {
-	if os.Symlink(target, path) == nil {
-		return nil
-	}
-	return fsx.CopyProgram(path, target)
 }
 
 // fillMirror gives the run providers of its own: launchers, or copies. Terraform links

@@ -113,6 +113,10 @@ type Mode struct {
 	Timeout time.Duration
 	// Vars are added to the environment. $WORK in a value is the work folder.
 	Vars []string
+	// WholeOutput keeps all that each step printed, and not only its ends. It is for a run that is not cached.
+	WholeOutput bool
+	// Readable and Writable are more paths that the sandbox shows.
+	Readable, Writable []string
 	// Inspect, if set, is called with the work folder at the end of each run.
 	Inspect func(work string)
 }
@@ -272,6 +276,9 @@ func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res re
 		res = surveyed(c.program, outcome)
 	} else {
 		res = judge(c.program, outcome)
+	}
+	if env.Remote != nil {
+		res = withUnrecorded(c.program, res, env.Remote.Unrecorded())
 	}
 	if c.mode.Inspect != nil {
 		c.mode.Inspect(env.Work)

@@ -18,6 +18,9 @@ func (r *Runner) confines(p *script.Program) bool {
 	return r.options.Sandbox || (p.Sandbox && !r.options.Store.Unconfined)
 }
 
+// ConfinesAll reports whether every scenario runs in the sandbox.
+func (r *Runner) ConfinesAll() bool { return r.options.Sandbox }
+
 // CheckSandbox returns a SandboxError if one of the scenarios must run in the sandbox, and there is none.
 // Run would make that an error of each run.
 func (r *Runner) CheckSandbox(programs ...*script.Program) error {

@@ -89,7 +89,7 @@ var ErrNoRelease = errors.New("no release")
 func (r *Runner) Targets(ctx context.Context, set release.Set, pre bool) ([]Target, error) {
 	var own []Target
 	for _, b := range set.Binaries() {
-		t, err := r.own(ctx, b)
+		t, err := r.Own(ctx, b)
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +140,11 @@ func (r *Runner) Target(ctx context.Context, text string) (Target, error) {
 	return targets[0], nil
 }
 
-func (r *Runner) own(ctx context.Context, b release.Binary) (Target, error) {
+// IsWrapper reports whether the target is a program of the user's that only starts Terraform or OpenTofu.
+func (t Target) IsWrapper() bool { return t.isWrapper }
+
+// Own returns the target for a program of the user's.
+func (r *Runner) Own(ctx context.Context, b release.Binary) (Target, error) {
 	binary, err := store.Local(b.Path)
 	if err != nil {
 		return Target{}, err

@@ -43,6 +43,8 @@ type Header struct {
 	Sandbox bool
 	// Anonymized says that the user's names were taken out, so that the file's name must not be passed on either.
 	Anonymized bool
+	// Recorded says that it holds what a real stack had or answered.
+	Recorded bool
 	// vouched says that the sandbox header is "optional".
 	vouched bool
 }
@@ -61,6 +63,15 @@ const (
 	AnonymizedLine = "# " + anonymizedKey + ": true"
 	anonymizedKey  = "anonymized"
 )
+
+// RecordedLine is the header that sets Header.Recorded. With any other value it is a comment.
+const (
+	RecordedLine = "# " + RecordedKey + ": true"
+	RecordedKey  = "recorded"
+)
+
+// IsPrivate reports whether nothing that is meant to be posted may be made from the scenario.
+func (h Header) IsPrivate() bool { return h.Recorded && !h.Anonymized }
 
 // A Pin names a provider, as "null" or "namespace/name", and perhaps its version.
 type Pin struct{ Source, Version string }
@@ -90,7 +101,7 @@ func HeaderLine(line string) (key, value string, ok bool) {
 		ok = isSet(value)
 	case SandboxKey:
 		ok = isSandboxValue(value)
-	case anonymizedKey:
+	case anonymizedKey, RecordedKey:
 		ok = value == "true"
 	default:
 		ok = slices.Contains(HeaderKeys(), key)
@@ -199,6 +210,8 @@ func (h *Header) set(key, value string) (err error) {
 		}
 	case anonymizedKey:
 		h.Anonymized = true
+	case RecordedKey:
+		h.Recorded = true
 	case "faithful":
 		if h.Faithful, err = strconv.ParseBool(value); err != nil {
 			err = fmt.Errorf("%q is neither true nor false", value)

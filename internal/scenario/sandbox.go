@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -54,7 +55,7 @@ func hasSymptomChecks(script string) bool {
 	return slices.ContainsFunc(symptomChecksRE.FindAllStringSubmatch(script, -1), func(m []string) bool { return m[1] == m[2] && m[2] == m[3] })
 }
 
-// settleSandbox sets Header.Sandbox, from the header or else from the signs of a draft.
+// settleSandbox sets Header.Sandbox, from the header or else from the signs of a draft. A recording gives itself away too.
 func (s *Scenario) settleSandbox() {
 	for line := range strings.Lines(s.Script) {
 		key, value, isHeader := HeaderLine(line)
@@ -62,6 +63,7 @@ func (s *Scenario) settleSandbox() {
 		isComment := strings.HasPrefix(strings.TrimSpace(line), "#")
 		s.Sandbox = s.Sandbox || (key == SandboxKey && strings.EqualFold(value, required)) || (!isHeader && isComment && nearSandbox(line))
 	}
+	s.Recorded = s.Recorded || slices.ContainsFunc(s.Files, func(f File) bool { return recording.Is(f.Data) })
 	standins, _ := s.File("standin.hcl")
 	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE.MatchString(s.Script) || hasSymptomChecks(s.Script) || draftedRE.Match(standins.Data)))
 }

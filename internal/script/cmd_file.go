@@ -1,6 +1,7 @@
 package script
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -11,13 +12,14 @@ import (
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // fileCommands are carried out by testscript itself, unless they have a run.
 func fileCommands() group {
-	return group{"Files and control", "All but `fill-work` are testscript's own. `exists`, `grep`, `cmp` and `cmpenv` are assertions; " +
+	return group{"Files and control", "All but `fill-work`, `chomp` and `unbase64` are testscript's own. `exists`, `grep`, `cmp` and `cmpenv` are assertions; " +
 		"if one of the others fails, the verdict is `error` unless the symptom holds.", []*command{
 		{name: "exists", usage: "[-readonly] FILE...", options: []string{"-readonly"}, minArgs: 1, maxArgs: many, role: ChecksFiles,
 			subject: 1, english: "$1 {exists|does not exist}", function: "exists", doc: "Each FILE exists."},
@@ -46,8 +48,13 @@ func fileCommands() group {
 			doc: "Creates a symbolic link, which must stay inside the work folder."},
 		{name: "unquote", usage: "FILE...", maxArgs: many, role: ChangesFiles, function: "unquote",
 			doc: "Removes the `>` from the start of each line. It lets a scenario hold a file with lines like `-- name --`."},
-		{name: "fill-work", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, run: (*machine).fillWork,
+		{name: "fill-work", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, run: rewrite(fillWork),
 			doc: "Puts the work folder's path in the place of each `" + WorkMark + "`, for a configuration or a state that needs absolute paths."},
+		{name: "chomp", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles,
+			run: rewrite(func(_ *machine, content string) (string, error) { return strings.TrimSuffix(content, "\n"), nil }),
+			doc: "Removes the final newline, which every file of a scenario has."},
+		{name: "unbase64", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, run: rewrite(unbase64),
+			doc: "Decodes files from base64, for those that are not text."},
 		{name: "unix2dos", usage: "FILE...", minArgs: 1, maxArgs: many, role: ChangesFiles, function: "unix2dos", doc: "Gives files CRLF line ends."},
 		{name: "skip", usage: "[REASON]", maxArgs: 1, function: "skip", doc: "Ends the script with the verdict `skip`."},
 		{name: "stop", usage: "[REASON]", maxArgs: 1, function: "stop_here", doc: "Ends the script with the verdict `ok`."},
@@ -55,21 +62,36 @@ func fileCommands() group {
 }
 
 // WorkMark is what fill-work replaces.
-const WorkMark = "@WORK@"
+const WorkMark = recording.WorkMark
 
-func (m *machine) fillWork(c Call) error {
-	m.forget()
-	for _, name := range c.Operands {
-		content, err := m.read(m.abs(name)) // a file may have the name of a stream
-		if err != nil {
-			return err
+// fillWork writes slashes, as Terraform's abspath does on every system.
+func fillWork(m *machine, content string) (string, error) {
+	return strings.ReplaceAll(content, WorkMark, filepath.ToSlash(m.Work)), nil
+}
+
+func unbase64(_ *machine, content string) (string, error) {
+	data, err := base64.StdEncoding.DecodeString(content)
+	return string(data), err
+}
+
+// rewrite returns a command that changes the content of each of its files.
+func rewrite(change func(m *machine, content string) (string, error)) func(*machine, Call) error {
+	return func(m *machine, c Call) error {
+		m.forget()
+		for _, name := range c.Operands {
+			content, err := m.read(m.abs(name)) // a file may have the name of a stream
+			if err != nil {
+				return err
+			}
+			if content, err = change(m, content); err == nil {
+				err = os.WriteFile(m.abs(name), []byte(content), 0o644)
+			}
+			if err != nil {
+				return failf(observe.KindFile, "%s: %v", name, err)
+			}
 		}
-		// Terraform's abspath gives slashes on every system.
-		if err := os.WriteFile(m.abs(name), []byte(strings.ReplaceAll(content, WorkMark, filepath.ToSlash(m.Work))), 0o644); err != nil {
-			return failf(observe.KindFile, "%v", err)
-		}
+		return nil
 	}
-	return nil
 }
 
 func checkCompare(_ *Program, c Call) error {

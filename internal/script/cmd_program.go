@@ -28,6 +28,7 @@ func programCommands() group {
 			check: func(_ *Program, c Call) error { _, err := parseStatus(c.Operands[0]); return err },
 			doc:   "The last program ended with exit status N. Put `?` before that program: `? terraform plan -detailed-exitcode`, then `status 2`."},
 		{name: "env", usage: "[NAME=VALUE]...", maxArgs: many, run: runEnv, doc: "Sets variables for the script and its programs."},
+		{name: "unset", usage: "NAME...", minArgs: 1, maxArgs: many, run: runUnset, doc: "Removes variables."},
 		{name: "stdin", usage: "FILE", minArgs: 1, maxArgs: 1, function: "stdin_from",
 			run: func(m *machine, c Call) (err error) { m.stdin, err = m.read(c.Operands[0]); return err },
 			doc: "Gives the next program FILE as its standard input. FILE may be `stdout` or `stderr`."},
@@ -68,6 +69,15 @@ func runEnv(m *machine, c Call) error {
 			m.ts.Setenv(name, value)
 			m.Environ = setVar(m.Environ, name, value)
 		}
+	}
+	return nil
+}
+
+func runUnset(m *machine, c Call) error {
+	m.forget()
+	for _, name := range c.Operands {
+		m.ts.Setenv(name, "")
+		m.Environ = slices.DeleteFunc(slices.Clone(m.Environ), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	}
 	return nil
 }

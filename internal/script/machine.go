@@ -34,7 +34,9 @@ type Env struct {
 	// Survey leaves the assertions out, goes on past a step that fails, and records each step's whole
 	// output, its plan and the files that it wrote.
 	Survey bool
-	Vars   []string
+	// WholeOutput keeps all that a step printed, and not only its ends.
+	WholeOutput bool
+	Vars        []string
 	// Tools holds the release under test, then the program's Others.
 	Tools []Tool
 	// Available gives meaning to "latest" and "minors" in conditions.

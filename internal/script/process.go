@@ -122,7 +122,7 @@ func (m *machine) finish(j *job) (out observe.Output, o observe.Observation, err
 	j.step.Stdout, j.step.Stderr = text.Clip(got.Stdout, evidenceSize), text.Clip(got.Stderr, evidenceSize)
 	if j.step.Implied && got.Exit == 0 {
 		j.step.Stdout = text.Clip(got.Stdout, evidenceSize/16)
-	} else if m.Survey && !o.Hung {
+	} else if (m.Survey || m.WholeOutput) && !o.Hung {
 		j.step.Stdout, j.step.Stderr = got.Stdout, got.Stderr
 	}
 	m.Steps = append(m.Steps, j.step)

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
@@ -98,7 +99,7 @@ func (p *Program) Config() string {
 // mayBeConfig is for the files that a script may put in the place of a configuration, which can
 // have any name. Parsing takes many times a file's size, so a large one is taken for data.
 func mayBeConfig(f scenario.File) bool {
-	return len(f.Data) < 256<<10 && f.Name != standin.FileName && !strings.HasSuffix(f.Name, ".lock.hcl")
+	return len(f.Data) < 256<<10 && f.Name != standin.FileName && !recording.Is(f.Data) && !strings.HasSuffix(f.Name, ".lock.hcl")
 }
 
 // A checker walks the steps in order, and remembers what earlier ones have done.

@@ -56,6 +56,9 @@ func (f *finder) readConfiguration(p *script.Program) {
 	}
 	var texts []source
 	for _, file := range files {
+		if slices.Contains(p.Standins.RecordedFiles(), file.Name) { // Find reads the values in those
+			continue
+		}
 		texts = append(texts, t.readFile(file)...)
 	}
 	for _, step := range p.Steps {

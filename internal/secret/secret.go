@@ -9,6 +9,7 @@ package secret
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -73,6 +76,43 @@ func Find(p *script.Program) List {
 	f := &finder{seen: map[string]bool{}, names: text.Set{}}
 	f.readConfiguration(p)
 	f.readText(p.Script, "the script")
+	p.Standins.EachRecordedValue(func(typeName string, v recording.Value, isSensitive bool) {
+		if isSensitive {
+			f.addDocument(decode(string(v)), "a sensitive value of "+typeName, "the recording")
+		} else {
+			f.readDocument(decode(string(v)), "the recording")
+		}
+	})
+	return f.numbered(p)
+}
+
+// Withhold returns a scenario in which some values are replaced, wherever they still stand.
+func Withhold(p *script.Program, values []string) (*scenario.Scenario, error) {
+	given := &finder{seen: map[string]bool{}}
+	for _, value := range values {
+		given.add(value, "", "")
+	}
+	if len(given.found) == 0 || len(given.found.In(p.Scenario)) == 0 {
+		return p.Scenario, nil
+	}
+	f := &finder{seen: map[string]bool{}, names: text.Set{}}
+	f.readConfiguration(p) // for its names
+	f.found = given.found
+	var replacements []Replacement
+	for _, s := range f.numbered(p) {
+		replacements = append(replacements, s.Replacements()[0])
+	}
+	return Replace(p.Scenario, replacements)
+}
+
+// IsCredential reports whether a variable of the environment holds one, by its name and its length.
+func IsCredential(name, value string) bool {
+	const shortest = 8
+	return len(value) >= shortest && secretNameRE.MatchString(name) && !filepath.IsAbs(value)
+}
+
+// numbered returns what was found, each with a number that the scenario's placeholders do not have yet.
+func (f *finder) numbered(p *script.Program) List {
 	taken := 0
 	for _, m := range placeholderRE.FindAllSubmatch(p.Format(), -1) {
 		number, _ := strconv.Atoi(string(m[1]))

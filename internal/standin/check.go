@@ -109,6 +109,7 @@ func (p *parser) checkFaults(s scope, r *resource) {
 		p.try(s, f.when, s.config.Type(), cty.Bool)
 		p.try(s, f.error, s.config.Type(), cty.String)
 		p.try(s, f.warning, s.config.Type(), cty.String)
+		p.try(s, f.detail, s.config.Type(), cty.String)
 		p.tryDuration(s, f.delay)
 	}
 }

@@ -39,12 +39,16 @@ func (s *server) faults(ctx context.Context, o *operation, name string) (proceed
 			go panic("the stand-in was told to crash in " + name) // elsewhere, so that nothing recovers
 			select {}
 		}
+		first := len(o.diagnostics)
 		if f.warning != nil {
 			o.report(tfprotov6.DiagnosticSeverityWarning, o.message(f.warning, self))
 		}
 		if f.error != nil {
 			o.report(tfprotov6.DiagnosticSeverityError, o.message(f.error, self))
 			proceed = proceed && f.partial
+		}
+		for i := first; f.detail != nil && i < len(o.diagnostics); i++ {
+			o.diagnostics[i].Detail = o.message(f.detail, self)
 		}
 	}
 	return proceed

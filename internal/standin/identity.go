@@ -107,7 +107,7 @@ func (o *operation) importByIdentity(identity cty.Value) (id string, given map[s
 			return found.id, given
 		}
 	}
-	if id = cmp.Or(deleted, idOf(identity)); id == "" && len(required) == 1 && o.typeOf("id") == cty.String {
+	if id = cmp.Or(deleted, idOf(identity)); id == "" && len(required) == 1 && o.has("id") && o.typeOf("id") == cty.String {
 		id = required[0]
 	}
 	return cmp.Or(id, o.idFrom(fsx.Hash(o.name, identity.GoString()))), given

@@ -22,6 +22,8 @@ type object struct {
 	// value is kept when the object is deleted, so that an import by its identity finds it gone.
 	value   cty.Value
 	deleted bool
+	// line is that of the recorded answer which gave the object, or 0.
+	line int
 }
 
 // A record is the file of an object. An empty file only reserves an id.
@@ -31,6 +33,7 @@ type record struct {
 	ID       string          `json:"id"`
 	Deleted  bool            `json:"deleted"`
 	Value    json.RawMessage `json:"value"`
+	Line     int             `json:"line,omitempty"`
 }
 
 // objectPath leaves the provider out, because two that have the same type, as a provider and its
@@ -64,6 +67,9 @@ func (o *operation) load(id string) (found object, ok bool, err error) {
 		return object{id: id, value: value, deleted: stored.Deleted}, true, err
 	case o.existing[id] != nil:
 		return object{id: id, value: o.declaredObject(id)}, true, nil
+	}
+	if found, ok := o.lastRead(id); ok {
+		return found, true, nil
 	}
 	return object{id: id, value: cty.NullVal(o.objectType())}, false, nil
 }
@@ -111,7 +117,7 @@ func (o *operation) save(saved object) error {
 	if err != nil || saved.id == "" {
 		return err
 	}
-	data, err := json.Marshal(record{Provider: o.owner.Source.String(), ID: saved.id, Deleted: saved.deleted, Value: value})
+	data, err := json.Marshal(record{Provider: o.owner.Source.String(), ID: saved.id, Deleted: saved.deleted, Value: value, Line: saved.line})
 	if err != nil {
 		return err
 	}
@@ -155,7 +161,7 @@ func (o *operation) newID() (id string, err error) {
 }
 
 func (o *operation) idFrom(hash string) string {
-	if number, _ := strconv.ParseInt(hash[:7], 16, 64); o.typeOf("id") == cty.Number {
+	if number, _ := strconv.ParseInt(hash[:7], 16, 64); o.has("id") && o.typeOf("id") == cty.Number {
 		return strconv.FormatInt(number, 10)
 	}
 	return o.maker().resourceID(hash)

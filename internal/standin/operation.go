@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 // An operation is one request about one object. It works out the values to return.
@@ -77,7 +79,7 @@ func (o *operation) plan(b *block, proposed, config, prior cty.Value) cty.Value 
 	for name, a := range b.attributes {
 		unset := values[name].IsNull() || (present(config) && config.GetAttr(name).IsNull())
 		switch {
-		case a.writeOnly:
+		case a.writeOnly, name == recording.LabelArgument && o.memory != nil && o.memory.labelsInstances:
 			values[name] = cty.NullVal(a.ty)
 		case unset && a.fallback != nil:
 			values[name] = o.evaluate(a.fallback, proposed, values[name], a.ty)

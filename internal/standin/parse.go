@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
@@ -28,13 +29,15 @@ func Load(s *scenario.Scenario) (*Declaration, error) {
 		return &Declaration{}, nil
 	}
 	d, diags := parse(file.Data, file.Line+1, identitiesInState(s.Files), func(name string) ([]byte, error) {
-		schema, ok := s.File(name)
+		f, ok := s.File(name)
 		if !ok {
 			return nil, fmt.Errorf("the scenario has no file %s", name)
 		}
+		return f.Data, nil
+	}, func(schema []byte) ([]byte, error) {
 		// A real schema is megabytes long, and the stand-in starts several times in each step.
 		used := words(s)
-		return CutSchema(schema.Data, func(typeName string) bool { return used[typeName] })
+		return CutSchema(schema, func(typeName string) bool { return used[typeName] })
 	})
 	if !diags.HasErrors() && len(d.Providers) > 0 {
 		u := readUsage(s)
@@ -62,7 +65,9 @@ func describe(d *hcl.Diagnostic) string {
 type parser struct {
 	diags           hcl.Diagnostics
 	readFile        func(name string) ([]byte, error)
+	cutSchema       func(data []byte) ([]byte, error)
 	files           map[string][]byte
+	recordings      map[string]recording.Recording
 	stateIdentities identitySchemas
 }
 
@@ -95,13 +100,19 @@ func (p *parser) noBlocks(b *hclsyntax.Block) {
 }
 
 // parse reads a declaration. A resource type that has no identity gets the one in stateIdentities.
-func parse(src []byte, firstLine int, stateIdentities identitySchemas, readFile func(string) ([]byte, error)) (*Declaration, hcl.Diagnostics) {
+// cutSchema is nil if the schemas have been cut down already.
+func parse(src []byte, firstLine int, stateIdentities identitySchemas,
+	readFile func(string) ([]byte, error), cutSchema func([]byte) ([]byte, error),
+) (*Declaration, hcl.Diagnostics) {
 	file, diags := tfconfig.Parse(FileName, src, firstLine)
 	body, ok := file.Body.(*hclsyntax.Body)
 	if diags.HasErrors() || !ok {
 		return nil, diags
 	}
-	p := &parser{readFile: readFile, files: map[string][]byte{FileName: src}, stateIdentities: stateIdentities}
+	p := &parser{
+		readFile: readFile, cutSchema: cutSchema, stateIdentities: stateIdentities,
+		files: map[string][]byte{FileName: src}, recordings: map[string]recording.Recording{},
+	}
 	d := &Declaration{files: p.files, stateIdentities: stateIdentities}
 	for _, a := range body.Attributes {
 		p.errorf(a.NameRange, "%s belongs inside a provider block", a.Name)

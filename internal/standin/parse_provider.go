@@ -13,14 +13,8 @@ import (
 )
 
 func (p *parser) provider(b *hclsyntax.Block) *Provider {
-	provider := &Provider{
-		AnySource: b.Body.Attributes["source"] == nil,
-		arguments: newResource(b.Labels[0]),
-		types:     map[Kind]map[string]*resource{},
-	}
-	for _, kind := range kinds() {
-		provider.types[kind] = map[string]*resource{}
-	}
+	provider := newProvider(b.Labels[0])
+	provider.AnySource = b.Body.Attributes["source"] == nil
 	source, sourceAt := b.Labels[0], b.DefRange()
 	for name, a := range b.Body.Attributes {
 		switch name {
@@ -35,10 +29,10 @@ func (p *parser) provider(b *hclsyntax.Block) *Provider {
 			provider.version = v.String()
 		case "legacy_type_system":
 			provider.legacy = constant[bool](p, a.Expr)
-		case "schema":
+		case "schema", "recording":
 		default:
 			p.unknown(a.NameRange, "a setting of a provider, whose own arguments go in an arguments block", name,
-				"source", "version", "legacy_type_system", "schema")
+				"source", "version", "legacy_type_system", "schema", "recording")
 		}
 	}
 	var err error
@@ -50,6 +44,14 @@ func (p *parser) provider(b *hclsyntax.Block) *Provider {
 			p.errorf(a.Range(), "%v", err)
 		}
 		provider.widenIdentities(p.stateIdentities)
+	}
+	if a := b.Body.Attributes["recording"]; a != nil {
+		answers, err := p.recording(provider, constant[string](p, a.Expr))
+		if err != nil {
+			p.errorf(a.Range(), "%v", err)
+		}
+		provider.arguments = newResource(provider.Source.Name) // a recording has none of the real ones
+		defer provider.remember(answers)
 	}
 	p.providerBlocks(provider, b.Body.Blocks)
 	if !p.diags.HasErrors() {
@@ -63,8 +65,11 @@ func (p *parser) schema(provider *Provider, name string) (err error) {
 	if name, err = scenario.CleanName(name); err != nil {
 		return err
 	}
-	if p.files[name] == nil {
-		if p.files[name], err = p.readFile(name); err != nil {
+	if provider.schemaFile = name; p.files[name] == nil {
+		if p.files[name], err = p.readFile(name); err == nil && p.cutSchema != nil {
+			p.files[name], err = p.cutSchema(p.files[name])
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -126,7 +131,7 @@ func (p *parser) plainBody(into *block, b *hclsyntax.Block) {
 func (p *Provider) addImplied(stateIdentities identitySchemas) {
 	for _, kind := range []Kind{Resource, DataSource} {
 		for _, r := range p.types[kind] {
-			if !r.has("id") {
+			if !r.has("id") && p.recording == "" { // a recorded type is as the real provider has it
 				r.attributes["id"] = &attribute{ty: cty.String, behaviour: behaviour{computed: true}}
 			}
 		}

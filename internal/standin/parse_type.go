@@ -238,6 +238,8 @@ func (p *parser) fault(r *resource, b *hclsyntax.Block, operations ...string) {
 			f.error = a.Expr
 		case "warning":
 			f.warning = a.Expr
+		case "detail":
+			f.detail = a.Expr
 		case "delay":
 			f.delay = a.Expr
 		case "crash":
@@ -245,7 +247,7 @@ func (p *parser) fault(r *resource, b *hclsyntax.Block, operations ...string) {
 		case "partial":
 			f.partial = constant[bool](p, a.Expr)
 		default:
-			p.unknown(a.NameRange, "a setting of a fault", name, "when", "error", "warning", "delay", "crash", "partial")
+			p.unknown(a.NameRange, "a setting of a fault", name, "when", "error", "warning", "detail", "delay", "crash", "partial")
 		}
 	}
 	switch takeEffect := []string{"create", "update", "invoke", "list"}; {

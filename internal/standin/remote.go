@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -25,6 +27,7 @@ const (
 	callsDir       = "calls"
 	identitiesFile = "identities.json"
 	mistakeFile    = "mistake"
+	unrecordedFile = "unrecorded"
 )
 
 // A Remote is the world outside Terraform, as the stand-ins of one run see it. Terraform starts a
@@ -33,11 +36,17 @@ type Remote struct {
 	declaration *Declaration
 	// root keeps a link that a sandboxed scenario has planted from leading outside.
 	root *os.Root
+	// step is the recorded step that is being run, or 0.
+	step int
 }
 
-// Install writes what the stand-ins need into a new folder.
-func (d *Declaration) Install(dir string) (*Remote, error) {
+// Install writes what the stand-ins need into a new folder. work is the run's work folder.
+func (d *Declaration) Install(dir, work string) (*Remote, error) {
+	inJSON, _ := json.Marshal(filepath.ToSlash(work)) // a string always encodes
 	for name, data := range d.files {
+		if recording.Is(data) {
+			data = bytes.ReplaceAll(data, []byte(recording.WorkMark), inJSON[1:len(inJSON)-1])
+		}
 		path := filepath.Join(dir, filesDir, filepath.FromSlash(name))
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
 			return nil, err

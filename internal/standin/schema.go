@@ -1,6 +1,10 @@
 // Package standin is a provider that a scenario declares. It speaks protocol 6 where it has nested
 // attributes and protocol 5 otherwise, keeps its objects on disk for one run, and misbehaves where
 // the declaration says so.
+//
+// It can also answer from the recording of a real provider (recorded.go, replay.go), which a Transcriber
+// writes. What a recording lacks is answered as usual, by types that have learnt from it (learn.go). Distil
+// writes those types out, so that a scenario can do without its recording.
 package standin
 
 import (
@@ -42,6 +46,19 @@ type Provider struct {
 	meta *block
 	// types holds everything that the provider offers, by kind and name.
 	types map[Kind]map[string]*resource
+
+	// schemaFile and recording name the files that the settings of those names point to, or are "".
+	schemaFile, recording string
+	// anyLegacy says that some recorded answer came from the older provider SDK.
+	anyLegacy bool
+}
+
+func newProvider(name string) *Provider {
+	p := &Provider{arguments: newResource(name), types: map[Kind]map[string]*resource{}}
+	for _, kind := range kinds() {
+		p.types[kind] = map[string]*resource{}
+	}
+	return p
 }
 
 // A Kind is a kind of thing that a provider offers. Its value is the keyword that declares one.
@@ -81,6 +98,8 @@ type resource struct {
 	effects []effect
 	// signature is set for a function.
 	signature *signature
+	// memory is set if the provider answers from a recording.
+	memory *memory
 }
 
 // The settings whose value is an expression.
@@ -177,9 +196,9 @@ type nestedBlock struct {
 
 // A fault is something that goes wrong in an operation.
 type fault struct {
-	operation                   string
-	when, error, warning, delay hcl.Expression
-	crash                       bool
+	operation                           string
+	when, error, warning, detail, delay hcl.Expression
+	crash                               bool
 	// partial makes the operation take effect before it fails.
 	partial bool
 }

@@ -29,6 +29,11 @@ func (p *Provider) addSchema(data []byte) error {
 	if found == nil {
 		return fmt.Errorf("the schema has no provider %s, only %s", p.Source, strings.Join(sortedKeys(schemas.Schemas), ", "))
 	}
+	p.takeSchema(found)
+	return nil
+}
+
+func (p *Provider) takeSchema(found *tfjson.ProviderSchema) {
 	if found.ConfigSchema != nil {
 		p.arguments.block = blockFromJSON(found.ConfigSchema.Block)
 	}
@@ -52,7 +57,6 @@ func (p *Provider) addSchema(data []byte) error {
 			r.identity = identityFromJSON(name, schema)
 		}
 	}
-	return nil
 }
 
 func blockFromJSON(from *tfjson.SchemaBlock) *block {

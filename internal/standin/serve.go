@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -85,7 +87,7 @@ func serve(dir string, choose func(*Declaration) *Provider) error {
 	if err != nil {
 		return err
 	}
-	d, diags := parse(src, 1, stateIdentities, readFile)
+	d, diags := parse(src, 1, stateIdentities, readFile, nil)
 	if diags.HasErrors() {
 		return diags
 	}
@@ -102,5 +104,6 @@ func serve(dir string, choose func(*Declaration) *Provider) error {
 		_ = os.Setenv("TF_LOG_SDK", "off")
 		_ = os.Setenv("TF_LOG_SDK_PROTO", "off")
 	}
-	return newServer(p, &Remote{declaration: d, root: root}).listen()
+	step, _ := strconv.Atoi(os.Getenv(recording.StepVariable)) // with none, the first answers count
+	return newServer(p, &Remote{declaration: d, root: root, step: step}).listen()
 }

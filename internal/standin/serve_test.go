@@ -8,7 +8,7 @@ func TestACopyFindsItsProvider(t *testing.T) {
 provider "p" { source = "example.com/a/p" }
 provider "p" { source = "b/p" }
 provider "q" {}
-`), 1, nil, nil)
+`), 1, nil, nil, nil)
 	if diags.HasErrors() {
 		t.Fatal(diags)
 	}

@@ -3,6 +3,8 @@ package standin
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +12,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 // A server answers Terraform's calls for one stand-in. It is written for protocol 6, and protocol 5
@@ -23,6 +27,8 @@ type server struct {
 	configured atomic.Pointer[cty.Value]
 	stopped    chan struct{}
 	stop       func()
+	// stderr is the process's own. The library puts another in its place, which ends with the process.
+	stderr io.Writer
 }
 
 var _ interface {
@@ -32,7 +38,7 @@ var _ interface {
 } = (*server)(nil)
 
 func newServer(p *Provider, remote *Remote) *server {
-	s := &server{Provider: p, remote: remote, stopped: make(chan struct{})}
+	s := &server{Provider: p, remote: remote, stopped: make(chan struct{}), stderr: os.Stderr}
 	s.stop = sync.OnceFunc(func() { close(s.stopped) })
 	s.configured.Store(new(cty.NullVal(p.arguments.objectType())))
 	return s
@@ -115,12 +121,17 @@ func (o *operation) sendIdentity(v cty.Value) *tfprotov6.ResourceIdentityData {
 
 // onlyFaults serves the calls that return nothing but diagnostics.
 func (s *server) onlyFaults(ctx context.Context, r *resource, name string, config *tfprotov6.DynamicValue) []*tfprotov6.Diagnostic {
-	return s.do(r, name, request{config: config}, func(o *operation) { s.faults(ctx, o, name) })
+	return s.do(r, name, request{config: config}, func(o *operation) { s.goesAhead(ctx, o, recording.Operation(name)) })
+}
+
+// goesAhead carries out the declared and the recorded faults of an operation that has no result.
+func (s *server) goesAhead(ctx context.Context, o *operation, op recording.Operation) bool {
+	return s.faults(ctx, o, string(op)) && s.recallFault(o, op)
 }
 
 // addDefaults gives a configuration its defaults, for the types that are never planned.
 func (o *operation) addDefaults() {
-	if present(o.config) {
+	if present(o.config) && o.memory == nil {
 		o.config = o.plan(o.block, o.config, o.config, o.config)
 	}
 }
@@ -135,7 +146,7 @@ func (s *server) ConfigureProvider(ctx context.Context, req *tfprotov6.Configure
 			o.provider = o.plan(o.block, o.config, o.config, o.config)
 		}
 		s.configured.Store(&o.provider)
-		s.faults(ctx, o, "configure")
+		s.goesAhead(ctx, o, recording.Configure)
 	})}, nil
 }
 

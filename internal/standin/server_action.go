@@ -2,9 +2,12 @@ package standin
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 func (s *server) ValidateActionConfig(ctx context.Context, req *tfprotov6.ValidateActionConfigRequest) (*tfprotov6.ValidateActionConfigResponse, error) {
@@ -14,7 +17,7 @@ func (s *server) ValidateActionConfig(ctx context.Context, req *tfprotov6.Valida
 func (s *server) PlanAction(ctx context.Context, req *tfprotov6.PlanActionRequest) (*tfprotov6.PlanActionResponse, error) {
 	return &tfprotov6.PlanActionResponse{Diagnostics: s.do(s.types[Action][req.ActionType], "plan", request{config: req.Config}, func(o *operation) {
 		o.addDefaults()
-		s.faults(ctx, o, "plan")
+		s.goesAhead(ctx, o, recording.Plan)
 	})}, nil
 }
 
@@ -23,8 +26,12 @@ func (s *server) InvokeAction(ctx context.Context, req *tfprotov6.InvokeActionRe
 	return &tfprotov6.InvokeActionServerStream{Events: func(yield func(tfprotov6.InvokeActionEvent) bool) {
 		listening := true
 		diags := s.do(s.types[Action][req.ActionType], "invoke", request{config: req.Config}, func(o *operation) {
+			var messages []string
+			if a := s.recall(o, recording.Invoke, "", o.config); a != nil {
+				messages = a.Progress
+			}
 			o.addDefaults()
-			for _, message := range o.progress() {
+			for _, message := range slices.Concat(messages, o.progress()) {
 				listening = listening && yield(tfprotov6.InvokeActionEvent{Type: tfprotov6.ProgressInvokeActionEventType{Message: message}})
 			}
 			if s.faults(ctx, o, "invoke") {

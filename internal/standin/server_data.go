@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 // lookUp returns the result of a data source or an ephemeral resource.
@@ -28,7 +30,12 @@ func (s *server) ValidateDataResourceConfig(ctx context.Context, req *tfprotov6.
 func (s *server) ReadDataSource(ctx context.Context, req *tfprotov6.ReadDataSourceRequest) (*tfprotov6.ReadDataSourceResponse, error) {
 	resp := &tfprotov6.ReadDataSourceResponse{}
 	resp.Diagnostics = s.do(s.types[DataSource][req.TypeName], "read", request{config: req.Config, meta: req.ProviderMeta}, func(o *operation) {
-		if s.faults(ctx, o, "read") {
+		if !s.faults(ctx, o, "read") {
+			return
+		}
+		if a := s.recall(o, recording.Read, "", o.config); a != nil {
+			resp.State = o.send(o.result(a))
+		} else {
 			resp.State = o.send(o.lookUp())
 		}
 	})
@@ -68,7 +75,12 @@ func (s *server) ValidateEphemeralResourceConfig(ctx context.Context, req *tfpro
 func (s *server) OpenEphemeralResource(ctx context.Context, req *tfprotov6.OpenEphemeralResourceRequest) (*tfprotov6.OpenEphemeralResourceResponse, error) {
 	resp := &tfprotov6.OpenEphemeralResourceResponse{}
 	resp.Diagnostics = s.do(s.types[Ephemeral][req.TypeName], "read", request{config: req.Config}, func(o *operation) {
-		if s.faults(ctx, o, "read") {
+		if !s.faults(ctx, o, "read") {
+			return
+		}
+		if a := s.recall(o, recording.Read, "", o.config); a != nil {
+			resp.Result = o.send(o.opened(a))
+		} else {
 			result := o.lookUp()
 			resp.Result = o.send(result)
 			resp.Private, resp.RenewAt = o.lease(atRead, result, nil)
@@ -80,7 +92,7 @@ func (s *server) OpenEphemeralResource(ctx context.Context, req *tfprotov6.OpenE
 func (s *server) RenewEphemeralResource(ctx context.Context, req *tfprotov6.RenewEphemeralResourceRequest) (*tfprotov6.RenewEphemeralResourceResponse, error) {
 	resp, held := &tfprotov6.RenewEphemeralResourceResponse{Private: req.Private}, requestFrom(req.Private)
 	resp.Diagnostics = s.do(s.types[Ephemeral][req.TypeName], "renew", held, func(o *operation) {
-		if s.faults(ctx, o, "renew") {
+		if s.goesAhead(ctx, o, recording.Renew) {
 			resp.Private, resp.RenewAt = o.lease(atRenew, o.config, held.private)
 		}
 	})
@@ -89,6 +101,6 @@ func (s *server) RenewEphemeralResource(ctx context.Context, req *tfprotov6.Rene
 
 func (s *server) CloseEphemeralResource(ctx context.Context, req *tfprotov6.CloseEphemeralResourceRequest) (*tfprotov6.CloseEphemeralResourceResponse, error) {
 	return &tfprotov6.CloseEphemeralResourceResponse{
-		Diagnostics: s.do(s.types[Ephemeral][req.TypeName], "close", requestFrom(req.Private), func(o *operation) { s.faults(ctx, o, "close") }),
+		Diagnostics: s.do(s.types[Ephemeral][req.TypeName], "close", requestFrom(req.Private), func(o *operation) { s.goesAhead(ctx, o, recording.Close) }),
 	}, nil
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 // arguments returns the schema of the object that holds a call's arguments by name. Those of the
@@ -53,6 +55,10 @@ func (s *server) CallFunction(ctx context.Context, req *tfprotov6.CallFunctionRe
 			return
 		}
 		returns := o.signature.returns
+		if a := s.recall(o, recording.Call, "", o.config); a != nil {
+			resp.Result = o.sendAs(o.result(a), returns)
+			return
+		}
 		result := maker{typeName: s.Source.Name, config: o.config}.value(returns, place{name: o.name, seed: o.config.GoString()})
 		if o.signature.result != nil {
 			result = o.evaluate(o.signature.result, o.config, result, returns)

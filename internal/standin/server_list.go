@@ -6,6 +6,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 func (s *server) ValidateListResourceConfig(ctx context.Context, req *tfprotov6.ValidateListResourceConfigRequest) (*tfprotov6.ValidateListResourceConfigResponse, error) {
@@ -19,8 +21,17 @@ func (s *server) ListResource(ctx context.Context, req *tfprotov6.ListResourceRe
 	var results []tfprotov6.ListResourceResult
 	diags := s.do(s.types[ListResource][req.TypeName], "list", request{config: req.Config}, func(o *operation) {
 		o.addDefaults()
-		if s.faults(ctx, o, "list") {
+		if !s.faults(ctx, o, "list") {
+			return
+		}
+		a := s.recall(o, recording.List, "", o.config)
+		if a == nil {
 			results = o.list(s.managed(req.TypeName))
+			return
+		}
+		for _, found := range a.Found {
+			object, identity := o.on(s.managed(req.TypeName), "read").sendFound(a, found)
+			results = append(results, tfprotov6.ListResourceResult{DisplayName: found.Name, Resource: object, Identity: identity})
 		}
 	})
 	// Terraform stops reading at an error or at the limit, so warnings go first and errors last.

@@ -1,12 +1,15 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/recording"
 )
 
 func (s *server) managed(typeName string) *resource { return s.types[Resource][typeName] }
@@ -20,10 +23,14 @@ const ofAnotherType = -1
 
 // upgrade reads a stored object or identity, and returns null if it fails. The declared expressions
 // and faults apply if it is of an older schema version.
-func (s *server) upgrade(ctx context.Context, o *operation, raw *tfprotov6.RawState, version int64) cty.Value {
+// from is the type that it is moved from, or "".
+func (s *server) upgrade(ctx context.Context, o *operation, raw *tfprotov6.RawState, version int64, from string) cty.Value {
 	if raw == nil || raw.JSON == nil {
 		o.failed(errors.New("state from before Terraform 0.12 is not supported"))
 		return null()
+	}
+	if a := s.recallUpgrade(o, raw.JSON, version, from); a != nil {
+		return o.result(a)
 	}
 	var err error
 	if o.prior, err = untyped(raw.JSON); o.failed(err) {
@@ -46,7 +53,7 @@ func (s *server) upgrade(ctx context.Context, o *operation, raw *tfprotov6.RawSt
 func (s *server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
 	resp := &tfprotov6.UpgradeResourceStateResponse{}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "upgrade", request{}, func(o *operation) {
-		resp.UpgradedState = o.send(s.upgrade(ctx, o, req.RawState, req.Version))
+		resp.UpgradedState = o.send(s.upgrade(ctx, o, req.RawState, req.Version, ""))
 	})
 	return resp, nil
 }
@@ -60,7 +67,7 @@ func (s *server) UpgradeResourceIdentity(ctx context.Context, req *tfprotov6.Upg
 		}
 		inner := o.on(o.resource.identity, "upgrade")
 		inner.config, inner.scope.identity = o.config, o.scope.identity
-		resp.UpgradedIdentity = o.sendIdentity(s.upgrade(ctx, inner, req.RawIdentity, req.Version))
+		resp.UpgradedIdentity = o.sendIdentity(s.upgrade(ctx, inner, req.RawIdentity, req.Version, ""))
 	})
 	return resp, nil
 }
@@ -68,9 +75,9 @@ func (s *server) UpgradeResourceIdentity(ctx context.Context, req *tfprotov6.Upg
 func (s *server) MoveResourceState(ctx context.Context, req *tfprotov6.MoveResourceStateRequest) (*tfprotov6.MoveResourceStateResponse, error) {
 	resp := &tfprotov6.MoveResourceStateResponse{TargetPrivate: req.SourcePrivate}
 	resp.Diagnostics = s.do(s.managed(req.TargetTypeName), "upgrade", request{private: req.SourcePrivate}, func(o *operation) {
-		moved := s.upgrade(ctx, o, req.SourceState, ofAnotherType)
+		moved := s.upgrade(ctx, o, req.SourceState, ofAnotherType, req.SourceTypeName)
 		resp.TargetState = o.send(moved)
-		if o.resource.identity != nil && present(moved) {
+		if o.resource.identity != nil && present(moved) && o.memory == nil { // a recorded read brings the real one
 			resp.TargetIdentity = o.sendIdentity(o.identify(moved, null()))
 		}
 	})
@@ -82,6 +89,10 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRe
 	received := request{prior: req.CurrentState, meta: req.ProviderMeta, identity: req.CurrentIdentity, private: req.Private}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "read", received, func(o *operation) {
 		if !s.faults(ctx, o, "read") {
+			return
+		}
+		if a := s.recallRead(o); a != nil {
+			resp.NewState, resp.NewIdentity = o.send(o.result(a)), o.sendRecordedIdentity(a, a.Identity)
 			return
 		}
 		found, ok, err := o.load(idOf(o.prior))
@@ -104,11 +115,13 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRe
 
 func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
 	resp := &tfprotov6.PlanResourceChangeResponse{PlannedState: req.ProposedNewState, PlannedPrivate: req.PriorPrivate}
-	resp.UnsafeToUseLegacyTypeSystem = s.legacy //nolint:staticcheck // the bugs that it causes are the point
+	legacy := &resp.UnsafeToUseLegacyTypeSystem //nolint:staticcheck // the bugs that it causes are the point
 	received := request{config: req.Config, prior: req.PriorState, meta: req.ProviderMeta, identity: req.PriorIdentity, private: req.PriorPrivate}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", received, func(o *operation) {
 		proposed := o.receive(req.ProposedNewState, o.objectType())
-		o.operation = cty.StringVal(change(o.prior, proposed))
+		// A label is in the configuration and not in the plan, which Terraform must then tolerate.
+		isLabelled := o.memory != nil && o.memory.labelsInstances
+		o.operation, *legacy = cty.StringVal(change(o.prior, proposed)), s.isLegacy(o.resource) || isLabelled
 		if !s.faults(ctx, o, "plan") {
 			return
 		}
@@ -116,9 +129,20 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanReso
 			if seesPlannedDeletes(o.resource.private[atPlan]) {
 				resp.PlannedPrivate = o.privateAt(atPlan, o.prior, req.PriorPrivate)
 			}
+			s.recallPlannedDelete(o)
 			return
 		}
-		planned := o.misbehave(o.block, atPlan, o.plan(o.block, proposed, o.config, o.prior))
+		if a := s.recall(o, recording.Plan, "", o.config); a != nil {
+			resp.PlannedState, resp.PlannedIdentity = o.send(o.result(a)), o.sendRecordedIdentity(a, a.Identity)
+			for _, path := range a.Replace {
+				resp.RequiresReplace = append(resp.RequiresReplace, protocolPath(path))
+			}
+			if resp.PlannedIdentity == nil && present(o.prior) { // the recorded release knew no identities
+				resp.PlannedIdentity = req.PriorIdentity
+			}
+			return
+		}
+		planned := o.misbehave(o.block, atPlan, o.asBefore(o.plan(o.block, proposed, o.config, o.prior)))
 		resp.PlannedState, resp.PlannedPrivate = o.send(planned), o.privateAt(atPlan, planned, req.PriorPrivate)
 		// A new object has no identity until it is created, even where it replaces one that had.
 		if !present(o.prior) {
@@ -146,13 +170,19 @@ func change(prior, next cty.Value) string {
 
 func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
 	resp := &tfprotov6.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate, NewIdentity: req.PlannedIdentity}
-	resp.UnsafeToUseLegacyTypeSystem = s.legacy //nolint:staticcheck // the bugs that it causes are the point
+	legacy := &resp.UnsafeToUseLegacyTypeSystem //nolint:staticcheck // the bugs that it causes are the point
 	received := request{config: req.Config, prior: req.PriorState, meta: req.ProviderMeta, identity: req.PlannedIdentity, private: req.PlannedPrivate}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "update", received, func(o *operation) {
 		planned := o.receive(req.PlannedState, o.objectType())
 		name := change(o.prior, planned)
-		o.operation = cty.StringVal(name)
+		o.operation, *legacy = cty.StringVal(name), s.isLegacy(o.resource)
 		if !s.faults(ctx, o, name) {
+			return
+		}
+		if a := s.recall(o, recording.Operation(name), "", o.config); a != nil {
+			applied := o.result(a)
+			resp.NewState, resp.NewIdentity = o.send(applied), o.sendRecordedIdentity(a, a.Identity)
+			o.failed(o.save(object{id: cmp.Or(idOf(applied), idOf(o.prior)), value: applied, deleted: applied.IsNull(), line: a.Line}))
 			return
 		}
 		if name == "delete" {
@@ -170,7 +200,7 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyRe
 
 func (o *operation) apply(planned cty.Value) cty.Value {
 	seed := idOf(planned) + o.config.GoString()
-	if !planned.GetAttr("id").IsKnown() {
+	if !field(planned, "id").IsKnown() {
 		id, err := o.newID()
 		o.failed(err)
 		seed = id
@@ -187,6 +217,15 @@ func (o *operation) apply(planned cty.Value) cty.Value {
 func (s *server) ImportResourceState(ctx context.Context, req *tfprotov6.ImportResourceStateRequest) (*tfprotov6.ImportResourceStateResponse, error) {
 	resp := &tfprotov6.ImportResourceStateResponse{}
 	resp.Diagnostics = s.do(s.managed(req.TypeName), "import", request{identity: req.Identity}, func(o *operation) {
+		if a := s.recall(o, recording.Import, req.ID, o.scope.identity); a != nil {
+			for _, found := range a.Found {
+				if r := s.managed(found.Name); r != nil {
+					state, identity := o.on(r, "import").sendFound(a, found)
+					resp.ImportedResources = append(resp.ImportedResources, &tfprotov6.ImportedResource{TypeName: found.Name, State: state, Identity: identity})
+				}
+			}
+			return
+		}
 		id, given := req.ID, map[string]cty.Value{}
 		if present(o.scope.identity) {
 			id, given = o.importByIdentity(o.scope.identity)

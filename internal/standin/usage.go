@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -18,7 +19,7 @@ func isSchemaFile(f scenario.File) bool {
 	return f.Name != FileName && !tfconfig.IsConfig(f.Name) && bytes.Contains(f.Data, []byte(`"provider_schemas"`))
 }
 
-// words returns every word that could name a type in a scenario, leaving aside its schema files.
+// words returns every word that could name a type in a scenario, leaving aside its schemas and recordings.
 func words(s *scenario.Scenario) map[string]bool {
 	found := map[string]bool{}
 	add := func(data []byte) {
@@ -34,7 +35,7 @@ func words(s *scenario.Scenario) map[string]bool {
 	}
 	add([]byte(s.Script))
 	for _, f := range s.Files {
-		if !isSchemaFile(f) {
+		if !isSchemaFile(f) && !recording.Is(f.Data) {
 			add(f.Data)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
 	utf "golang.org/x/text/encoding/unicode"
@@ -238,3 +239,6 @@ func ReplaceWord(s, word, by string) string {
 	}
 	return b.String() + s[done:]
 }
+
+// IsText reports whether a scenario can hold some bytes as they are.
+func IsText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }

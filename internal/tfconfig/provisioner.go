@@ -87,3 +87,12 @@ func argument(in hcl.Range, name, value string) string {
 	}
 	return name + " = " + value
 }
+
+// Resources returns the resource and data blocks of a file, those in check blocks too.
+func Resources(file hcl.Body) hcl.Blocks {
+	blocks := slices.Concat(Blocks(file, "resource", 2), Blocks(file, "data", 2))
+	for _, check := range Blocks(file, "check", 1) {
+		blocks = append(blocks, Blocks(check.Body, "data", 2)...)
+	}
+	return blocks
+}

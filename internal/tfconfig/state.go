@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 )
@@ -48,4 +49,33 @@ func StatePath(backend hcl.Body, workspace string) string {
 		return path.Clean(cmp.Or(Setting(backend, "path"), "terraform.tfstate"))
 	}
 	return path.Join(cmp.Or(Setting(backend, "workspace_dir"), "terraform.tfstate.d"), workspace, "terraform.tfstate")
+}
+
+var instanceKeyRE = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+
+// MapKeys returns an address with each instance key, brackets and all, replaced.
+func MapKeys(address string, replace func(key string) string) string {
+	return instanceKeyRE.ReplaceAllStringFunc(address, replace)
+}
+
+// ModuleCalls returns the names of the calls in the address of a module or of something in it, and the rest with no instance key.
+func ModuleCalls(address string) (calls []string, rest string) {
+	names := strings.Split(instanceKeyRE.ReplaceAllString(address, ""), ".")
+	for len(names) > 1 && names[0] == "module" {
+		calls, names = append(calls, names[1]), names[2:]
+	}
+	return calls, strings.Join(names, ".")
+}
+
+// FolderOf returns the folder of the module that an address in the state of a root module leads to, or "".
+func (m *Model) FolderOf(root, address string) string {
+	calls, _ := ModuleCalls(address)
+	for _, name := range calls {
+		declared := m.Declared(ID{root, "module." + name})
+		if len(declared) == 0 {
+			return ""
+		}
+		root = declared[0].Child
+	}
+	return root
 }

@@ -54,18 +54,9 @@ func (d *Draft) disarm() {
 	}
 }
 
-// resources returns the resource and data blocks of a file, those in check blocks too.
-func resources(f *File) hcl.Blocks {
-	blocks := slices.Concat(tfconfig.Blocks(f.body(), "resource", 2), tfconfig.Blocks(f.body(), "data", 2))
-	for _, check := range tfconfig.Blocks(f.body(), "check", 1) {
-		blocks = append(blocks, tfconfig.Blocks(check.Body, "data", 2)...)
-	}
-	return blocks
-}
-
 // silence returns the edits that make a file's provisioners print their commands.
 func (d *Draft) silence(f *File) (edits []tfconfig.Edit) {
-	for _, b := range slices.Concat(resources(f), tfconfig.Blocks(f.body(), "removed", 0)) {
+	for _, b := range slices.Concat(tfconfig.Resources(f.body()), tfconfig.Blocks(f.body(), "removed", 0)) {
 		edits = append(edits, tfconfig.PrintOnly(f.Data, b)...)
 		if b.Type == "data" && (b.Labels[0] == "external" || b.Labels[0] == "local_command") {
 			d.mark(guess.ProgramsMark)
@@ -116,7 +107,7 @@ func (d *Draft) withhold(f *File) (edits []tfconfig.Edit) {
 
 // redirect returns the edits that keep what a file's resources write inside the copy.
 func (d *Draft) redirect(f *File) (edits []tfconfig.Edit) {
-	for _, b := range resources(f) {
+	for _, b := range tfconfig.Resources(f.body()) {
 		a := tfconfig.Attribute(b.Body, writtenPath(b.Type, b.Labels[0]))
 		if a == nil {
 			continue

@@ -110,7 +110,7 @@ func (d *Draft) staysInside(f *File, a *hcl.Attribute) bool {
 }
 
 func (d *Draft) remoteStates(f *File) (edits []tfconfig.Edit) {
-	for _, b := range resources(f) {
+	for _, b := range tfconfig.Resources(f.body()) {
 		if b.Type != "data" || b.Labels[0] != "terraform_remote_state" || d.readsLocalState(f, b.Body) {
 			continue
 		}
