@@ -61,7 +61,7 @@ func New(d *testcase.Case, output string) (*Plan, error) {
 		script.WriteString(scenario.AnonymizedLine + "\n")
 	}
 	for line := range strings.Lines(testcase.BareScript(d.Scenario)) {
-		if key, _, _ := scenario.HeaderLine(line); key != "title" && key != "issue" {
+		if key, _, _ := scenario.HeaderLine(line); key != "title" && key != "issue" && key != scenario.RecordedKey {
 			script.WriteString(line)
 		}
 	}

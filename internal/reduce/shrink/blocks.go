@@ -185,6 +185,9 @@ func oneInstance(argument string) string {
 // Terraform refuses a folder with none.
 func (v *view) apply(p testcase.Patch) (*testcase.Case, error) {
 	d, err := v.Apply(p)
+	if err == nil {
+		d, err = v.forget(d)
+	}
 	if err != nil {
 		return nil, err
 	}

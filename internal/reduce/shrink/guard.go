@@ -90,6 +90,7 @@ type view struct {
 	fixed  map[string][]hcl.Range // by file
 	// hasSubject says that the guard found something to protect.
 	hasSubject bool
+	recorded   text.Set
 }
 
 // providersInUse returns the configurations of the real providers that have resources. They stay
@@ -112,7 +113,7 @@ func providersInUse(d *testcase.Case) []tfconfig.ID {
 }
 
 func (g Guard) view(d *testcase.Case) *view {
-	v := &view{Case: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}}
+	v := &view{Case: d, guard: g, needs: d.Needs(), fixed: map[string][]hcl.Range{}, recorded: recordedFiles(d)}
 	protected := g.Protected(d)
 	v.pinned, v.hasSubject = tfconfig.Reach(v.needs, append(providersInUse(d), protected...)), len(protected) > 0
 	for _, c := range d.Decls {
@@ -128,12 +129,12 @@ func (g Guard) view(d *testcase.Case) *view {
 
 func (v *view) forbids(p testcase.Patch) bool {
 	return v.guard.Everything ||
-		slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.isRead(name) }) ||
+		slices.ContainsFunc(p.Remove, func(name string) bool { return len(v.fixed[name]) > 0 || v.recorded[name] || v.isRead(name) }) ||
 		slices.ContainsFunc(p.Edits, func(e tfconfig.Edit) bool {
 			if e.File == "" {
 				return v.guard.Steps
 			}
-			return (v.Doc(e.File) == nil && v.isRead(e.File)) ||
+			return v.recorded[e.File] || (v.Doc(e.File) == nil && v.isRead(e.File)) ||
 				slices.ContainsFunc(v.fixed[e.File], func(r hcl.Range) bool { return e.Start < r.End.Byte && r.Start.Byte < e.End })
 		})
 }

@@ -42,8 +42,11 @@ func Passes(guard Guard, clues string) []Pass {
 	}
 	return []Pass{
 		pass("branches", func(v *view) Offer { return branches(v, clues) }),
+		pass("recording", distillates),
+		pass("apply in place of state", states),
 		pass("state", stateResources),
 		pass("blocks", func(v *view) Offer { return blocks(v, clues) }),
+		pass("answers", answers),
 		pass("files", together(files)),
 		pass("steps", together(steps)),
 		pass("unused stand-ins", together(unusedStandins)),
@@ -160,7 +163,7 @@ var shellAssignmentRE = regexp.MustCompile(`\b([A-Za-z_]\w*)=`)
 
 func cost(d *testcase.Case) []int {
 	return []int{
-		len(standinResources(d)), len(d.Decls) + len(d.Files),
+		len(recordedFiles(d)), len(stateFiles(d)), len(standinResources(d)), len(d.Decls) + len(d.Files),
 		len(d.Refs), len(strings.Join(strings.Fields(string(d.Format())), " ")),
 	}
 }
