@@ -40,7 +40,7 @@ func (m withSandboxKnown) Run() int {
 // unconfine gives a command --no-sandbox, as the reader of a refusal would, so that the tests' own drafts
 // run on any machine.
 func unconfine(command string, at int) {
-	takesIt := slices.Contains([]string{"run", "bisect", "diff", "reduce", "report", "export", "import", "triage"}, command)
+	takesIt := slices.Contains([]string{"run", "bisect", "diff", "reduce", "report", "export", "import", "triage", "record"}, command)
 	if takesIt && os.Getenv(unconfinedVariable) != "" && !slices.Contains(os.Args, "--sandbox") {
 		os.Args = slices.Insert(os.Args, at, "--no-sandbox")
 	}

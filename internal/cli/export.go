@@ -86,6 +86,9 @@ func (o *exportOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	p, err := load(cmd, input)
 	if err == nil {
+		err = o.admit(p)
+	}
+	if err == nil {
 		p, err = o.withoutSecrets(cmd, p)
 	}
 	if err != nil {

@@ -30,8 +30,11 @@ func writeScenario(stderr io.Writer, path string, s *scenario.Scenario) error {
 	return f.writeBytes(s.Format(), permissions(s))
 }
 
-// permissions lets only its owner read a scenario that holds a secret.
+// permissions lets only its owner read a scenario that holds a secret or a recording.
 func permissions(s *scenario.Scenario) fs.FileMode {
+	if s.IsPrivate() {
+		return 0o600
+	}
 	if p, err := script.Check(s); err != nil || len(secret.Find(p)) > 0 {
 		return 0o600
 	}

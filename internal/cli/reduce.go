@@ -41,7 +41,8 @@ one, FILE is not written.
 
 --anonymize then replaces the user's names, strings and long numbers, drops the
 comments, runs the result again, and lists what had to stay. FILE is written only
-once that is done; until then the best result is in FILE.private.`,
+once that is done; until then the best result is in FILE.private. A recording is
+always anonymised, unless you give --keep-secrets.`,
 		Example: `  tfrepro reduce stack.txtar --bad 1.10.0 -o small.txtar
   tfrepro reduce stack.txtar --bad 1.10.0 --good 1.9.8 --anonymize -o small.txtar
   tfrepro reduce flaky.txtar --bad ./bin/terraform --repeat 10 --budget 15m -o small.txtar`,
@@ -73,7 +74,7 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	secrets, lacks := secret.Find(program), ""
-	if o.anonymize {
+	if o.anonymize = o.anonymize || o.anonymizes(program.Scenario); o.anonymize {
 		lacks = "anonymised"
 	} else if len(secrets) > 0 {
 		lacks = "free of secrets"

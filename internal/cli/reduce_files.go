@@ -69,15 +69,15 @@ func (f *reduceFiles) saveBest(best *testcase.Case) error {
 	if f.isStream {
 		return nil
 	}
-	return f.interim.writeBytes(best.Format(), f.perm)
+	return f.interim.writeBytes(best.Format(), ownerOnlyIfPrivate(best, f.perm))
 }
 
 func (f *reduceFiles) finish(best *testcase.Case) error {
 	if f.interim == f.output {
 		defer f.output.receipt.void() // a finished result is somebody's work, and nothing to go on from
-		return f.output.writeBytes(best.Format(), f.perm)
+		return f.output.writeBytes(best.Format(), ownerOnlyIfPrivate(best, f.perm))
 	}
-	if err := f.output.writeBytes(best.Format(), 0o644); err != nil || !f.interim.receipt.matches() && !f.interim.written {
+	if err := f.output.writeBytes(best.Format(), ownerOnlyIfPrivate(best, 0o644)); err != nil || !f.interim.receipt.matches() && !f.interim.written {
 		return err
 	}
 	f.interim.receipt.void()
@@ -103,4 +103,11 @@ func (f *reduceFiles) explain(p *progress.Display) {
 	default:
 		p.Printf("%s was not written. The best result so far is in %s, and is NOT %s; %s", f.output.path, f.interim.path, f.lacks, goOn)
 	}
+}
+
+func ownerOnlyIfPrivate(c *testcase.Case, perm fs.FileMode) fs.FileMode {
+	if c.IsPrivate() {
+		return 0o600
+	}
+	return perm
 }

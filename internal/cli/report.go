@@ -66,6 +66,9 @@ shows the bug, or the bug needs a secret, there is no report. Nothing is posted.
 
 func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 	p, err := load(cmd, args[0])
+	if err == nil {
+		err = o.admit(p)
+	}
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,7 @@ Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 		mcpCommand(),
 		mergeCommand(),
 		newCommand(),
+		recordCommand(),
 		reduceCommand(),
 		releasesCommand(),
 		reportCommand(),
@@ -84,6 +85,9 @@ func execute(cmd *cobra.Command, version string) int {
 }
 
 func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) int {
+	if status, ok := errors.AsType[commandStatus](err); ok {
+		return int(status)
+	}
 	refusal, refused := errors.AsType[*result.Refusal](err)
 	if refused && ctx.Err() == nil && refusal.Evidence != nil && refusal.Evidence.Verdict != result.OK {
 		fmt.Fprintf(stderr, "\n%s: %s\n%s\n", refusal.Evidence.Build, refusal.Evidence.Label(), render.Brief(*refusal.Evidence))

@@ -10,15 +10,17 @@ import (
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/secret"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // keepSecrets is the flag of each command that writes something to be posted.
 type keepSecrets bool
 
 func (k *keepSecrets) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar((*bool)(k), "keep-secrets", false, "if the bug needs the value of a secret, write it all the same")
+	cmd.Flags().BoolVar((*bool)(k), "keep-secrets", false, "write it even if it holds a secret that the bug needs, or is a recording that is not anonymised")
 }
 
 // check refuses to write an output that would hold secrets, unless the user insists.
@@ -33,6 +35,18 @@ func (k keepSecrets) check(s *session, output string, left secret.List) error {
 	}
 	return nil
 }
+
+// admit refuses to make something that is meant to be posted from a recording, unless the user insists.
+func (k keepSecrets) admit(p *script.Program) error {
+	if !p.IsPrivate() || bool(k) {
+		return nil
+	}
+	return result.Refuse(nil, "%s is a recording of a real stack, with its names and its state.\n"+
+		"Anonymise it first, with: tfrepro reduce %s --bad RELEASE -o small.txtar\nTo use it as it is, give --keep-secrets", p.Path, text.ShellQuote(p.Path))
+}
+
+// anonymizes reports whether a scenario is anonymised even if the user has not asked for that.
+func (k keepSecrets) anonymizes(s *scenario.Scenario) bool { return s.IsPrivate() && !bool(k) }
 
 // redact replaces the secrets of a scenario as far as its bug stays on one of the jobs' releases, and
 // returns those that are left.

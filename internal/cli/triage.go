@@ -38,13 +38,13 @@ const (
 type triageOptions struct {
 	runFlags
 	keepSecrets
-	proposal               proposalFlags
-	downloads              downloadBudget
-	input                  inputFlags
-	output, versions       string
-	known                  []string
-	budget                 time.Duration
-	anonymize, fresh, json bool
+	proposal                 proposalFlags
+	downloads                downloadBudget
+	input                    inputFlags
+	output, versions, report string
+	known                    []string
+	budget                   time.Duration
+	anonymize, fresh, json   bool
 }
 
 func triageCommand() *cobra.Command {
@@ -83,6 +83,7 @@ needs-information and rejected.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
 	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
+	flags.StringVar(&o.report, "report", "", "for a folder, the `FILE` or the address of its report (default: its README)")
 	flags.DurationVar(&o.budget, "budget", 5*time.Minute, "stop after `TIME`, and keep what is done")
 	flags.StringArrayVar(&o.known, "known", nil, "also look for the bug among the scenarios in `DIR`; may be repeated")
 	flags.StringArrayVar(&o.input.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, in place of the report's; repeat it for each step")
@@ -104,6 +105,9 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 		return t, fmt.Errorf("-o names a folder, and %s is a file", o.output)
 	case o.budget <= 0:
 		return t, fmt.Errorf("--budget must be more than 0, not %s", o.budget)
+	}
+	if info, err := os.Stat(source); o.report != "" && (err != nil || !info.IsDir()) && !export.IsZip(source) {
+		return t, errors.New("--report goes with a folder or a zip; give a report alone as the input")
 	}
 	for _, name := range triageFiles() {
 		if sameOutput(filepath.Join(o.output, name), source) {
@@ -186,11 +190,15 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	defer s.close()
 	o.input.Store = s.Store
+	o.input.Repository = &intake.Repository{Runner: s.Runner, Versions: options.Versions, Report: o.report}
 	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input.Options)
 	if errors.Is(err, github.ErrUnreachable) {
 		return &result.Refusal{Err: err}
 	} else if err != nil {
 		return err
+	}
+	if in.Kept != nil && o.anonymizes(in.Kept.Scenario) {
+		o.anonymize, options.Anonymize = true, true
 	}
 	if err := os.MkdirAll(o.output, 0o755); err != nil {
 		return err

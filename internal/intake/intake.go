@@ -56,6 +56,9 @@ type Options struct {
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
 
+	// Repository, if set, has a folder or a zip read as one that reproduces a bug.
+	Repository *Repository
+
 	// everyRoot has a project with several root modules give only their names.
 	everyRoot bool
 }
@@ -87,6 +90,8 @@ type Input struct {
 	Account issue.Account
 	// Attached says that the files of Draft are those of a zip that is attached to the report.
 	Attached bool
+	// InFolder says that they are those of a folder, so that no configuration in the report counts.
+	InFolder bool
 	// Read lists the files that were read from a folder.
 	Read []string
 
@@ -222,7 +227,7 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 		if err != nil {
 			return Input{}, err
 		}
-		return o.fromProject(d, folder)
+		return o.fromRepository(ctx, d, folder)
 	}
 	f, err := os.Open(source)
 	if err != nil {
@@ -240,11 +245,14 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(ctx, d, f)
 	}
+	if isSavedPlan(f, info.Size()) {
+		return Input{}, errSavedPlan
+	}
 	zipped, err := project.Zip(f, info.Size())
 	if err != nil {
 		return Input{}, err
 	}
-	return o.fromProject(d, zipped)
+	return o.fromRepository(ctx, d, zipped)
 }
 
 func (o Options) fromProject(d *draft.Draft, source project.Source) (Input, error) {
@@ -299,6 +307,8 @@ func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Inp
 	switch {
 	case err != nil:
 		return Input{}, err
+	case isPlanAsJSON(content):
+		return Input{}, errSavedPlan
 	case strings.TrimSpace(content) == "":
 		return Input{}, errors.New("it is empty")
 	case strings.Contains(content[:min(len(content), 1<<10)], "\x00"):

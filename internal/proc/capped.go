@@ -11,14 +11,14 @@ const MaxOutput = 16 << 20
 // tailSize is the part of MaxOutput that holds the end of a stream, where the errors are.
 const tailSize = 1 << 20
 
-// A capped keeps the beginning and the end of a stream, and never makes its writer wait.
-type capped struct {
+// A Capped keeps the beginning and the end of a stream, and never makes its writer wait.
+type Capped struct {
 	head []byte
 	tail []byte // a ring
 	past int64  // bytes written after the head was full
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *Capped) Write(p []byte) (int, error) {
 	const headSize = MaxOutput - tailSize
 	n := min(len(p), headSize-len(c.head))
 	if need := len(c.head) + n; need > cap(c.head) && need > tailSize {
@@ -36,10 +36,10 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// take returns what was kept, and whether anything was dropped. It empties c.
-func (c *capped) take() (string, bool) {
+// Text returns what was kept, and whether anything was dropped. It empties c.
+func (c *Capped) Text() (string, bool) {
 	head, tail, past := c.head, c.tail, c.past
-	*c = capped{}
+	*c = Capped{}
 	var b strings.Builder
 	b.Grow(len(head) + len(tail) + 64)
 	b.Write(head)

@@ -87,7 +87,7 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	var stdout, stderr capped
+	var stdout, stderr Capped
 	p.cmd = exec.Command(spec.Path, spec.Args...)
 	p.cmd.Dir, p.cmd.Env = spec.Dir, spec.Env
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &stdout, &stderr, pipeGrace
@@ -112,8 +112,8 @@ func (g *Group) Start(ctx context.Context, spec Spec) (*Process, error) {
 			o.Exit = -1
 		}
 		o.Killed = endedByKill(o)
-		o.Stdout, o.StdoutCut = stdout.take()
-		o.Stderr, o.StderrCut = stderr.take()
+		o.Stdout, o.StdoutCut = stdout.Text()
+		o.Stderr, o.StderrCut = stderr.Text()
 		if killed {
 			p.err = ctx.Err()
 		} else if spec.Jail != nil {

@@ -118,12 +118,12 @@ func TestOutputIsCapped(t *testing.T) {
 		!strings.HasPrefix(o.Stdout, "first") || !strings.HasSuffix(o.Stdout, "\x00last\n") {
 		t.Errorf("%d bytes, cut %v, %v", len(o.Stdout), o.StdoutCut, err)
 	}
-	var c capped
+	var c Capped
 	whole := strings.Repeat("0123456789abcdef", MaxOutput/16)
 	if _, err := c.Write([]byte(whole)); err != nil {
 		t.Fatal(err)
 	}
-	if got, cut := c.take(); cut || got != whole {
+	if got, cut := c.Text(); cut || got != whole {
 		t.Error("output of exactly the limit was changed")
 	}
 }

@@ -52,9 +52,9 @@ func attachTTY(cmd *exec.Cmd, spec Spec) (readTTY func() string, err error) {
 	shown := make(chan string, 1)
 	go func() { _, _ = io.WriteString(control, spec.TTY+"\x04") }()
 	go func() {
-		var out capped
+		var out Capped
 		_, _ = io.Copy(&out, control)
-		text, _ := out.take()
+		text, _ := out.Text()
 		shown <- text
 	}()
 	return func() string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -61,3 +62,6 @@ func jailedProcess(jail *os.Process) *os.Process {
 	}
 	return jail
 }
+
+// EndWithParent has a program killed if this one is, where the system can.
+func EndWithParent(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

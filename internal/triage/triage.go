@@ -155,10 +155,10 @@ func (t *triage) find(ctx context.Context, in intake.Input) (f *finding, err err
 
 // readings returns the drafts that an input can be read as.
 func readings(in intake.Input) (all []issue.Reading) {
-	if in.Draft != nil && (in.Thread == nil || in.Attached) { // otherwise it is the first of the report's
+	if in.Draft != nil && (in.Thread == nil || in.Attached || in.InFolder) { // otherwise it is the first of the report's
 		all = append(all, issue.Reading{Draft: in.Draft})
 	}
-	if in.Thread != nil {
+	if in.Thread != nil && !in.InFolder {
 		all = append(all, issue.Readings(in.Blank, in.Thread.Body, in.Thread.Comments)...)
 	}
 	return all

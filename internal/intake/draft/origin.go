@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
@@ -88,11 +89,17 @@ func (d *Draft) repoint() string {
 	pathRE := regexp.MustCompile(`([^\pL\pN_.~}/-]|://|\\n|^)(?:` + strings.Join(spellings, "|") + `)([^\pL\pN_.-]|$)`)
 	for _, f := range d.Files {
 		data := f.Data
+		if !mentionsTop(d.Origin.Paths, data) {
+			continue
+		}
 		for range 2 { // two paths may share the character between them
 			data = pathRE.ReplaceAll(data, []byte("${1}"+script.WorkMark+"${2}"))
 		}
 		if !bytes.Equal(data, f.Data) {
-			f.Data, f.parsed, names = data, nil, append(names, string(scenario.Quote(f.Name)))
+			if f.Data, f.parsed = data, nil; recording.Is(data) { // the stand-ins complete its paths themselves
+				continue
+			}
+			names = append(names, string(scenario.Quote(f.Name)))
 			d.Notef("%s has paths into the project, which now lead into its copy", f.Name)
 		}
 	}

@@ -76,6 +76,10 @@ func (d *Draft) script() string {
 			w.assign(step)
 		case step.Kind == shell.Chdir:
 			w.chdir(step)
+		case step.Kind == shell.Remove:
+			w.lines = append(w.lines, "rm "+w.inWork(step.Name))
+		case step.Kind == shell.Unset:
+			w.add("unset", step.Name)
 		case step.Kind == shell.Write:
 			w.edit(step)
 		default:

@@ -111,8 +111,12 @@ type collector struct {
 	unreadable map[string]error
 	// standing holds where the user stands in each root module. It is nil for a stranger's project.
 	standing map[string]draft.Root
-	size     int
-	err      error
+	// exact takes files as they are, and wherever they are, for a Snapshot.
+	exact bool
+	// computesNames says that the configuration reads a file whose name does not stand in the call.
+	computesNames bool
+	size          int
+	err           error
 }
 
 func newCollector(d *draft.Draft, s Source, o Options) *collector {
@@ -178,16 +182,25 @@ func (c *collector) configs(dir string) (names []string) {
 	return names
 }
 
-func (c *collector) rootModule() {
+// findDownloads reads where init has put the root module's remote modules.
+func (c *collector) findDownloads() {
 	var manifest struct{ Modules []struct{ Key, Dir string } }
 	c.downloaded = map[string]string{}
 	if data, err := c.read(path.Join(c.root, downloads, "modules.json")); err == nil && json.Unmarshal(data, &manifest) == nil {
 		for _, m := range manifest.Modules {
-			if dir := path.Clean(strings.ReplaceAll(m.Dir, `\`, "/")); strings.HasPrefix(dir, downloads) {
+			dir := path.Clean(strings.ReplaceAll(m.Dir, `\`, "/"))
+			if dataDir, _ := c.getenv("TF_DATA_DIR"); dataDir != "" && c.exact {
+				dir = strings.Replace(dir, path.Clean(filepath.ToSlash(dataDir)), ".terraform", 1)
+			}
+			if strings.HasPrefix(dir, downloads) {
 				c.downloaded[m.Key] = path.Join(c.root, dir)
 			}
 		}
 	}
+}
+
+func (c *collector) rootModule() {
+	c.findDownloads()
 	c.module(c.root, "", 0)
 	for _, name := range c.configs(path.Join(c.root, "tests")) {
 		c.config(name, "", 0)

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -54,14 +53,17 @@ func (c *collector) takeRead(p tfconfig.Path, dir string) {
 	c.named[name] = c.named[name] || p.Function != ""
 	// A project must not be able to pull the user's other files into a scenario.
 	inModule := p.InModule && !draft.Leaves(".", p.Pattern)
-	if draft.Leaves(from, p.Pattern) && !inModule {
+	isRead := c.exact && p.Function != "" && !path.IsAbs(p.Pattern) && !strings.HasPrefix(p.Pattern, "~")
+	if draft.Leaves(from, p.Pattern) && !inModule && !isRead {
 		if p.Function != "" {
 			c.draft.Notef("%s is outside the folder, and is left out", p.Pattern)
 		}
 		return
 	}
 	if path.Base(name) == "*" && p.Function != "fileset" {
-		c.draft.Notef("a call of %s computes its file's name; if a file is missing, add it with --include", p.Function)
+		if c.computesNames = true; !c.exact {
+			c.draft.Notef("a call of %s computes its file's name; if a file is missing, add it with --include", p.Function)
+		}
 		return
 	}
 	c.takeAll(from, p.Pattern, false)
@@ -140,7 +142,9 @@ func (c *collector) take(name string, asked bool) bool {
 		c.err = fmt.Errorf("with %s the files are larger than %d MiB, the limit for a scenario", name, scenario.MaxSize>>20)
 	default:
 		c.files[name], c.size = data, c.size+len(data)
-		c.remark(name, data)
+		if !c.exact {
+			c.remark(name, data)
+		}
 		return true
 	}
 	return false
@@ -169,10 +173,12 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 	}
 	if data, err = c.read(name); errors.Is(err, errLink) {
 		return nil, errLink.Error(), nil
+	} else if err != nil && c.exact {
+		return nil, err.Error(), nil
 	} else if err != nil {
 		return nil, "", err
 	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+	if !c.exact && (bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))) {
 		decoded, err := text.Decode(data)
 		if err != nil {
 			return nil, "", err
@@ -181,7 +187,9 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 		c.draft.Notef("%s is UTF-16, which Terraform does not read; it is now UTF-8", name)
 	}
 	switch {
-	case !isConfig && (bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data)):
+	case c.exact && !asked && len(data) > maxSnapshotFile:
+		return nil, "it is large; --include takes it", nil
+	case !isConfig && !c.exact && !text.IsText(data):
 		return nil, "a scenario cannot hold binary data", nil
 	case !isConfig && !asked && !c.Keys && !c.holdsState(name) && privateKeyRE.Match(data):
 		return nil, keyFile, nil

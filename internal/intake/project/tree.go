@@ -29,9 +29,18 @@ var errLink = errors.New("it is a link to a file outside the folder")
 // A folder is a tree on disk.
 type folder struct {
 	root string // absolute, and free of links
+	// followsLinks is for a folder that its user has just run Terraform in, which followed them too.
+	followsLinks bool
+	// dataDir, if set, is the folder that takes the place of .terraform.
+	dataDir string
 }
 
-func (f *folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
+func (f *folder) path(name string) string {
+	if rest, ok := strings.CutPrefix(name, ".terraform/"); ok && f.dataDir != "" {
+		return filepath.Join(f.dataDir, filepath.FromSlash(rest))
+	}
+	return filepath.Join(f.root, filepath.FromSlash(name))
+}
 
 func (f *folder) list(dir string) (names []string) {
 	entries, _ := os.ReadDir(f.path(dir)) // what cannot be listed is reported as missing
@@ -63,7 +72,7 @@ func (f *folder) open(name string) (io.ReadCloser, error) {
 	}
 	inside := target == f.path(name) || strings.HasPrefix(target, f.root+string(filepath.Separator))
 	isShared := func(name string) bool { return tfconfig.IsConfig(name) || tfconfig.KindOf(name) == tfconfig.Values }
-	if !inside && (!isShared(target) || !isShared(name)) {
+	if !inside && !f.followsLinks && (!isShared(target) || !isShared(name)) {
 		return nil, errLink
 	}
 	return os.Open(target)

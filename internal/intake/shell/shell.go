@@ -25,6 +25,8 @@ const (
 	Chdir                 // goes to the folder Name
 	Write                 // makes Value the content of the file Name
 	Append                // adds Value to the file Name
+	Remove                // removes the file Name
+	Unset                 // removes the variable Name
 )
 
 // A Command is one simple command, with its quotes removed and its variables expanded.

@@ -1,0 +1,114 @@
+package tap
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	hcl1 "github.com/hashicorp/hcl"
+	"github.com/hashicorp/hcl/hcl/ast"
+	"github.com/hashicorp/hcl/hcl/printer"
+)
+
+// settingsVariable names the one file that Terraform then takes its CLI configuration from.
+const settingsVariable = "TF_CLI_CONFIG_FILE"
+
+// settings are the user's CLI configuration, which is in the first version of HCL.
+type settings struct {
+	// items is all of it but provider_installation, whose other methods matter only to init.
+	items ast.ObjectList
+	// overrides maps providers to the folders that dev_overrides gives them.
+	overrides map[string]string
+}
+
+// settingsFiles returns the files that Terraform or OpenTofu would read.
+func settingsFiles(isTofu bool) []string {
+	if named := cmp.Or(os.Getenv(settingsVariable), os.Getenv("TERRAFORM_CONFIG")); named != "" {
+		return []string{named}
+	}
+	home, _ := os.UserHomeDir()
+	mains, dirs := []string{filepath.Join(home, ".terraformrc")}, []string{filepath.Join(home, ".terraform.d")}
+	own := filepath.Join(home, ".tofurc")
+	if runtime.GOOS == "windows" {
+		data := os.Getenv("APPDATA")
+		mains, dirs, own = []string{filepath.Join(data, "terraform.rc")}, []string{filepath.Join(data, "terraform.d")}, filepath.Join(data, "tofu.rc")
+	}
+	if isTofu {
+		mains = slices.Insert(mains, 0, own)
+		if xdg := os.Getenv("XDG_CONFIG_HOME"); xdg != "" {
+			mains, dirs = append(mains, filepath.Join(xdg, "opentofu", "tofurc")), append(dirs, filepath.Join(xdg, "opentofu"))
+		}
+	}
+	isMissing := func(path string) bool { _, err := os.Stat(path); return err != nil }
+	files := []string{cmp.Or(slices.DeleteFunc(mains, isMissing)...)}
+	dir := cmp.Or(slices.DeleteFunc(dirs, isMissing)...)
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if filepath.Ext(strings.TrimSuffix(e.Name(), ".json")) == ".tfrc" {
+			files = append(files, filepath.Join(dir, e.Name()))
+		}
+	}
+	return files
+}
+
+func readSettings(isTofu bool) (*settings, error) {
+	s := &settings{overrides: map[string]string{}}
+	for _, name := range settingsFiles(isTofu) {
+		data, err := os.ReadFile(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		file, err := hcl1.ParseBytes(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s does not parse", name) // the parser would quote it
+		}
+		list, ok := file.Node.(*ast.ObjectList)
+		if !ok {
+			continue
+		}
+		for _, installation := range list.Filter("provider_installation").Items {
+			methods := &ast.ObjectList{Items: []*ast.ObjectItem{installation}} // as JSON is read
+			if object, ok := installation.Val.(*ast.ObjectType); ok && len(installation.Keys) == 0 {
+				methods = object.List
+			}
+			for _, overrides := range methods.Filter("dev_overrides").Items {
+				if err := hcl1.DecodeObject(&s.overrides, overrides.Val); err != nil {
+					return nil, fmt.Errorf("%s: %w", name, err)
+				}
+			}
+		}
+		for _, item := range list.Items {
+			if len(item.Keys) > 0 && item.Keys[0].Token.Value() != "provider_installation" {
+				s.items.Add(item)
+			}
+		}
+	}
+	return s, nil
+}
+
+// write writes the settings as one file, which only its owner can read: it may have credentials.
+func (s *settings) write(path string) error {
+	var b bytes.Buffer
+	for _, item := range s.items.Items {
+		if err := printer.Fprint(&b, item); err != nil {
+			return err
+		}
+		b.WriteString("\n")
+	}
+	b.WriteString("provider_installation {\n  dev_overrides {\n")
+	for _, source := range slices.Sorted(maps.Keys(s.overrides)) {
+		fmt.Fprintf(&b, "    %q = %q\n", source, filepath.ToSlash(s.overrides[source]))
+	}
+	b.WriteString("  }\n}\n")
+	return os.WriteFile(path, b.Bytes(), 0o600)
+}
