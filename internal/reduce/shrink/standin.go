@@ -94,8 +94,7 @@ func (v *view) dropProvider(provider *hclsyntax.Block) (p testcase.Patch) {
 // standinParts offers what is inside a stand-in. An attribute or a nested block goes together with
 // the arguments that set it.
 func standinParts(v *view) []change {
-	if v.hasSubject || (v.guard.Steps && v.Doc(standin.FileName) != nil &&
-		text.Mentions(string(v.Doc(standin.FileName).Src), "sensitive")) {
+	if v.hasSubject {
 		return nil
 	}
 	var changes []change
@@ -103,11 +102,16 @@ func standinParts(v *view) []change {
 	var walk func(path string, b *hclsyntax.Block, uses []use)
 	walk = func(path string, b *hclsyntax.Block, uses []use) {
 		for _, a := range tfconfig.Attributes(b.Body) {
+			if v.guard.Steps && a.Name == "sensitive" { // a value that stays must stay hidden
+				continue
+			}
 			edits, _ := within(uses, a.Name)
 			changes = append(changes, edit(keys.key("", path, a.Name), min(len(edits), 1), append(edits, doc.Delete(a.Range()))...))
 			if object, ok := a.Expr.(*hclsyntax.ObjectConsExpr); ok {
 				for _, r := range elements(object) {
-					changes = append(changes, edit(keys.key("", path, a.Name, doc.Text(r)), 2, doc.Delete(r)))
+					if !v.guard.Steps || !text.Mentions(doc.Text(r), "sensitive") {
+						changes = append(changes, edit(keys.key("", path, a.Name, doc.Text(r)), 2, doc.Delete(r)))
+					}
 				}
 			}
 		}
@@ -117,7 +121,8 @@ func standinParts(v *view) []change {
 			if b.Type == "provider" && inner.Type != "fault" {
 				innerUses = v.usesOf(b, inner)
 			}
-			if b.Type != "provider" || len(innerUses) == 0 {
+			hides := v.guard.Steps && inner.Type == "settings" && inner.Body.Attributes["sensitive"] != nil
+			if !hides && (b.Type != "provider" || len(innerUses) == 0) {
 				changes = append(changes, edit(keys.key("", path, inner.Type, name),
 					min(len(edits), 1), append(edits, doc.Delete(inner.Range()))...))
 			}
