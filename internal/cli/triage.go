@@ -298,7 +298,10 @@ func (f *triageFolder) finish(r *result.Triage) error {
 		switch _, err := os.Stat(path); {
 		case slices.Contains(f.written, name):
 			r.Files = append(r.Files, path)
-		case err != nil, r.Unfinished, r.Outcome == result.Rejected: // the next try may start from the draft
+		case err != nil, r.Unfinished:
+		case r.Outcome == result.Rejected && name == triage.DraftFile: // the next try may start from it
+		case r.Outcome == result.Rejected:
+			f.progress.Warn(path + " is from an earlier triage, and is left as it is")
 		case receiptFor(path, "page").matches():
 			errs = append(errs, os.Remove(path))
 		default:

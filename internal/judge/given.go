@@ -91,13 +91,14 @@ func Supplies(p *script.Program, d observe.Diagnostic) bool {
 	if len(names) == 0 || !d.Is(observe.Undeclared) {
 		return false
 	}
-	gives := regexp.MustCompile(`(?m)"` + names[len(names)-1][1] + `" *\{|^\s*` + names[len(names)-1][1] + ` *=`)
+	declares, sets := regexp.MustCompile(`"`+names[len(names)-1][1]+`" *\{`), regexp.MustCompile(`(?m)^\s*`+names[len(names)-1][1]+` *=`)
 	return slices.ContainsFunc(p.Files, func(f scenario.File) bool {
 		lines := strings.Split(string(f.Data), "\n")
 		if strings.HasSuffix(f.Name, d.File) && 0 < d.Line && d.Line <= len(lines) {
 			lines[d.Line-1] = ""
 		}
-		return f.Name != standin.FileName && gives.MatchString(strings.Join(lines, "\n"))
+		rest, holdsValues := strings.Join(lines, "\n"), strings.HasSuffix(f.Name, ".tf") == d.Is(observe.UndeclaredLocal|observe.NoArgument)
+		return f.Name != standin.FileName && (declares.MatchString(rest) || (holdsValues && sets.MatchString(rest)))
 	})
 }
 

@@ -101,6 +101,12 @@ func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageI
 		} else if thread := report.Thread; isAddress && thread != nil && o.Proposal == nil {
 			out.Untrusted.Report = text.Clip(strings.Join(slices.Concat([]string{"# " + thread.Title, thread.Body}, thread.Comments), "\n\n"), mostText)
 		}
+		if report.Kept != nil && o.Proposal == nil { // whoever wrote it, it must meet the judge
+			if o.Proposal, err = script.Check(report.Kept.Scenario); err != nil {
+				return err
+			}
+			o.GivenBy = result.ByPerson
+		}
 		r, err = triage.Run(ctx, run, report, o)
 		return err
 	})

@@ -39,7 +39,7 @@ func outcome(r result.Triage) string {
 	if r.Outcome == result.Differs {
 		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
 	} else if r.Outcome == result.Proposed {
-		s = "The report has no output to match, so please confirm that this is the complaint. A proposed scenario fails on " + r.On.String()
+		s = "No run can be matched with the report beyond doubt, so please confirm that this is the complaint. A proposed scenario fails on " + r.On.String()
 	}
 	if !r.Reported.IsZero() && r.Reported != r.On {
 		s += " (reported on " + r.Reported.String() + ")"
@@ -92,10 +92,10 @@ func standing(r result.Triage) (lines []string) {
 }
 
 func seen(r result.Triage) string {
-	if r.Shows == "" {
+	if r.Shows == "" && r.Right == "" {
 		return ""
 	}
-	lines := []string{r.Step + " " + text.Shorten(r.Shows, 400), r.Instead}
+	lines := []string{strings.TrimSpace(r.Step + " " + text.Shorten(r.Shows, 400)), r.Instead}
 	if r.Right != "" {
 		lines = append(lines, "The scenario takes this to be right: "+text.Shorten(r.Right, 400)+".")
 	}

@@ -52,6 +52,7 @@ const (
 	NotCore        FeedbackKind = "not-core"      // the scenario itself makes the evidence
 	NeverPasses    FeedbackKind = "never-passes"  // nothing shows that its check can hold
 	Disagrees      FeedbackKind = "disagrees"     // its verdict on a release is not that of the report's symptom
+	OtherCase      FeedbackKind = "other-case"    // it may give the symptom for another reason than the reporter's
 	BadControl     FeedbackKind = "control"       // its control is too large, or does not pass
 	ByRelease      FeedbackKind = "by-release"    // it does other things on other releases
 	FailsOtherwise FeedbackKind = "other-failure" // some releases fail in another way than the rest

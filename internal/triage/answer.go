@@ -103,7 +103,7 @@ func (t *triage) minimal(ctx context.Context, f *finding) (*script.Program, []re
 	} else if contradict(results, f.results) {
 		return t.keepWhole(f, small), f.results, nil
 	}
-	if t.Anonymize || len(blockedIn(f.Finding)) == 0 {
+	if t.Anonymize || t.Proposal != nil || len(blockedIn(f.Finding)) == 0 {
 		return small, f.results, nil
 	}
 	// It may have lost what kept a later release from the bug.
@@ -171,6 +171,14 @@ func (t *triage) saveMinimal(ctx context.Context, f *finding, small *script.Prog
 	}
 	if small, err = named(small); err != nil {
 		return err
+	}
+	if t.Anonymize && t.result.Right != "" {
+		bad, err := t.run(ctx, small, f.bad, t.mode())
+		if err != nil {
+			return err
+		} else if bad.Verdict == result.Bug {
+			t.anonymousRight = takenAsRight(small, bad)
+		}
 	}
 	t.result.Minimal = string(small.Format())
 	return errors.Join(t.Save(MinimalFile, small), t.reply())

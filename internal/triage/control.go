@@ -68,6 +68,10 @@ func (t *triage) checkControl(ctx context.Context, f *finding, control *script.P
 	} else if r.Verdict != result.OK {
 		return t.reject(result.BadControl, "The control must pass on %s, and is %s. %s %s", f.bad, r.Label(), lastProgram(r).Command, whatFailed(r))
 	}
+	if t.Anonymize { // the lines may hold the user's names
+		t.note("As a control, the scenario passes on %s after a small change.", f.bad)
+		return nil
+	}
 	t.note("As a control, the scenario passes on %s with these lines changed:%s", f.bad,
 		text.Shorten(strings.Join(append([]string{""}, removed...), "\n    - ")+strings.Join(append([]string{""}, added...), "\n    + "), 1000))
 	return nil

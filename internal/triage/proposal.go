@@ -1,10 +1,10 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +19,8 @@ import (
 	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
+
+var asksVersionRE = regexp.MustCompile(`(?s)(?:exec |provisioner ).*(?:(?:terraform|tofu) +-*v(?:ersion)?\b|terraform_version)`)
 
 // errRejected ends the judging of a proposal. The result's feedback says why.
 var errRejected = errors.New("rejected")
@@ -63,15 +65,13 @@ func (t *triage) weighProposal(ctx context.Context) (*finding, error) {
 		}
 	}
 	bad, _ := f.on(f.bad.Build)
-	failed := p.Steps[p.StepAt(bad.Line)]
-	a, err := t.match(ctx, f, control != nil)
-	if err != nil {
+	if !slices.ContainsFunc(bad.Steps, func(s observe.Step) bool { return s.Subcommand != "" }) {
+		return nil, t.reject(result.NotCore, "The scenario fails before it has run Terraform. Only what Terraform's core does is evidence.")
+	}
+	if err := t.match(ctx, f, control != nil); err != nil {
 		return nil, err
 	}
-	step := lastProgram(bad)
-	if t.result.Right = cmp.Or(a.command(step), "the script") + " " + failed.Demands(); failed.Program == nil {
-		t.result.Right = "after " + cmp.Or(a.command(step), "the start") + ", " + failed.Demands()
-	}
+	t.result.Right = takenAsRight(p, bad)
 	if f.attempt != nil {
 		return f, nil
 	}
@@ -79,12 +79,21 @@ func (t *triage) weighProposal(ctx context.Context) (*finding, error) {
 	if nearest, _ := f.on(t.near[0].Build); !t.result.Reported.IsZero() && !slices.ContainsFunc(t.near, f.bad.Is) {
 		return nil, t.reject(result.NotBug, "The scenario must be bug on %s, and is %s there%s.", t.near[0], nearest.Label(), why(nearest))
 	}
-	t.result.Outcome, t.result.Step, t.result.Shows = result.Proposed, a.command(step), whatFailed(bad)
-	if !f.hasGood() && control == nil && failed.Program == nil {
+	t.result.Outcome, t.result.Step, t.result.Shows = result.Proposed, typed(f.bad.Build, lastProgram(bad)), whatFailed(bad)
+	if !f.hasGood() && control == nil && bad.Kind == observe.KindAssertion {
 		t.note("No release passes the scenario, and it has no control. So it is not known that its check can hold.")
 		t.feedback(result.NeverPasses, "No release passes the scenario. %s", controlAdvice)
 	}
 	return f, nil
+}
+
+// takenAsRight says in words what the line demands on which a run of a scenario failed.
+func takenAsRight(p *script.Program, r result.Result) string {
+	failed, command := p.Steps[p.StepAt(r.Line)], typed(r.Build, lastProgram(r))
+	if failed.Program == nil {
+		return "after " + command + ", " + failed.Demands()
+	}
+	return command + " " + failed.Demands()
 }
 
 func (f *finding) hasGood() bool {
@@ -124,6 +133,9 @@ func (t *triage) splitProposal() (p, control *script.Program, err error) {
 			return nil, nil, t.reject(result.ByRelease, "Line %d runs only on some releases, so an edge might be the script's own. "+
 				"Do the same on all, and leave releases out with a requires header.", step.Number)
 		}
+	}
+	if asksVersionRE.Match(given.Format()) {
+		return nil, nil, t.reject(result.ByRelease, "A program of the scenario asks which release it runs on, so an edge might be its own.")
 	}
 	// Headers go where a draft's lines were, so that feedback has the writer's own line numbers.
 	var kept strings.Builder
@@ -219,48 +231,47 @@ func (t *triage) describeFailures(results []result.Result, usual result.Result) 
 }
 
 // match holds the steps of a finding's scenario against the report. If they show its bug, the finding gets the attempt.
-func (t *triage) match(ctx context.Context, f *finding, hasControl bool) (*attempt, error) {
+func (t *triage) match(ctx context.Context, f *finding, hasControl bool) error {
 	bad, _ := f.on(f.bad.Build)
 	steps, err := assertion.Rewrite(f.program, BugFile, assertion.CarriedHeaders(f.program, release.Build{}), f.program.Lines[:f.program.StepAt(bad.Line)+1])
 	if err != nil {
-		return nil, err
+		return err
 	}
 	a, err := t.shown(ctx, steps, f.bad, f.program.Repeat-1)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	mustMatch := len(t.judge.Demands()) > 0
 	if len(a.symptoms) == 0 && mustMatch {
-		return nil, t.reject(result.NoMatch, "The run does not show what the report does.%s\nOn %s, %s", t.demands(), f.bad, a.whatItDid())
+		return t.reject(result.NoMatch, "The run does not show what the report does.%s\nOn %s, %s", t.demands(), f.bad, a.whatItDid())
 	} else if len(a.symptoms) == 0 {
-		return a, t.checkUnmatched(f, bad, hasControl)
+		return t.checkUnmatched(f, bad, hasControl)
 	}
 	if _, err := t.survey(ctx, a); err != nil {
-		return nil, err
+		return err
 	}
-	var objection func() error
+	var objections []result.Feedback
 	for _, weighed := range t.judge.Weigh(&a.trial, a.symptoms) {
-		if !weighed.IsAccepted {
-			break
-		}
-		own, err := t.objection(ctx, f, a, weighed, hasControl)
-		if err != nil {
-			return nil, err
-		} else if own == nil {
-			f.adopt(a, weighed)
-			return a, nil
-		} else if objection == nil {
-			objection = own
+		objection, err := t.objection(ctx, f, a, weighed, hasControl)
+		switch {
+		case err != nil:
+			return err
+		case objection == result.Feedback{} && weighed.IsAccepted:
+			t.adopt(f, a, weighed)
+			return nil
+		// What the report does not insist on counts against a scenario only if that checks for its own text.
+		case mustMatch && weighed.IsAccepted, objection.Kind == result.NotCore && t.judge.CouldPass(weighed.Symptom, bad):
+			objections = append(objections, objection)
 		}
 	}
 	switch {
-	case objection != nil && mustMatch:
-		return nil, objection()
-	case mustMatch && !hasControl:
-		return nil, t.reject(result.NeverPasses, "Every release gives what the report shows, as it would if the scenario only left something out. "+
-			"Declare what the error says is missing, as the reporter has. Or else: %s", controlAdvice)
+	case len(objections) > 0:
+		return t.reject(objections[0].Kind, "%s", objections[0].Says)
+	case mustMatch:
+		return t.reject(result.NeverPasses, "Every release gives what the report shows, as it would if the scenario only left something out. "+
+			"Declare what the error says is missing, as the reporter has.")
 	}
-	return a, t.checkUnmatched(f, bad, hasControl)
+	return t.checkUnmatched(f, bad, hasControl)
 }
 
 // shown runs the steps of a scenario until they show a symptom of the report in the last of them.
@@ -280,29 +291,28 @@ func (t *triage) shown(ctx context.Context, p *script.Program, on runner.Target,
 	return a, nil
 }
 
-// objection returns the way to reject a scenario for one finding of the judge, or nil if it bears the scenario out.
-func (t *triage) objection(ctx context.Context, f *finding, a *attempt, weighed judge.Finding, hasControl bool) (func() error, error) {
-	object := func(kind result.FeedbackKind, format string, args ...any) (func() error, error) {
-		return func() error { return t.reject(kind, format, args...) }, nil
+// objection returns what speaks against a scenario in one finding of the judge, or zero if that bears it out.
+func (t *triage) objection(ctx context.Context, f *finding, a *attempt, weighed judge.Finding, hasControl bool) (none result.Feedback, err error) {
+	object := func(kind result.FeedbackKind, format string, args ...any) (result.Feedback, error) {
+		return result.Feedback{Kind: kind, Says: fmt.Sprintf(format, args...)}, nil
 	}
 	const notCore = "Only what Terraform's core does is evidence. On %s, %s %s, but %s."
-	isGood := func(side judge.Side) bool { r, _ := f.on(side.Release); return r.Verdict == result.OK }
-	hasGood := slices.ContainsFunc(weighed.With(result.OK), isGood)
+	hasGood := f.agreesOnGood(weighed)
 	if author := judge.Author(&a.trial, weighed.Symptom, hasGood); author != "" {
 		return object(result.NotCore, notCore, f.bad, weighed.Step.Command, weighed.Symptom, author)
 	}
 	if files := judge.Muted(a.trial.Program); files != nil {
 		s, err := a.trial.Program.Derive(a.trial.Program.Script, files)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		p, err := script.Check(s)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		muted, err := t.shown(ctx, p, f.bad, a.extraRuns)
 		if err != nil {
-			return nil, err
+			return none, err
 		} else if len(muted.trial.Home.Showing(weighed.Symptom)) == 0 {
 			return object(result.NotCore, notCore, f.bad, weighed.Step.Command, weighed.Symptom, "those are the words of a stand-in's fault")
 		}
@@ -317,12 +327,24 @@ func (t *triage) objection(ctx context.Context, f *finding, a *attempt, weighed 
 	if bad, _ := f.on(f.bad.Build); !hasGood && !hasControl && !t.judge.CouldPass(weighed.Symptom, bad) {
 		return object(result.NeverPasses, "No release passes line %d, and the report does not ask for it. Check for what the report shows or expects. Or else: %s", bad.Line, controlAdvice)
 	}
-	return nil, nil //nolint:nilnil // there is no objection
+	return none, nil
 }
 
-// adopt takes the judge's finding for a given scenario. A release that the judge cannot place has not fixed the bug.
-func (f *finding) adopt(a *attempt, weighed judge.Finding) {
-	f.attempt, f.Finding = a, weighed
+// agreesOnGood reports whether some release both passes a given scenario and lacks a symptom.
+func (f *finding) agreesOnGood(weighed judge.Finding) bool {
+	return slices.ContainsFunc(weighed.With(result.OK), func(side judge.Side) bool { r, _ := f.on(side.Release); return r.Verdict == result.OK })
+}
+
+// adopt takes the judge's finding for a given scenario, unless that may not be the reporter's case.
+func (t *triage) adopt(f *finding, a *attempt, weighed judge.Finding) {
+	if departure := t.judge.Departure(&a.trial, weighed.Symptom, f.agreesOnGood(weighed), t.readings); departure == "" {
+		f.attempt = a
+	} else {
+		t.feedback(result.OtherCase, "It shows the report's symptom, but may do so for another reason: %s. Keep to the report's own steps and configuration.", departure)
+		t.note("The scenario shows the report's symptom, but it is not just the reporter's case, so it may do so for another reason.")
+	}
+	// A release that the judge cannot place has not fixed the bug.
+	f.Finding = weighed
 	for i, r := range f.results {
 		if side := f.side(runner.Target{Build: r.Build}); r.Verdict == result.OK && side.Verdict == result.Skip && !isMeant(f.program, r, side) {
 			f.results[i].Verdict = result.Skip
@@ -344,9 +366,7 @@ func (t *triage) checkUnmatched(f *finding, bad result.Result, hasControl bool) 
 	isOwn := func(d observe.Diagnostic) bool { return d.Is(observe.FromAuthor | observe.ProgramFailed) }
 	switch {
 	case f.hasGood(), hasControl:
-	case !slices.ContainsFunc(bad.Steps, func(s observe.Step) bool { return s.Subcommand != "" && s.Subcommand != "init" }) && step.Subcommand == "":
-		return t.reject(result.NotCore, "The scenario fails before Terraform has done anything, and so on every release.")
-	case bad.Kind == observe.KindExit && slices.ContainsFunc(step.Errors(), isOwn):
+	case bad.Kind == observe.KindExit && (step.Subcommand == "" || slices.ContainsFunc(step.Errors(), isOwn)):
 		return t.reject(result.NotCore, "It is the scenario's own check or program that fails, and it does so on every release. %s", controlAdvice)
 	}
 	return nil

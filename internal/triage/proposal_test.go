@@ -42,6 +42,9 @@ func TestProposals(t *testing.T) {
 		"the expected value":       {wrongValue, apply + "[symptom] output-value n 3\n" + counts, result.Reproduced, ""},
 		"a value that is given":    {wrongValue, apply + "[symptom] output-value n 3\n-- main.tf --\noutput \"n\" { value = 2 }\n", result.Rejected, result.NotCore},
 		"a check that cannot hold": {wrongValue, apply + "[symptom] stdout 'never printed'\n" + counts, result.Rejected, result.NeverPasses},
+		"another configuration":    {wrongValue, apply + "[symptom] output-value n 3\n-- main.tf --\noutput \"n\" { value = 1 + 1 }\n", result.Proposed, result.OtherCase},
+		"a plain mistake":          {refused + "\n### Steps to Reproduce\n`terraform apply`", symptom + "terraform plan -out=p -var ports=[1]\nterraform apply -var ports=[2] p\n" + ports, result.Proposed, result.OtherCase},
+		"no terraform":             {described, "exists nothing\n", result.Rejected, result.NotCore},
 		"nothing to match":         {described, apply + "[symptom] output-value n 3\n" + counts, result.Proposed, result.NeverPasses},
 		"a control":                {described, apply + "[symptom] output-value n 3\n" + counts + control, result.Proposed, ""},
 		"a control that fails":     {described, apply + "[symptom] output-value n 4\n" + counts + control, result.Rejected, result.BadControl},
@@ -49,7 +52,7 @@ func TestProposals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			path := reportOn(t, "1.10.0", "locals {}", c.report)
+			path := reportOn(t, "1.10.0", strings.TrimPrefix(counts, "-- main.tf --\n"), c.report)
 			r, f := searchedWith(t, runsName(t), path, intake.Options{}, Options{Proposal: testenv.Scenario(t, c.scenario), GivenBy: result.ByPerson}, "1.10.0", "1.10.2")
 			hasKind := slices.ContainsFunc(r.Feedback, func(f result.Feedback) bool { return f.Kind == c.feedback })
 			if r.Outcome != c.outcome || hasKind != (c.feedback != "") || (f != nil) != c.outcome.HasScenario() {

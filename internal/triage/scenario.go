@@ -26,7 +26,7 @@ type finding struct {
 	good *runner.Target
 	// results are those on each release that it has run on, in order.
 	results []result.Result
-	// Finding is what the judge made of attempt. Both are zero for a scenario that has nothing to be matched with.
+	// Finding is what the judge made of attempt. That is nil for a given scenario which is not matched beyond doubt.
 	judge.Finding
 	attempt *attempt
 }
@@ -52,13 +52,15 @@ func (t *triage) headers(a *attempt) (comments []string) {
 	return append(comments, assertion.CarriedHeaders(a.trial.Program, release.Build{})...)
 }
 
-// command returns a step as it is typed for the attempt's product.
-func (a *attempt) command(step observe.Step) string {
-	if rest, isCore := strings.CutPrefix(step.Command, "terraform "); isCore && a.on.IsTofu() {
+// typed returns a step as it is typed for a release's product.
+func typed(b release.Build, step observe.Step) string {
+	if rest, isCore := strings.CutPrefix(step.Command, "terraform "); isCore && b.IsTofu() {
 		return "tofu " + rest
 	}
 	return step.Command
 }
+
+func (a *attempt) command(step observe.Step) string { return typed(a.on.Build, step) }
 
 func (a *attempt) repairs() []string {
 	return a.trial.Assumed.Notes(judge.Repair, judge.Invention, judge.Supply)
@@ -202,6 +204,9 @@ func (t *triage) publish(f *finding) error {
 		r.Outcome, r.Repairs, r.Assumed = result.Reproduced, a.repairs(), a.guesses()
 		r.Step, r.Shows, r.Message = a.command(f.Step), observe.Mask(f.String()), observe.Mask(f.Message())
 		r.Bugs, r.Runs = len(a.trial.Home.Showing(f.Symptom)), len(a.trial.Home.Results)
+		if t.Proposal != nil && f.Kind == judge.Error { // so that a reader can compare it with the report
+			r.Shows += ": " + observe.Mask(f.Diagnostic.Detail)
+		}
 		if f.IsUnmatched {
 			r.Outcome = result.Differs
 		}

@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/judge"
@@ -77,6 +78,10 @@ type triage struct {
 	modules *modules.Fetcher
 
 	title, issue string
+	// readings are the drafts that the report can be read as, for a given scenario to be compared with.
+	readings []*draft.Draft
+	// anonymousRight is the result's Right without the user's names.
+	anonymousRight string
 	// available holds the releases to choose from, in order, and near those to look for the bug on.
 	available, near []runner.Target
 	// attempts holds what has been run, in order, each with its repairs. unrepaired is the very first run.
@@ -133,6 +138,9 @@ func (t *triage) find(ctx context.Context, in intake.Input) (f *finding, err err
 	t.chooseNear()
 	switch {
 	case t.Proposal != nil:
+		for _, r := range readings(in) {
+			t.readings = append(t.readings, r.Draft)
+		}
 		f, err = t.judgeProposal(ctx)
 	case in.Kept != nil:
 		f, err = t.asGiven(ctx, in.Kept)
@@ -168,7 +176,7 @@ func readings(in intake.Input) (all []issue.Reading) {
 func (t *triage) shareable() result.Triage {
 	r := t.result.Rewritten(t.secrets.Scrub)
 	if t.Anonymize {
-		r.Repairs, r.Assumed, r.Step, r.Shows, r.Message, r.Instead, r.Right = nil, nil, "", "", "", "", ""
+		r.Repairs, r.Assumed, r.Step, r.Shows, r.Message, r.Instead, r.Right = nil, nil, "", "", "", "", t.anonymousRight
 		if !r.Outcome.HasScenario() {
 			r.Questions, r.Notes, r.Tried = nil, nil, r.Tried[:min(1, len(r.Tried))]
 		}
