@@ -42,15 +42,18 @@ func otherCommand(step script.Step, readings []*draft.Draft) string {
 	}
 	ours := step.Terraform
 	isAlike := func(c shell.Command) bool {
-		their := c.Invocation()
-		plansOrApplies := text.SetOf("plan", "apply")
+		their, plansOrApplies := c.Invocation(), text.SetOf("plan", "apply")
 		return (their.Subcommand == ours.Subcommand || (plansOrApplies[their.Subcommand] && plansOrApplies[ours.Subcommand])) &&
-			their.Has("destroy") == ours.Has("destroy") && (their.Has("var") || !ours.Has("var"))
+			their.Has("destroy") == ours.Has("destroy") && (their.Has("var") || !ours.Has("var")) && appliesSavedPlan(their) == appliesSavedPlan(*ours)
 	}
 	if !slices.ContainsFunc(theirs, draft.IsRun) || slices.ContainsFunc(theirs, isAlike) {
 		return ""
 	}
 	return fmt.Sprintf("the report has no step like %q", step.Bare())
+}
+
+func appliesSavedPlan(inv script.Invocation) bool {
+	return inv.Subcommand == "apply" && slices.ContainsFunc(inv.Args, func(a script.Arg) bool { return a.Name == "" && a.Value != "apply" })
 }
 
 // otherError says how the errors of a step are unlike those that the report pastes, in more than names.

@@ -85,6 +85,12 @@ func Muted(p *script.Program) []scenario.File {
 	return files
 }
 
+// WarnsAsPasted reports whether a step gives a warning that the report pastes as what happened. The report's error
+// may then be there only for comparison.
+func (j *Judge) WarnsAsPasted(step observe.Step) bool {
+	return slices.ContainsFunc(step.Diagnostics, func(d observe.Diagnostic) bool { return d.Warning && agreesWithAny(d, j.happened.warnings) })
+}
+
 // Supplies reports whether a scenario declares or sets, on some other line, the name that an error says is missing.
 func Supplies(p *script.Program, d observe.Diagnostic) bool {
 	names := quotedNameRE.FindAllStringSubmatch(d.Detail, 2)

@@ -156,7 +156,8 @@ func (j *Judge) Wanted() string {
 func (j *Judge) Demands() (shown []string) {
 	if j.PastesFailure() && len(j.happened.crashes) == 0 && j.given == nil {
 		for _, d := range j.happened.errors {
-			shown = append(shown, d.String())
+			message, _, _ := strings.Cut(d.String(), " goroutine ")
+			shown = append(shown, message)
 		}
 	} else if j.PastesFailure() || english.Crash.Affirmed(j.said) {
 		return []string{j.Wanted()}

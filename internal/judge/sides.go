@@ -7,6 +7,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
@@ -52,7 +53,7 @@ func (j *Judge) side(t *Trial, s Symptom, other Runs, fixes []observe.Diagnostic
 	side.Step, side.Errors = t.firstOwnFailure(other, s.Step.Line)
 	switch {
 	case step.Crashed, step.Hung, side.Step.Crashed, side.Step.Hung:
-	case step.Subcommand == "test" && other.Release.Before("1.6.0"): // that command reads no test file
+	case ReadsNoTests(other.Release.Release, step):
 	case side.Step.Line != 0 && ran && j.isFix(t, s, &side, fixes):
 		side.Verdict = result.OK
 	case side.Step.Line != 0:
@@ -61,6 +62,11 @@ func (j *Judge) side(t *Trial, s Symptom, other Runs, fixes []observe.Diagnostic
 		side.Verdict = t.verdictByBehaviour(s, other, shows)
 	}
 	return side
+}
+
+// ReadsNoTests reports whether a step is the experimental test command of an old release, which passes whatever the test files say.
+func ReadsNoTests(r release.Release, step observe.Step) bool {
+	return step.Subcommand == "test" && r.Before("1.6.0")
 }
 
 // firstOwnFailure returns the first step up to a line that fails on another release in a way that it does not on

@@ -135,7 +135,7 @@ func (out *triageOutput) fill(r result.Triage) error {
 	}[r.Outcome]
 	switch {
 	case r.Unfinished && !r.Outcome.HasScenario():
-		out.Next = "Time ran out. What has run is cached, so the same call gets further."
+		out.Next = "Time ran out. What has run is cached, so the same call gets further. If there is a draft, you may also start from that."
 	case out.Next == "":
 		out.Next = "Read the topic start of manual, write a scenario, and call propose. A draft is a good start: delete its skip line, and add a symptom."
 	}

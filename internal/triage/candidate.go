@@ -174,7 +174,7 @@ func (t *triage) try(ctx context.Context, c candidate) (best *attempt, err error
 // ran reports whether an attempt got to its end with no error but those that the report shows or allows.
 func (t *triage) ran(a *attempt) bool {
 	step, _ := t.judge.Obstacle(a.first())
-	return a.first().Verdict == result.OK && (step.Line == 0 || a.trial.Program.Steps[a.trial.Program.StepAt(step.Line)].Prefix != "")
+	return a.first().Verdict == result.OK && !judge.ReadsNoTests(a.on.Release, lastProgram(a.first())) && (step.Line == 0 || a.trial.Program.Steps[a.trial.Program.StepAt(step.Line)].Prefix != "")
 }
 
 // otherCrash returns the first step that crashed, if the attempt does not take that for the report's bug.

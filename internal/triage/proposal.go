@@ -122,7 +122,8 @@ func whatFailed(r result.Result) string {
 	case r.Kind == observe.KindSuccess:
 		return "succeeds"
 	}
-	return "does not pass the check: " + text.Shorten(observe.Flatten(observe.Mask(r.Message)), 300)
+	message, _, _ := strings.Cut(r.Message, "\n")
+	return "does not pass the check: " + text.Shorten(observe.Mask(message), 300)
 }
 
 // splitProposal returns the given scenario with the report's headers and without its control, and the control or nil.
@@ -242,7 +243,7 @@ func (t *triage) match(ctx context.Context, f *finding, hasControl bool) error {
 		return err
 	}
 	mustMatch := len(t.judge.Demands()) > 0
-	if len(a.symptoms) == 0 && mustMatch {
+	if len(a.symptoms) == 0 && mustMatch && !t.judge.WarnsAsPasted(lastProgram(bad)) {
 		return t.reject(result.NoMatch, "The run does not show what the report does.%s\nOn %s, %s", t.demands(), f.bad, a.whatItDid())
 	} else if len(a.symptoms) == 0 {
 		return t.checkUnmatched(f, bad, hasControl)

@@ -47,9 +47,9 @@ func (t *triage) explain(in intake.Input) error {
 		if !a.trial.Assumed.Has(judge.Omission) {
 			r.Outcome = result.Unreproduced
 		}
-	case len(errs) == 0:
+	case len(errs) == 0 && a.first().Verdict != result.OK:
 		t.note("It could not be run on %s: %s.", a.on, t.describe(a))
-	case t.judge.PastesFailure() || len(r.Repairs) > 0:
+	case len(errs) > 0 && (t.judge.PastesFailure() || len(r.Repairs) > 0):
 		ask("%s fails on %s with an error that the report does not show. What does the configuration lack? %s", a.command(step), a.on, quote(errs[0]))
 	}
 	if t.noteOtherCrash(a) {

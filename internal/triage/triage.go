@@ -125,7 +125,11 @@ func Run(ctx context.Context, r *runner.Runner, in intake.Input, o Options) (res
 		err = t.answer(ctx, f)
 	}
 	if ctx.Err() != nil && err != nil {
-		if t.result.Unfinished, err = true, nil; !t.result.Outcome.HasScenario() {
+		t.result.Unfinished, err = true, nil
+		if !t.result.Outcome.HasScenario() {
+			if len(t.attempts) > 0 { // the best draft so far is a start for a proposal
+				err = t.explain(in)
+			}
 			t.result.Outcome = result.Unreproduced
 		}
 	}
