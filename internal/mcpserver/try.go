@@ -94,7 +94,7 @@ func (s *server) try(ctx context.Context, req *mcp.CallToolRequest, in tryInput)
 	for _, r := range results {
 		out.Verdicts[r.Verdict] = result.Ranges(results, func(other result.Result) bool { return other.Verdict == r.Verdict })
 		if step, ran := r.LastStep(); r.Verdict == result.OK && ran && (!r.Build.IsTofu() || out.Untrusted.Output == "") {
-			out.Untrusted.Output = text.Clip(text.Plain(step.Output()), mostText)
+			out.Untrusted.Output = "on " + r.Build.String() + ":\n" + text.Clip(text.Plain(step.Output()), mostText)
 		} else if r.Verdict == result.Skip {
 			out.Untrusted.Skipped = text.Shorten(r.Message, mostText)
 		}

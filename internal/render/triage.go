@@ -74,6 +74,8 @@ func standing(r result.Triage) (lines []string) {
 				lines = append(lines, b.String())
 			}
 		}
+	} else if len(r.Results) > 1 {
+		lines = append(lines, "Of the releases that were run, it shows on "+result.Ranges(r.Results, func(one result.Result) bool { return one.Verdict == result.Bug })+".")
 	}
 	for _, n := range r.Newest {
 		product := product(n.Release)

@@ -86,6 +86,8 @@ type Triage struct {
 	// Answer holds the edges, or is nil. Newest holds the verdict on the newest release of each product.
 	Answer *Answer   `json:"-"`
 	Newest []Sighted `json:"newest"`
+	// Results are those on the releases that were run before the bisect.
+	Results []Result `json:"-"`
 	// IsLimited says that the user chose the releases, so that there may be newer ones.
 	IsLimited bool `json:"-"`
 	// Repairs are the changes that made it run, and Assumed the other guesses.

@@ -56,22 +56,28 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 	if err != nil {
 		return err
 	}
-	t.noteUnjudged(results)
+	t.noteUnjudged(joined(results, f.results))
 	if err := t.saveMinimal(ctx, f, small); err != nil {
 		return err
 	}
+	before := f.results
 	for {
-		if err := t.bisect(ctx, cmp.Or(small, f.program), f.bad); err != nil || t.result.Answer == nil {
+		// Reducing may have brought in syntax that old releases lack. Their edge is then the original's.
+		probe := cmp.Or(small, f.program)
+		if judged(results) < judged(before) {
+			probe = f.program
+		}
+		if err := t.bisect(ctx, probe, f.bad); err != nil || t.result.Answer == nil {
 			return err
 		}
 		agrees, err := t.checkEdges(ctx, f)
 		if err != nil {
 			return err
 		}
-		if agrees || small == nil || small.Digest == f.program.Digest || t.Anonymize {
+		if agrees || probe.Digest == f.program.Digest || t.Anonymize {
 			break
 		}
-		small, results = t.keepWhole(f, small), nil
+		small, results = t.keepWhole(f, small), f.results
 	}
 	if err := errors.Join(t.measure(f), t.Save(BugFile, f.program)); err != nil {
 		return err
@@ -80,7 +86,10 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 	if small == nil {
 		return nil
 	}
-	if small, err = assertion.Measured(small, joined(results, f.results)); err != nil {
+	if judged(results) >= judged(before) {
+		results = joined(results, f.results)
+	}
+	if small, err = assertion.Measured(small, results); err != nil {
 		return err
 	}
 	return t.saveMinimal(ctx, f, small)
@@ -104,7 +113,7 @@ func (t *triage) minimal(ctx context.Context, f *finding) (*script.Program, []re
 		return t.keepWhole(f, small), f.results, nil
 	}
 	if t.Anonymize || t.Proposal != nil || len(blockedIn(f.Finding)) == 0 {
-		return small, f.results, nil
+		return small, results, nil
 	}
 	// It may have lost what kept a later release from the bug.
 	a, err := t.newAttempt(candidate{assumed: f.attempt.trial.Assumed, on: f.bad}, small)
@@ -116,10 +125,14 @@ func (t *triage) minimal(ctx context.Context, f *finding) (*script.Program, []re
 	}
 	wider, err := t.verify(ctx, a)
 	if err != nil || wider == nil || wider.String() != f.String() || contradict(wider.results, f.results) {
-		return small, f.results, err
+		return small, results, err
 	}
 	t.sight(wider)
-	return wider.program, joined(wider.results, f.results), nil
+	return wider.program, wider.results, nil
+}
+
+func judged(results []result.Result) int {
+	return len(slices.DeleteFunc(slices.Clone(results), func(r result.Result) bool { return !r.Decided() }))
 }
 
 // joined returns one result for each release of two lists, in order: a decided one if there is any.
@@ -165,7 +178,7 @@ func (t *triage) saveMinimal(ctx context.Context, f *finding, small *script.Prog
 		return err
 	}
 	if len(left) > 0 && !t.KeepSecrets {
-		t.result.LacksMinimal = true
+		t.result.LacksMinimal, t.result.Minimal = true, ""
 		t.note("No scenario is given, because %v.", trial.NeedsSecrets{Secrets: left})
 		return nil
 	}
@@ -196,6 +209,11 @@ func contradict(these, those []result.Result) bool {
 // reduce returns the least scenario that has the bug. That is the finding's own if it cannot be reduced,
 // or nil if it then could not be anonymised either.
 func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error) {
+	// Reducing lays the files out anew, which for fmt is to do its work. Only a good release would show that.
+	isFormat := func(s script.Step) bool { return s.Terraform != nil && s.Terraform.Subcommand == "fmt" }
+	if f.good == nil && !t.Anonymize && slices.ContainsFunc(f.program.Steps, isFormat) {
+		return f.program, nil
+	}
 	name := filepath.Join(t.Scratch, fsx.Hash(f.program.Digest, fmt.Sprint(t.Anonymize))[:16])
 	partial, whole := name+".partial", name+".reduced"
 	if p, err := script.Load(whole); err == nil && !t.Fresh {

@@ -123,7 +123,7 @@ func whatFailed(r result.Result) string {
 		return "succeeds"
 	}
 	message, _, _ := strings.Cut(r.Message, "\n")
-	return "does not pass the check: " + text.Shorten(observe.Mask(message), 300)
+	return "does not pass the check: " + text.Shorten(message, 300)
 }
 
 // splitProposal returns the given scenario with the report's headers and without its control, and the control or nil.
@@ -338,7 +338,12 @@ func (f *finding) agreesOnGood(weighed judge.Finding) bool {
 
 // adopt takes the judge's finding for a given scenario, unless that may not be the reporter's case.
 func (t *triage) adopt(f *finding, a *attempt, weighed judge.Finding) {
-	if departure := t.judge.Departure(&a.trial, weighed.Symptom, f.agreesOnGood(weighed), t.readings); departure == "" {
+	bad, _ := f.on(f.bad.Build)
+	departure := t.judge.Departure(&a.trial, weighed.Symptom, f.agreesOnGood(weighed), t.readings)
+	if !f.agreesOnGood(weighed) && !t.judge.CouldPass(weighed.Symptom, bad) { // it has come this far by its control
+		departure = "its check is about something else"
+	}
+	if departure == "" {
 		f.attempt = a
 	} else {
 		t.feedback(result.OtherCase, "It shows the report's symptom, but may do so for another reason: %s. Keep to the report's own steps and configuration.", departure)

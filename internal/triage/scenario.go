@@ -204,12 +204,18 @@ func (t *triage) publish(f *finding) error {
 		r.Outcome, r.Repairs, r.Assumed = result.Reproduced, a.repairs(), a.guesses()
 		r.Step, r.Shows, r.Message = a.command(f.Step), observe.Mask(f.String()), observe.Mask(f.Message())
 		r.Bugs, r.Runs = len(a.trial.Home.Showing(f.Symptom)), len(a.trial.Home.Results)
+		if f.Kind == judge.Output || f.Kind == judge.Lack { // a long number may be the very bug
+			r.Shows = f.String()
+		}
 		if t.Proposal != nil && f.Kind == judge.Error { // so that a reader can compare it with the report
 			r.Shows += ": " + observe.Mask(f.Diagnostic.Detail)
 		}
 		if f.IsUnmatched {
 			r.Outcome = result.Differs
 		}
+	}
+	if whole, err := named(f.program); err == nil && !t.Anonymize && len(t.secrets) == 0 { // until there is a smaller one
+		r.Minimal = string(whole.Format())
 	}
 	t.sight(f)
 	return errors.Join(t.Save(BugFile, f.program), t.reply())
@@ -218,7 +224,7 @@ func (t *triage) publish(f *finding) error {
 // sight puts in the result what a finding says of other releases.
 func (t *triage) sight(f *finding) {
 	r := &t.result
-	r.Newest, r.Instead = nil, ""
+	r.Newest, r.Instead, r.Results = nil, "", f.results
 	// With one release there is nothing to say yet, unless no other is to be run.
 	r.SameOnEveryRelease = f.good == nil && !f.isEvident() && (len(f.results) > 1 || len(t.available) == 1)
 	for _, tofu := range []bool{t.isTofu(), !t.isTofu()} {

@@ -34,7 +34,7 @@ var (
 	// A name with a blank to fill in, such as prod-<region>.tfvars, can do with the blank's own word.
 	blankInNameRE = regexp.MustCompile(`([\w=][-_/=])<(\w+)>([-_./]\w)`)
 	// A repository, a gist or an attachment.
-	elsewhereRE = regexp.MustCompile(`https?://[^\s)>\]]+`)
+	elsewhereRE = regexp.MustCompile(`https://[^\s)>\]"]+`)
 )
 
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
