@@ -14,7 +14,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
-	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/record/tap"
 	"github.com/tfrepro/tfrepro/internal/record/wire"
 	"github.com/tfrepro/tfrepro/internal/recording"
@@ -283,10 +282,14 @@ func (b *builder) addRecording() (sources []tfconfig.Source, err error) {
 		declared := standin.Recorded{Source: p.source, Version: p.version, Meta: p.schema.Meta, Labelled: slices.Collect(maps.Keys(p.labelled))}
 		declarations = append(declarations, declared.Declare())
 	}
+	answers := recorded.Format()
+	for _, s := range slices.CompactFunc(slices.Clone(b.steps), func(x, y *step) bool { return x.Downloads == y.Downloads }) {
+		answers = s.Vendor(answers)
+	}
 	schema, err := json.Marshal(schemas)
 	b.draft.Files = append(b.draft.Files,
 		&draft.File{Name: standin.FileName, Data: []byte(strings.Join(declarations, "\n"))},
-		&draft.File{Name: recording.FileName, Data: project.Vendor(recorded.Format())},
+		&draft.File{Name: recording.FileName, Data: answers},
 		&draft.File{Name: recording.SchemaFile, Data: tfconfig.FormatJSON(schema)})
 	return sources, err
 }

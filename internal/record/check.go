@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -90,7 +89,7 @@ func (r *Recorded) compare(seen *step, replayed result.Step, work string) string
 	if was.Exit != replayed.Exit || was.Crashed != replayed.Crashed {
 		return fmt.Sprintf("the exit status was %d, and is %d in the replay", was.Exit, replayed.Exit)
 	}
-	printed := strings.ReplaceAll(string(project.Vendor([]byte(out.Stdout))), r.top, filepath.ToSlash(work))
+	printed := strings.ReplaceAll(string(seen.Vendor([]byte(out.Stdout))), r.top, filepath.ToSlash(work))
 	if before, after, differ := firstDifference(substance(seen, printed), substance(seen, replayed.Stdout)); differ {
 		return fmt.Sprintf("the output differs\n  real run: %s\n  replay:   %s", quote(before), quote(after))
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/record/tap"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -120,7 +119,7 @@ func (b *builder) keep(s *step, output string) {
 	for _, m := range promptRE.FindAllStringSubmatch(output, -1) {
 		b.draft.Notef("%s was typed at a prompt, which is not recorded; give it with -var, and record again", m[1])
 	}
-	s.readBefore, s.State = readState(s.State).remoteStates(), portable(s.State)
+	s.readBefore, s.State = readState(s.State).remoteStates(), s.Vendor(portable(s.State))
 }
 
 // planFile returns the saved plan that a step reads, or "".
@@ -179,7 +178,7 @@ func portable(data []byte) []byte {
 			data = bytes.ReplaceAll(data, read.Config, []byte("null"))
 		}
 	}
-	return project.Vendor(bytes.ReplaceAll(data, []byte(`[\"registry.opentofu.org/`), []byte(`[\"registry.terraform.io/`)))
+	return bytes.ReplaceAll(data, []byte(`[\"registry.opentofu.org/`), []byte(`[\"registry.terraform.io/`))
 }
 
 // editArgs replaces each argument of a step by the words that edit returns for it.

@@ -26,6 +26,8 @@ type Snapshot struct {
 	Files map[string][]byte
 	// Notes say what is left out.
 	Notes []string
+	// Downloads is the start of path.module in a module that init has downloaded.
+	Downloads string
 	// ReadsName says that the configuration may read the name of its own folder.
 	ReadsName bool
 }
@@ -45,7 +47,9 @@ func Workspace(dir string, environ []string) string {
 }
 
 // Vendor returns a text in which each path to a downloaded module leads to its place in a snapshot.
-func Vendor(text []byte) []byte { return bytes.ReplaceAll(text, []byte(downloads), []byte(Vendored)) }
+func (s Snapshot) Vendor(text []byte) []byte {
+	return bytes.ReplaceAll(text, []byte(cmp.Or(s.Downloads, downloads)), []byte(Vendored))
+}
 
 // DataDir returns the folder in which init keeps what it installs for the root module dir.
 func DataDir(dir string, environ []string) string {
@@ -93,7 +97,8 @@ func (s Source) snapshot(r Reading) (Snapshot, error) {
 		c.takeAll(".", pattern, true)
 	}
 	c.takeMentioned(r.Values)
-	taken := Snapshot{Files: map[string][]byte{}}
+	dataDir, _ := c.getenv("TF_DATA_DIR")
+	taken := Snapshot{Files: map[string][]byte{}, Downloads: path.Join(filepath.ToSlash(cmp.Or(dataDir, ".terraform")), "modules") + "/"}
 	for name, data := range c.files {
 		taken.Files[vendor(name)] = data
 		taken.ReadsName = taken.ReadsName || (tfconfig.IsConfig(name) && folderNameRE.Match(data))
