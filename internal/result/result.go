@@ -153,7 +153,8 @@ func (r Result) Reproduced() bool { return r.Verdict == Bug && r.Unpredicted && 
 // Fixed reports whether a release that was expected to have the bug is ok.
 func (r Result) Fixed() bool { return r.Verdict == OK && r.Surprise() }
 
-// Label returns the verdict for people: "bug", "bug 3/10", "bug 1/5, 4 errors" or "error (timeout)".
+// Label returns the verdict for people: "bug", "bug 3/10", "bug 1/5, 4 errors" "error (timeout)", or "ok (improvised)"
+// where a recording lacked an answer.
 func (r Result) Label() string {
 	switch {
 	case r.Verdict == Error:
@@ -162,6 +163,8 @@ func (r Result) Label() string {
 		return fmt.Sprintf("bug %d/%d, %s", r.Bugs, r.Runs+r.Errors, text.Count(r.Errors, "error"))
 	case r.Flaky():
 		return fmt.Sprintf("bug %d/%d", r.Bugs, r.Runs)
+	case len(r.Unrecorded) > 0:
+		return string(r.Verdict) + " (improvised)"
 	}
 	return string(r.Verdict)
 }

@@ -78,8 +78,8 @@ func applies(v *view) (changes []change) {
 			return s.Terraform != nil && path.Join(s.Dir, s.Terraform.Chdir) == rootOf(f) &&
 				slices.Contains([]string{"plan", "apply", "destroy", "refresh"}, s.Terraform.Subcommand)
 		})
-		// A recording has no answers for that apply.
-		if at < 0 || len(v.recorded) > 0 || v.NamesFile(f.Name) {
+		// A recording has no answers for that apply. Outside the sandbox, it could do what the scenario only planned.
+		if at < 0 || len(v.recorded) > 0 || !v.Sandbox || v.NamesFile(f.Name) {
 			continue
 		}
 		s, apply := v.Steps[at], scenario.Line{Command: "terraform"}

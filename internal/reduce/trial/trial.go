@@ -87,9 +87,13 @@ func newOracle(p *script.Program, options Options, activity string) *oracle {
 // Reduce replaces the secrets of p, shrinks it, and anonymises it if asked. It ends with a *result.Refusal if it has no result.
 func Reduce(ctx context.Context, p *script.Program, options Options) (Outcome, error) {
 	// Secrets go first, since shrinking folds a value into others, and drops the marks that say what is sensitive.
-	p, needed, err := Redact(ctx, p, options)
-	if err != nil {
-		return Outcome{}, err
+	// In a recording they go last. It has no answer to a value that is made from a replacement, each try would take a run of
+	// the whole stack, and its result is either anonymised or private.
+	needed, err := options.Secrets, error(nil)
+	if !p.Standins.IsRecorded() {
+		if p, needed, err = Redact(ctx, p, options); err != nil {
+			return Outcome{}, err
+		}
 	}
 	out, err := reduceRedacted(ctx, p, options)
 	if err != nil || len(needed) == 0 {
