@@ -74,7 +74,7 @@ func Build(ctx context.Context, name string, run Run, o Options) (*Recorded, err
 	}
 	b := &builder{Options: o, draft: &draft.Draft{Title: o.Title, Check: draft.Check{Check: check}}, secrets: text.Set{}}
 	if b.choose(run.Steps); len(b.steps) == 0 {
-		why := "no terraform or tofu command was seen. One that a script starts by its path, and not from PATH, cannot be"
+		why := "no terraform or tofu command was seen; a script must start it from PATH, and not by its own path"
 		if notes := b.draft.Notes(); len(notes) > 0 {
 			why = strings.Join(notes, "; ")
 		}
