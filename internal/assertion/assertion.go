@@ -47,7 +47,8 @@ func Line(holds bool, command string, args ...string) scenario.Line {
 
 // Marked returns a line whose failure is the bug.
 func Marked(l scenario.Line) scenario.Line {
-	l.Conditions = append(Unmarked(l).Conditions, scenario.Condition{Name: "symptom"})
+	l = Unmarked(l)
+	l.Conditions = append(l.Conditions, scenario.Condition{Name: "symptom"})
 	return l
 }
 

@@ -146,7 +146,7 @@ func (j *Judge) key(d observe.Diagnostic) []clause {
 func (j *Judge) warnings(step observe.Step) (found []Symptom) {
 	for _, d := range step.Diagnostics {
 		isQuoted := len(j.quotes(j.title, heading(d)))+len(j.quotes(j.happened.passage, slices.Concat(heading(d), reason(d)))) > 0
-		if !d.Warning || j.isExpected(d) || !(isQuoted || agreesWithAny(d, j.pasted)) {
+		if !d.Warning || j.isExpected(d) || (!isQuoted && !agreesWithAny(d, j.pasted)) {
 			continue
 		}
 		s := Symptom{Kind: Warning, Step: step, Diagnostic: d, key: j.key(d), Needs: ALaterGoodRelease}

@@ -37,7 +37,8 @@ func (j *Judge) predict(d *draft.Draft) (c draft.Check) {
 	exitsWell := hasStatus && status == 0 && j.wantsError()
 	wrong := slices.DeleteFunc(j.pastedStatements(), func(s observe.Statement) bool {
 		isSuccess := s.Form == observe.Summary && s.Routine && !s.IsChange()
-		return unstableRE.MatchString(s.Text) || !(j.contradicts(s, "") || (isSuccess && j.wantsError()))
+		isWrong := j.contradicts(s, "") || (isSuccess && j.wantsError())
+		return unstableRE.MatchString(s.Text) || !isWrong
 	})
 	errs := j.happened.errors
 	admitting := slices.IndexFunc(errs, func(e observe.Diagnostic) bool { return e.Is(observe.AdmitsBug) })

@@ -112,7 +112,7 @@ func (j *Judge) isFix(t *Trial, s Symptom, side *Side, fixes []observe.Diagnosti
 			if !slices.ContainsFunc(fixes, func(fix observe.Diagnostic) bool { return slices.Equal(fix.Symptoms(), d.Symptoms()) }) {
 				return false
 			}
-		case !isAboutTheBug, isOtherLanguage && !(s.Kind == Success && d.Is(observe.Unsupported)):
+		case !isAboutTheBug, isOtherLanguage && (s.Kind != Success || !d.Is(observe.Unsupported)):
 			return false
 		case s.IsFailure() && !s.IsEvident() && !j.mayWantOtherError(s, d):
 			side.StillRefuses = true

@@ -83,7 +83,7 @@ func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageI
 	if o.Scratch, err = os.MkdirTemp("", "tfrepro-mcp-"); err != nil {
 		return out, err
 	}
-	defer os.RemoveAll(o.Scratch)
+	defer func() { _ = os.RemoveAll(o.Scratch) }()
 	o.Jobs, o.Reply = s.Jobs, func(result.Triage) error { return nil }
 	o.Save = func(name string, p *script.Program) error {
 		if name == triage.DraftFile {

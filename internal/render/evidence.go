@@ -53,7 +53,7 @@ func Brief(r result.Result) string {
 		return "every line passed\n"
 	}
 	s := failure(r)
-	if step, ok := r.LastStep(); ok && r.Line > 0 && !(r.Assertion.InFile && step.Exit == 0) { // the message has the file
+	if step, ok := r.LastStep(); ok && r.Line > 0 && (!r.Assertion.InFile || step.Exit != 0) { // otherwise the message has the file
 		s += stepHeading(step)
 		if stdout := strings.TrimSpace(step.Stdout); stdout != "" && step.Exit != 0 && step.Stderr != "" {
 			s += indent(excerpt(step.Stdout, 3), "  ") + indent(excerpt(step.Stderr, 15), "  ")

@@ -98,12 +98,13 @@ func (t *Terminal) Evidence(results []result.Result, verbose bool) {
 		for j := i + 1; j < len(results); j++ {
 			if other := results[j]; !shown[j] && alike(r, other) {
 				shown[j] = true
-				if other.Scenario == r.Scenario && other.Build.Providers() == nil {
-					same = append(same, other)
-				} else if other.Scenario == r.Scenario {
-					others = append(others, other.Build.String())
-				} else {
+				switch {
+				case other.Scenario != r.Scenario:
 					others = append(others, other.Scenario)
+				case len(other.Build.Providers()) > 0:
+					others = append(others, other.Build.String())
+				default:
+					same = append(same, other)
 				}
 			}
 		}

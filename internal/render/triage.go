@@ -23,8 +23,13 @@ func product(b release.Build) string {
 
 // outcome gives the outcome of a triage in one sentence.
 func outcome(r result.Triage) string {
+	s := "Reproduced on " + r.On.String()
 	switch r.Outcome {
-	case result.Reproduced, result.Differs, result.Proposed:
+	case result.Reproduced:
+	case result.Differs:
+		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
+	case result.Proposed:
+		s = "No run can be matched with the report beyond doubt, so please confirm that this is the complaint. A proposed scenario fails on " + r.On.String()
 	case result.Rejected:
 		return "The given scenario does not show the report's bug."
 	case result.Unreproduced:
@@ -34,12 +39,6 @@ func outcome(r result.Triage) string {
 		return "Not reproduced."
 	case result.NeedsInformation:
 		return "This could not be run as it is."
-	}
-	s := "Reproduced on " + r.On.String()
-	if r.Outcome == result.Differs {
-		s = "Releases differ on these steps. There was no output to match, so what " + r.On.String() + " does is taken to be the bug"
-	} else if r.Outcome == result.Proposed {
-		s = "No run can be matched with the report beyond doubt, so please confirm that this is the complaint. A proposed scenario fails on " + r.On.String()
 	}
 	if !r.Reported.IsZero() && r.Reported != r.On {
 		s += " (reported on " + r.Reported.String() + ")"

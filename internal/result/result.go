@@ -212,6 +212,14 @@ func (r Result) FailsLike(other Result) bool {
 		return false
 	}
 	saysMore := r.Line == 0 || r.Kind == observe.KindAssertion || (len(a.Errors()) == 0 && !a.Crashed)
+	// Unless the message has what was found, the output is the evidence.
+	if found := r.Assertion; saysMore && found.Got == "" && !found.Negated && !found.InFile {
+		ours, _ := r.LastStep()
+		theirs, _ := other.LastStep()
+		if observe.Mask(ours.Output()) != observe.Mask(theirs.Output()) {
+			return false
+		}
+	}
 	return min(a.Likeness(b), b.Likeness(a)) == observe.SameValue && (!saysMore || observe.Mask(r.Message) == observe.Mask(other.Message))
 }
 
