@@ -197,7 +197,7 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	if in.Kept != nil && o.anonymizes(in.Kept.Scenario) {
+	if (in.Kept != nil && o.anonymizes(in.Kept.Scenario)) || (options.Proposal != nil && o.anonymizes(options.Proposal.Scenario)) {
 		o.anonymize, options.Anonymize = true, true
 	}
 	if err := os.MkdirAll(o.output, 0o755); err != nil {

@@ -107,6 +107,7 @@ func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageI
 			}
 			o.GivenBy = result.ByPerson
 		}
+		o.Anonymize = o.Proposal != nil && o.Proposal.IsPrivate()
 		r, err = triage.Run(ctx, run, report, o)
 		return err
 	})
