@@ -25,9 +25,10 @@ func mcpCommand() *cobra.Command {
 triage, try, propose and manual, and its prompt triage-issue walks through one report.
 
 The agent needs no shell and no files. Tools take text or the address of an issue,
-and every run is in the sandbox.`,
-		Example: `  claude mcp add tfrepro -- tfrepro mcp
-  codex mcp add tfrepro -- tfrepro mcp`,
+and every run is in the sandbox. Have your agent start it, with a line such as
+"claude mcp add tfrepro -- tfrepro mcp".`,
+		Example: `  tfrepro mcp
+  tfrepro mcp --budget 50s`,
 		Args: arguments(0, 0, "no argument"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {

@@ -23,6 +23,8 @@ import (
 type outputFlags struct {
 	json, verbose         bool
 	junit, markdown, html string
+	// programs are those that the results are of, if they are known.
+	programs []*script.Program
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
@@ -64,7 +66,7 @@ func (f *outputFlags) write(cmd *cobra.Command, d result.Document) error {
 		render.NewTerminal(stdout).Report(d.Results, f.verbose)
 	}
 	for _, file := range f.files() {
-		errs = append(errs, writePage(cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
+		errs = append(errs, writePageAs(pagePermissions(f.programs...), cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return &result.Refusal{Err: err}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,9 @@ func (o *recordOptions) check() error {
 	if err := checkOutput(o.output); err != nil {
 		return err
 	}
+	if info, err := os.Stat(o.output); err == nil && info.Size() > 0 && !slices.Contains([]string{".txtar", ".txt"}, filepath.Ext(o.output)) {
+		return fmt.Errorf("%s is no scenario, and would be replaced; name a file that ends in .txtar", o.output)
+	}
 	if ownStream(o.output) != nil {
 		return fmt.Errorf("%s is where the command's output goes; name another file", o.output)
 	}
@@ -139,12 +143,12 @@ func (o *recordOptions) write(cmd *cobra.Command, run record.Run) error {
 	if err != nil {
 		display.Warn("it was not replayed, so it is not known whether it agrees with the real run: " + err.Error())
 	} else {
-		describeReplay(stderr, replay)
+		describeReplay(stderr, replay, recorded.Commands, len(o.Symptoms) > 0)
 	}
 	return nil
 }
 
-func describeReplay(w io.Writer, r record.Replay) {
+func describeReplay(w io.Writer, r record.Replay, commands int, hasSymptom bool) {
 	switch {
 	case len(r.Differences) > 0:
 		fmt.Fprintf(w, "The replay on %s does not agree with the real run.\n", r.Build)
@@ -154,6 +158,11 @@ func describeReplay(w io.Writer, r record.Replay) {
 		if r.Verdict == result.Error {
 			fmt.Fprint(w, render.Brief(r.Result))
 		}
+	case r.Unreached == commands:
+		fmt.Fprintf(w, "The replay on %s shows the bug on line %d, before your own command. So nothing is compared with the real run.\n", r.Build, r.Line)
+		return
+	case r.Verdict != result.Bug && hasSymptom:
+		fmt.Fprintf(w, "The replay on %s agrees with the real run. No command printed the symptom, so the scenario shows no bug.\n", r.Build)
 	case r.Verdict == result.Bug:
 		fmt.Fprintf(w, "The replay on %s agrees with the real run, and shows its bug on line %d.\n", r.Build, r.Line)
 	default:

@@ -104,6 +104,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 				failed = append(failed, updateAffected(s.Progress, p, document.Results))
 			}
 		}
+		o.programs = programs
 		err = o.write(cmd, document)
 		if notUpdated := errors.Join(failed...); notUpdated != nil {
 			err = &result.Refusal{Err: notUpdated}

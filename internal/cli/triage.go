@@ -267,10 +267,7 @@ func (f *triageFolder) write(name string, perm fs.FileMode, write func(io.Writer
 	if !slices.Contains(f.written, name) {
 		f.written = append(f.written, name)
 	}
-	path := filepath.Join(f.dir, name)
-	file := &keptFile{path: path, receipt: receiptFor(path, "page")}
-	defer file.settle(f.stderr)
-	return file.write(perm, write)
+	return writePageAs(perm, f.stderr, filepath.Join(f.dir, name), write)
 }
 
 func (f *triageFolder) save(name string, p *script.Program) error {

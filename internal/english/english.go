@@ -26,6 +26,13 @@ const (
 	Wording // how a message is worded
 	Hidden  // a value that should not be shown
 
+	// What an expected error is about.
+	AnArgument
+	ADeclaration
+	AName
+	AValue
+	AFile
+
 	// What a sentence says of the block of configuration after it.
 	Later
 	Works
@@ -96,6 +103,12 @@ func phrases() []phrase {
 		{Wording, 1, `(?:instead|rather than|different|another|other than|unrelated|internal|proper|normal|regular|ordinary)\b`},
 		{Hidden, 1, `(?:leak|disclos|expos|reveal)\w* (?:\w+ ){0,3}(?:secret|sensitive|password|token|credential)|leak|redact|mask|hid(?:e|den)\b|` +
 			`(?:plain|clear) ?text|in the clear|sensitive value\)`},
+
+		{AnArgument, 1, `argument|unsupported block`},
+		{ADeclaration, 1, `(?:un)?declared`},
+		{AName, 1, `resource type|unknown function`},
+		{AValue, 1, `required variable`},
+		{AFile, 1, `file|exist|no configuration`},
 
 		{Later, 1, `(?:then|after(?:wards)?|next|second|later|now|chang(?:e|ed|ing)|replac(?:e|ed|ing)|updat(?:e|ed|ing)|edit(?:ed)?|new version|step [2-9])\b`},
 		{Works, 1, `(?:works?|working|fine|ok|workaround|succeeds)\b`},

@@ -18,6 +18,14 @@ import (
 // needs Nothing will do. If the report has none, the check is a placeholder.
 func (j *Judge) Predict(d *draft.Draft) draft.Check {
 	c := j.predict(d)
+	for cue, class := range map[english.Cue]observe.Class{
+		english.AnArgument: observe.Unsupported, english.AName: observe.UnknownName, english.AValue: observe.NoValue,
+		english.ADeclaration: observe.UndeclaredVariable | observe.UndeclaredLocal | observe.UndeclaredBlock, english.AFile: observe.NoFile | observe.NoConfiguration,
+	} {
+		if cue.In(j.wanted) {
+			c.Described |= class
+		}
+	}
 	if c.Pasted = j.pasted; c.Demand == assertion.MayFail {
 		d.Notef("guessed that some other error from the last step is correct behaviour")
 	}

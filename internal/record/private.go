@@ -370,6 +370,8 @@ func withoutSettings(src []byte) (kept []byte) {
 	return kept
 }
 
+var stringRE = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?`)
+
 // withholdValues blanks what a step gives private variables, and drops the variables of its environment that are not declared.
 func (b *builder) withholdValues(s *step, c *cleared) {
 	blankText := func(name, value string) string {
@@ -379,6 +381,9 @@ func (b *builder) withholdValues(s *step, c *cleared) {
 		return recording.BlankString(value)
 	}
 	blankFile := func(name string, data []byte) []byte {
+		if _, diags := tfconfig.Parse(name, data, 1); diags.HasErrors() { // then it cannot be told whose each value is
+			return stringRE.ReplaceAll(data, []byte(`""`))
+		}
 		var edits []tfconfig.Edit
 		for variable, a := range assignments(name, data) {
 			if c.private[variable] || c.original.variable(variable) == nil { // one file often serves several stacks
@@ -396,7 +401,7 @@ func (b *builder) withholdValues(s *step, c *cleared) {
 	}
 	named := text.Set{}
 	s.editArgs(func(arg script.Arg, words []string) []string {
-		if name, value := arg.Variable(); c.private[name] {
+		if name, value := arg.Variable(); c.private[name] || (name != "" && c.original.variable(name) == nil) { // its file may not parse
 			return []string{"-var", name + "=" + blankText(name, value)}
 		}
 		named[relative(arg.Value)] = named[relative(arg.Value)] || arg.Name == "var-file"

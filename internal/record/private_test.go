@@ -26,10 +26,11 @@ func TestWhatIsNeverStored(t *testing.T) {
 			"m/main.tf": "variable \"secret\" {}\nvariable \"name\" {}\nresource \"a_b\" \"c\" {\n  name = var.name\n  user {\n    key_wo = upper(var.secret)\n  }\n}\n",
 		},
 		"a broken file": {"main.tf": "resource \"a_b\" \"kept\" {\n  a = \n  = (\n}\nprovider \"a\" {\n  token = \"canary\"\n}\n"},
+		"broken values": {"main.tf": "variable \"kept\" { ephemeral = true }\n", "terraform.tfvars": "kept = \"a\"\nkept = \"canary\"\n"},
 		"a test":        {"main.tf": "variable \"kept\" { ephemeral = true }\n", "a.tftest.hcl": "provider \"a\" { b = \"canary\" }\nvariables { kept = \"canary\" }\n"},
 		"encryption":    {"main.tf": "terraform {\n  encryption {\n    key_provider \"pbkdf2\" \"a\" { passphrase = var.kept }\n  }\n}\nvariable \"kept\" { default = \"canary\" }\n"},
 	} {
-		s := &step{Step: &tap.Step{Dir: "/stack", Args: []string{"plan"}, Snapshot: project.Snapshot{Files: map[string][]byte{}}}}
+		s := &step{Step: &tap.Step{Dir: "/stack", Args: []string{"plan", "-var", "undeclared=canary"}, Snapshot: project.Snapshot{Files: map[string][]byte{}}}}
 		kept := 0
 		for file, content := range files {
 			s.Files[file], kept = []byte(content), kept+strings.Count(content, `"kept"`)
@@ -39,10 +40,13 @@ func TestWhatIsNeverStored(t *testing.T) {
 		}
 		for file, data := range s.Files {
 			_, diags := tfconfig.Parse(file, data, 1)
-			if strings.Contains(string(data), "canary") || strings.Contains(string(data), "77777") || (diags.HasErrors() && name != "a broken file") {
+			if strings.Contains(string(data), "canary") || strings.Contains(string(data), "77777") || (diags.HasErrors() && !strings.Contains(name, "broken")) {
 				t.Errorf("%s: %s is\n%s", name, file, data)
 			}
 			kept -= strings.Count(string(data), `"kept"`)
+		}
+		if strings.Contains(strings.Join(s.Args, " "), "canary") {
+			t.Errorf("%s: the arguments are %q", name, s.Args)
 		}
 		if kept != 0 {
 			t.Errorf("%s: %d values that should stay are gone", name, kept)

@@ -20,6 +20,8 @@ type Check struct {
 	Prints func(shell.Command) bool
 	// Pasted holds the errors that the report shows, as actual or as expected.
 	Pasted []observe.Diagnostic
+	// Described holds the kinds of error that its expected behaviour speaks of.
+	Described observe.Class
 }
 
 // noSymptom returns the check's lines that may follow any step which is allowed to fail.
@@ -36,5 +38,5 @@ func (c Check) noSymptom() (lines []scenario.Line) {
 // or too new for the release, must not pass for the right one, unless the report shows just that.
 func (c Check) guard() scenario.Line {
 	const broken = observe.Incomplete&^(observe.NoArgument|observe.NoModule) | observe.Dropped
-	return assertion.Line(false, "diag", broken.Without(c.Pasted).Pattern())
+	return assertion.Line(false, "diag", (broken &^ c.Described).Without(c.Pasted).Pattern())
 }

@@ -37,6 +37,8 @@ type provider struct {
 	// Program is its file. Session is the session's folder, and Step the number of the step.
 	Program, Session string
 	Step             int
+	// Dir is the folder of the stack that it was installed for.
+	Dir string
 	// Outer says how to give it the user's own environment.
 	Outer outer
 
@@ -87,7 +89,7 @@ func (s *shim) override(step int) (o overrides, err error) {
 		if value, ok := os.LookupEnv(settingsVariable); ok {
 			p.Outer.Settings = &value
 		}
-		p.Session, p.Step = s.dir, step
+		p.Session, p.Step, p.Dir = s.dir, step, s.step.Dir
 		dir := filepath.Join(o.dir, strconv.Itoa(i))
 		data, errJSON := json.Marshal(p)
 		err = errors.Join(err, errJSON, os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, providerFile), data, 0o600),

@@ -50,6 +50,10 @@ type proxy struct {
 
 // proxy serves Terraform in the provider's place, and returns the exit status.
 func (p provider) proxy() int {
+	if !p.isForThisFolder() {
+		fmt.Fprintln(os.Stderr, "tfrepro: this Terraform was started by its path from a recorded one, and would get that stack's providers; have it found on PATH")
+		return 1
+	}
 	runtime.LockOSThread() // on Linux, the provider ends with the thread that started it
 	handshake := plugin.HandshakeConfig{MagicCookieKey: "TF_PLUGIN_MAGIC_COOKIE", MagicCookieValue: os.Getenv("TF_PLUGIN_MAGIC_COOKIE")}
 	offered := map[int]plugin.PluginSet{}
@@ -88,6 +92,14 @@ func (p provider) proxy() int {
 	})
 	x.session.send(message{Process: &Process{}})
 	return 0
+}
+
+// isForThisFolder reports whether the Terraform that has started the proxy works on the recorded stack. Another
+// stack may need another version of the provider, and this one could leave it a state that it cannot read.
+func (p provider) isForThisFolder() bool {
+	here, err := os.Stat(".")
+	stack, errStack := os.Stat(p.Dir)
+	return os.Getenv(unseenVariable) != "" || err != nil || errStack != nil || os.SameFile(here, stack)
 }
 
 // current writes to a stream that the library replaces once it serves.

@@ -23,6 +23,8 @@ const settingsVariable = "TF_CLI_CONFIG_FILE"
 
 // settings are the user's CLI configuration, which is in the first version of HCL.
 type settings struct {
+	// methods are the ways to install providers. A provisioner may start a Terraform that needs them.
+	methods []*ast.ObjectItem
 	// items is all of it but provider_installation, whose other methods matter only to init.
 	items ast.ObjectList
 	// overrides maps providers to the folders that dev_overrides gives them.
@@ -80,6 +82,7 @@ func readSettings(isTofu bool) (*settings, error) {
 			methods := &ast.ObjectList{Items: []*ast.ObjectItem{installation}} // as JSON is read
 			if object, ok := installation.Val.(*ast.ObjectType); ok && len(installation.Keys) == 0 {
 				methods = object.List
+				s.methods = slices.DeleteFunc(slices.Clone(methods.Items), func(m *ast.ObjectItem) bool { return m.Keys[0].Token.Value() == "dev_overrides" })
 			}
 			for _, overrides := range methods.Filter("dev_overrides").Items {
 				if err := hcl1.DecodeObject(&s.overrides, overrides.Val); err != nil {
@@ -109,6 +112,13 @@ func (s *settings) write(path string) error {
 	for _, source := range slices.Sorted(maps.Keys(s.overrides)) {
 		fmt.Fprintf(&b, "    %q = %q\n", source, filepath.ToSlash(s.overrides[source]))
 	}
-	b.WriteString("  }\n}\n")
+	b.WriteString("  }\n")
+	for _, method := range s.methods {
+		if err := printer.Fprint(&b, method); err != nil {
+			return err
+		}
+		b.WriteString("\n")
+	}
+	b.WriteString("}\n")
 	return os.WriteFile(path, b.Bytes(), 0o600)
 }

@@ -130,15 +130,22 @@ func (s *shim) nextOnPath(name string) string {
 	return ""
 }
 
-// innerEnviron is for a command that a recorded one has started. With the same arguments it is that one, handed on
-// by a version manager. Any other, such as a provisioner's, is not recorded, and gets the user's own settings.
+// innerEnviron is for a command that a recorded one has started. With the same arguments and folder it is that one,
+// handed on by a version manager. Any other, such as a provisioner's, is not recorded, and gets the user's own settings.
 func (s *shim) innerEnviron(around string) []string {
 	environ := append(os.Environ(), "PATH="+strings.Join(s.otherPath(), string(os.PathListSeparator)))
 	var o outer
-	if json.Unmarshal([]byte(around), &o) != nil || o.Args == fsx.Hash(os.Args[1:]...) {
+	if json.Unmarshal([]byte(around), &o) != nil || o.Args == commandKey() {
 		return environ
 	}
 	return o.restore(environ)
+}
+
+// commandKey identifies this process's command. The same arguments in another folder are about another stack.
+func commandKey() string {
+	dir, _ := os.Getwd() // without one, no command can run
+	dir, _ = filepath.EvalSymlinks(dir)
+	return fsx.Hash(append([]string{dir}, os.Args[1:]...)...)
 }
 
 // restore returns an environment as it would be without the shim.
@@ -184,7 +191,7 @@ func UsesState(subcommand string) bool {
 
 // watch prepares for a command to be recorded. It returns what to do once it has ended.
 func (s *shim) watch(cmd *exec.Cmd) (finish func(status int)) {
-	o := outer{Args: fsx.Hash(os.Args[1:]...)}
+	o := outer{Args: commandKey()}
 	if own, ok := os.LookupEnv(settingsVariable); ok {
 		o.Settings = &own
 	}

@@ -48,7 +48,7 @@ func TestSettingsAreMerged(t *testing.T) {
 		t.Fatal(err)
 	}
 	tokens := got.Credentials["a.example"]["token"] + got.Credentials["b.example"]["token"] + got.Credentials["c.example"]["token"]
-	if got.Cache != "$HOME/cache" || tokens != `onetwoth"ree` || !strings.Contains(string(merged), `"acme/x" = "/dev/x"`) {
+	if got.Cache != "$HOME/cache" || tokens != `onetwoth"ree` || !strings.Contains(string(merged), `"acme/x" = "/dev/x"`) || !strings.Contains(string(merged), "direct") {
 		t.Errorf("merged as\n%s", merged)
 	}
 }
@@ -71,5 +71,28 @@ func TestArgumentsOfTheEnvironment(t *testing.T) {
 	want := []string{"-chdir=x", "plan", "-var", "a=b c", "-var", "d=$e", "-no-color", "-out=p"}
 	if got := withEnvironArgs([]string{"-chdir=x", "plan", "-out=p"}); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheSameArgumentsInAnotherFolderAreAnotherCommand(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv(settingsVariable, "of-the-recording")
+	around, s := `{"Args":"`+commandKey()+`"}`, &shim{}
+	isHandedOn := func() bool { return slices.Contains(s.innerEnviron(around), settingsVariable+"=of-the-recording") }
+	if !isHandedOn() {
+		t.Error("a version manager's hand-on has lost the recording's settings")
+	}
+	if t.Chdir(t.TempDir()); isHandedOn() {
+		t.Error("another stack has got the recorded stack's providers")
+	}
+}
+
+func TestAProxyServesOnlyItsOwnStack(t *testing.T) {
+	p := provider{Dir: t.TempDir()}
+	if p.proxy() != 1 {
+		t.Error("it has served another folder")
+	}
+	if t.Chdir(p.Dir); !p.isForThisFolder() {
+		t.Error("it would not serve its own")
 	}
 }
