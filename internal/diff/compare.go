@@ -244,7 +244,7 @@ func (s *Study) failsEverywhere(observed []runner.Target) (at int, notes []strin
 		}
 		step, _ := s.runs[observed[len(observed)-1].Build][0].StepAt(line.Number)
 		why, _, _ := strings.Cut(strings.TrimSpace(step.Stderr), "\n")
-		if errs := slices.DeleteFunc(step.Errors(), func(d observe.Diagnostic) bool { return d.Is(observe.Preamble) }); len(errs) > 0 {
+		if errs := step.Causes(); len(errs) > 0 {
 			why = errs[0].Summary + errs[0].Place()
 		} else if step.Crashed || step.Hung {
 			why = "it crashes or hangs"

@@ -35,7 +35,7 @@ func agrees(d, pasted observe.Diagnostic) bool {
 	if d.Warning != pasted.Warning || !namesAgree(d, pasted.String()) {
 		return false
 	}
-	pasted.Detail, _, _ = strings.Cut(pasted.Detail, " goroutine ") // a stack trace has all manner of words
+	pasted.Detail = observe.WithoutTrace(pasted.Detail) // a stack trace has all manner of words
 	all := words(pasted.Summary + " " + pasted.Detail)
 	covered := func(clauses []clause) bool {
 		return !slices.ContainsFunc(clauses, func(c clause) bool { return share(c.words(), all) < 0.6 })

@@ -156,8 +156,7 @@ func (j *Judge) Wanted() string {
 func (j *Judge) Demands() (shown []string) {
 	if j.PastesFailure() && len(j.happened.crashes) == 0 && j.given == nil {
 		for _, d := range j.happened.errors {
-			message, _, _ := strings.Cut(d.String(), " goroutine ")
-			shown = append(shown, message)
+			shown = append(shown, observe.WithoutTrace(d.String()))
 		}
 	} else if j.PastesFailure() || english.Crash.Affirmed(j.said) {
 		return []string{j.Wanted()}

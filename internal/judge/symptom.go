@@ -97,8 +97,7 @@ func (s Symptom) Message() string {
 	case s.Step.Crashed && s.IsFailure():
 		return strings.TrimSuffix("panic: "+s.Step.Panic, ": ")
 	case s.Diagnostic.Is(observe.AdmitsBug):
-		detail, _, _ := strings.Cut(s.Diagnostic.Detail, " goroutine ")
-		return strings.TrimSuffix("Error: "+s.Diagnostic.Summary+": "+detail, ": ")
+		return strings.TrimSuffix("Error: "+s.Diagnostic.Summary+": "+observe.WithoutTrace(s.Diagnostic.Detail), ": ")
 	case s.Diagnostic.Summary != "":
 		return observe.Diagnostic{Warning: s.Diagnostic.Warning, Summary: s.Diagnostic.Summary}.String()
 	}

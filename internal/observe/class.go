@@ -2,6 +2,7 @@ package observe
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -118,24 +119,36 @@ func classes() []wording {
 	}
 }
 
-var classREs = sync.OnceValue(func() (compiled []*regexp.Regexp) {
+// A matcher is a wording, compiled.
+type matcher struct {
+	wording
+	re *regexp.Regexp
+}
+
+var matchers = sync.OnceValue(func() (compiled []matcher) {
 	for _, w := range classes() {
+		pattern := w.pattern
 		if !w.inText {
-			w.pattern = "^(?:" + w.pattern + ")"
+			pattern = "^(?:" + pattern + ")"
 		}
-		compiled = append(compiled, regexp.MustCompile(w.pattern))
+		compiled = append(compiled, matcher{w, regexp.MustCompile(pattern)})
 	}
 	return compiled
 })
 
 // Is reports whether a diagnostic is of any of some kinds.
 func (d Diagnostic) Is(class Class) bool {
-	for i, w := range classes() {
-		if w.class&class != 0 && (classREs()[i].MatchString(d.Summary) || (w.inText && classREs()[i].MatchString(d.Detail))) {
+	for _, m := range matchers() {
+		if m.class&class != 0 && (m.re.MatchString(d.Summary) || (m.inText && m.re.MatchString(d.Detail))) {
 			return true
 		}
 	}
 	return false
+}
+
+// Causes returns the errors that say what is wrong, without those that only announce others.
+func (o Observation) Causes() []Diagnostic {
+	return slices.DeleteFunc(o.Errors(), func(d Diagnostic) bool { return d.Is(Preamble) })
 }
 
 // Pattern returns a regular expression for the String of any error of the class.

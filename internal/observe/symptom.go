@@ -182,10 +182,15 @@ func reason(detail string) string {
 	return sentence
 }
 
+// WithoutTrace returns a message on one line without the stack trace that may end it.
+func WithoutTrace(message string) string {
+	message, _, _ = strings.Cut(message, " goroutine ")
+	return message
+}
+
 // generalise returns a pattern for text in which each varying part matches anything.
 func generalise(text string) string {
-	text, _, _ = strings.Cut(text, " goroutine ")
-	text = varyingRE.ReplaceAllString(text, gap)
+	text = varyingRE.ReplaceAllString(WithoutTrace(text), gap)
 	text = bareNameRE.ReplaceAllString(text, "${1}"+gap)
 	var parts []string
 	budget := maxWords
@@ -208,7 +213,7 @@ var (
 // Sentences takes a message apart: into sentences, those into clauses at each colon, and a clause into
 // the runs of Terraform's own words that stand between names and values.
 func Sentences(message string) (sentences [][][]string) {
-	message, _, _ = strings.Cut(message, " goroutine ")
+	message = WithoutTrace(message)
 	message = varyingRE.ReplaceAllStringFunc(message, func(s string) string { return gap + s[len(strings.TrimRight(s, ".:;")):] })
 	message = bareNameRE.ReplaceAllString(message, "${1}"+gap)
 	for sentence := range strings.SplitSeq(sentenceEndRE.ReplaceAllString(message, "\n$1"), "\n") {

@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/recording"
@@ -285,72 +282,6 @@ func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool
 		}
 	}
 	return edits
-}
-
-func blankEdit(src []byte, expr hcl.Expression) tfconfig.Edit {
-	return tfconfig.EditAt(expr.Range(), tfconfig.Written(expr.Range(), blank(tfconfig.Native(src, expr))))
-}
-
-// constantEdit is blankEdit where JSON has a value, and no template.
-func constantEdit(src []byte, expr hcl.Expression) tfconfig.Edit {
-	if !strings.HasSuffix(expr.Range().Filename, ".json") {
-		return blankEdit(src, expr)
-	}
-	v, _ := expr.Value(nil)
-	data, err := json.Marshal(ctyjson.SimpleJSONValue{Value: recording.Blank(v)})
-	if err != nil {
-		data = []byte("null")
-	}
-	return tfconfig.EditAt(expr.Range(), string(data))
-}
-
-// blank returns an expression that refers to what another does, and has none of its strings and numbers but keys.
-// If it may fail on the blanks, it gives null.
-func blank(source string) string {
-	expr := parseExpression(source + "\n")
-	if expr == nil {
-		return strconv.Quote(recording.Withheld)
-	}
-	var edits []tfconfig.Edit
-	mayFail := false
-	tfconfig.Walk(expr, func(e hclsyntax.Expression, parents []hclsyntax.Expression) {
-		if slices.ContainsFunc(parents, func(p hclsyntax.Expression) bool { _, isKey := p.(*hclsyntax.ObjectConsKeyExpr); return isKey }) {
-			return
-		}
-		switch e := e.(type) {
-		case *hclsyntax.TemplateExpr:
-			edits = append(edits, tfconfig.EditAt(e.Range(), blankTemplate(e, source)))
-			mayFail = mayFail || len(e.Variables()) > 0
-		case *hclsyntax.LiteralValueExpr:
-			if e.Val.Type() == cty.Number {
-				edits = append(edits, tfconfig.EditAt(e.Range(), "0"))
-			}
-		case *hclsyntax.FunctionCallExpr:
-			if mayFail = true; strings.Contains(e.Name, "::") || strings.Contains(e.Name, "file") {
-				edits = append(edits, tfconfig.EditAt(e.Range(), strconv.Quote(recording.Withheld)))
-			}
-		case *hclsyntax.ScopeTraversalExpr:
-			mayFail = mayFail || (len(e.Traversal) > 2 && e.Traversal.RootName() != "ephemeral") || len(e.Traversal) > 4
-		case *hclsyntax.ObjectConsExpr, *hclsyntax.ObjectConsKeyExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ParenthesesExpr:
-		default:
-			mayFail = true
-		}
-	})
-	if source = strings.TrimSpace(string(tfconfig.Splice([]byte(source+"\n"), edits))); mayFail {
-		return "try(" + source + ", null)"
-	}
-	return source
-}
-
-// blankTemplate keeps the plain references of a template.
-func blankTemplate(e *hclsyntax.TemplateExpr, source string) string {
-	blanked := recording.BlankString(cmp.Or(tfconfig.String(e), recording.Withheld))
-	for _, part := range e.Parts {
-		if _, isReference := part.(*hclsyntax.ScopeTraversalExpr); isReference {
-			blanked += "${" + string(part.Range().SliceBytes([]byte(source))) + "}"
-		}
-	}
-	return `"` + blanked + `"`
 }
 
 var settingsRE = regexp.MustCompile(`^(\s*)(?:provider|backend|cloud|state_store|encryption)\b[^=]*\{\s*$`)

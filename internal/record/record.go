@@ -1,7 +1,7 @@
 // Package record turns a real run of Terraform into a scenario that does the same with no cloud.
 //
 // Watch runs the user's command under package tap. Build then chooses the steps that can be replayed (steps.go),
-// takes out of their files what is never stored (private.go, remote.go), and has package wire and the stand-in turn the
+// takes out of their files what is never stored (private.go, blank.go, remote.go), and has package wire and the stand-in turn the
 // providers' calls into a recording (answers.go). Where the same question got several answers, labels say who
 // asked (aliases.go, twins.go). It lays the files out, and writes the script (layout.go, script.go).
 // Check replays the scenario, and compares that with the real run (check.go).

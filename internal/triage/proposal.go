@@ -113,7 +113,7 @@ func lastProgram(r result.Result) (last observe.Step) {
 // whatFailed says how a run of a scenario failed, to follow the command of its last program.
 func whatFailed(r result.Result) string {
 	step := lastProgram(r)
-	errs := slices.DeleteFunc(step.Errors(), func(d observe.Diagnostic) bool { return d.Is(observe.Preamble) })
+	errs := step.Causes()
 	switch {
 	case step.Crashed:
 		return "crashes: " + text.Shorten(observe.Mask(step.Panic), 300)

@@ -91,7 +91,7 @@ func (a *attempt) whatItDid() string {
 		return ""
 	}
 	for _, step := range steps {
-		if errs := slices.DeleteFunc(step.Errors(), func(d observe.Diagnostic) bool { return d.Is(observe.Preamble) }); step.Crashed {
+		if errs := step.Causes(); step.Crashed {
 			return fmt.Sprintf("%s crashes: %s", a.command(step), text.Shorten(observe.Mask(step.Panic), 300))
 		} else if len(errs) > 0 {
 			return fmt.Sprintf("%s gives this: %s", a.command(step), quote(errs[0]))
