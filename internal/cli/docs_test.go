@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,6 +100,9 @@ func TestCommandsInTheDocs(t *testing.T) {
 				showsSurprise := cmd.ProcessState.ExitCode() == 1 && len(tr.shown) > 0
 				if err != nil && !showsSurprise {
 					t.Fatalf("%s: %v\n%s", tr.command, err, out)
+				}
+				if testenv.NoSandbox() != nil { // TestMain has added the flag, and a command to repeat has it too
+					out = bytes.ReplaceAll(out, []byte(" --no-sandbox"), nil)
 				}
 				if line := tr.missing(string(out)); line != "" {
 					t.Errorf("%s\ndoes not print %q, but:\n%s", tr.command, line, out)

@@ -116,7 +116,9 @@ func TestProviderFromTheRegistry(t *testing.T) {
 	target, null := realBinaries(t, "1.5.7")
 	site := sites.New(t)
 	site.Provider("acme/null", "3.2.4", sites.Here(null))
-	r := newRunner(t, Options{Store: storeAt(site)})
+	config := storeAt(site)
+	config.Unconfined = testenv.NoSandbox() != nil
+	r := newRunner(t, Options{Store: config})
 	const content = appliesNull + "terraform {\n  required_providers {\n    null = { source = \"acme/null\" }\n  }\n}\n"
 	res := run(t, r, "# draft: unconfirmed\n"+content, target, Mode{})
 	if res.Cause != result.Setup || !strings.Contains(res.Message, "a draft") || site.Count(".zip") > 0 {
