@@ -67,7 +67,8 @@ type Answer struct {
 	Notes []string
 }
 
-type rangeJSON struct {
+// Edges are a Range as the JSON has it. A release that is not known is nil.
+type Edges struct {
 	LastGood   *release.Build  `json:"last_good"`
 	FirstBad   *release.Build  `json:"first_bad"`
 	LastBad    *release.Build  `json:"last_bad"`
@@ -76,8 +77,14 @@ type rangeJSON struct {
 	Missing    []string        `json:"missing"`
 }
 
-func (r Range) toJSON() rangeJSON {
-	j := rangeJSON{Undecided: []release.Build{}, Missing: r.Missing()}
+func (e Edges) withLists() Edges {
+	e.Undecided, e.Missing = append([]release.Build{}, e.Undecided...), append([]string{}, e.Missing...)
+	return e
+}
+
+// Edges returns the releases at the ends of the range.
+func (r Range) Edges() Edges {
+	j := Edges{Undecided: []release.Build{}, Missing: r.Missing()}
 	fill := func(e *Edge) (good, bad *release.Build) {
 		if e == nil {
 			return nil, nil
@@ -97,11 +104,11 @@ func (r Range) toJSON() rangeJSON {
 func (a *Answer) WriteJSON(w io.Writer) error {
 	out := struct {
 		Schema int `json:"schema"`
-		rangeJSON
+		Edges
 		Axis           string          `json:"axis,omitempty"`
 		DecidedBy      string          `json:"decided_by,omitempty"`
 		Changes        []Change        `json:"changes,omitempty"`
-		Ranges         []rangeJSON     `json:"ranges"`
+		Ranges         []Edges     `json:"ranges"`
 		Flaky          bool            `json:"flaky"`
 		Rate           float64         `json:"rate"`
 		Confidence     float64         `json:"confidence"`
@@ -110,7 +117,7 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		Notes          []string        `json:"notes"`
 		Probes         []Result        `json:"probes"`
 	}{
-		Schema: Schema, rangeJSON: Range{}.toJSON(), Ranges: []rangeJSON{}, Flaky: a.Bugs < a.Runs, Confidence: a.Confidence,
+		Schema: Schema, Edges: Range{}.Edges(), Ranges: []Edges{}, Flaky: a.Bugs < a.Runs, Confidence: a.Confidence,
 		Axis: a.Axis, Changes: a.Changes,
 		Contradictions: append([]release.Build{}, a.Contradictions...), Untried: append([]release.Build{}, a.Untried...),
 		Notes: append([]string{}, a.Notes...), Probes: append([]Result{}, a.Probes...),
@@ -119,10 +126,10 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		out.DecidedBy = a.Blames[i].Bad.Source
 	}
 	for _, r := range a.Ranges {
-		out.Ranges = append(out.Ranges, r.toJSON())
+		out.Ranges = append(out.Ranges, r.Edges())
 	}
 	if len(a.Ranges) > 0 {
-		out.rangeJSON = out.Ranges[a.Main]
+		out.Edges = out.Ranges[a.Main]
 	}
 	if a.Runs > 0 {
 		out.Rate = float64(a.Bugs) / float64(a.Runs)

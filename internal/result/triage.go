@@ -132,22 +132,30 @@ type Known struct {
 	Because []string `json:"because"`
 }
 
-// WriteJSON writes the triage in the form of triage --json.
-func (t Triage) WriteJSON(w io.Writer) error {
+func (t Triage) withLists() Triage {
 	for _, list := range []*[]string{&t.Repairs, &t.Assumed, &t.Tried, &t.Questions, &t.Notes, &t.Files} {
 		*list = append([]string{}, *list...)
 	}
 	t.Known, t.Newest = append([]Known{}, t.Known...), append([]Sighted{}, t.Newest...)
 	t.Feedback = append([]Feedback{}, t.Feedback...)
-	var edges Range
-	if t.Answer != nil {
-		edges = t.Answer.Ranges[t.Answer.Main]
+	return t
+}
+
+// Range returns the bad releases that the bisect found, which has no edges if there was none.
+func (t Triage) Range() Range {
+	if t.Answer == nil {
+		return Range{}
 	}
+	return t.Answer.Ranges[t.Answer.Main]
+}
+
+// WriteJSON writes the triage in the form of triage --json.
+func (t Triage) WriteJSON(w io.Writer) error {
 	return json.NewEncoder(w).Encode(struct {
 		Schema int `json:"schema"`
 		Triage
-		rangeJSON
-	}{Schema, t, edges.toJSON()})
+		Edges
+	}{Schema, t.withLists(), t.Range().Edges()})
 }
 
 // Rewritten returns a copy with each text that may quote the input passed through a function. The scenario is left as it is.

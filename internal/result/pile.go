@@ -1,0 +1,120 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
+)
+
+// A Pile says what a maintainer does with a report.
+type Pile string
+
+// The piles.
+const (
+	Fixed       Pile = "fixed"
+	StillThere  Pile = "still-there"
+	Duplicate   Pile = "duplicate"
+	MayBeMeant  Pile = "may-be-meant"
+	AskReporter Pile = "ask-reporter"
+	CannotTell  Pile = "could-not-tell"
+)
+
+// Piles returns them all, in the order in which they are shown.
+func Piles() []Pile { return []Pile{Fixed, StillThere, Duplicate, MayBeMeant, AskReporter, CannotTell} }
+
+// Heading returns the pile's name for people.
+func (p Pile) Heading() string {
+	return map[Pile]string{
+		Fixed: "Fixed, so close it", StillThere: "Still there", Duplicate: "A duplicate",
+		MayBeMeant: "May be meant", AskReporter: "Ask the reporter", CannotTell: "Could not tell",
+	}[p]
+}
+
+// Sort puts the reports in order of name, and each on its pile. Of duplicates, the first stays on its own pile.
+func (b *Backlog) Sort() {
+	slices.SortStableFunc(b.Reports, func(x, y Report) int { return CompareNames(x.Name, y.Name) })
+	// originals holds the reports that are no duplicates, under each of their fingerprints.
+	originals := map[string][]*Report{}
+	for i := range b.Reports {
+		r := &b.Reports[i]
+		r.DuplicateOf = ""
+		if r.Pile, r.Why = r.pile(); r.Outcome != Reproduced {
+			continue
+		}
+		prints := [][2]string{{r.Fingerprints.Scenario, "reduces to the same scenario as"}, {r.Fingerprints.Failure, "fails in the same way and on the same releases as"}}
+		prints = slices.DeleteFunc(prints, func(p [2]string) bool { return p[0] == "" })
+		for _, p := range prints {
+			if at := slices.IndexFunc(originals[p[0]], r.agreesWith); at >= 0 && r.DuplicateOf == "" {
+				first := originals[p[0]][at]
+				r.Pile, r.DuplicateOf, r.Why = Duplicate, first.Name, fmt.Sprintf("It %s %s. %s", p[1], first.Name, r.Why)
+			}
+		}
+		for _, p := range prints {
+			if r.DuplicateOf == "" {
+				originals[p[0]] = append(originals[p[0]], r)
+			}
+		}
+	}
+}
+
+// agreesWith reports whether no release has the bug of one report and lacks that of the other.
+func (r Report) agreesWith(other *Report) bool {
+	return !slices.ContainsFunc(r.Verdicts, func(s Sighted) bool {
+		theirs := other.verdictOn(s.Release)
+		return (s.Verdict == OK && theirs == Bug) || (s.Verdict == Bug && theirs == OK)
+	})
+}
+
+// pile sorts a report by itself. Only a bug that a run has matched with the report is called fixed or still there.
+func (r Report) pile() (Pile, string) {
+	first := func(sentences []string) string {
+		line, _, _ := strings.Cut(cmp.Or(sentences...), "\n")
+		return text.Shorten(line, 200)
+	}
+	switch {
+	case r.Error != "":
+		return CannotTell, "It could not be triaged: " + strings.TrimSuffix(first([]string{r.Error}), ".") + "."
+	case r.Outcome == "":
+		return CannotTell, "It has not been triaged yet."
+	case r.Outcome == Reproduced:
+		return r.standing()
+	case r.Outcome.HasScenario():
+		_, why := r.standing()
+		return CannotTell, fmt.Sprintf("A scenario fails on %s, but a person must confirm that this is the complaint. %s", r.On, why)
+	case r.Unfinished:
+		return CannotTell, "The triage was stopped before it had found the bug."
+	case r.Outcome == NeedsInformation && len(r.Questions) > 0:
+		return AskReporter, first(r.Questions)
+	case r.Outcome == NeedsInformation:
+		return CannotTell, strings.TrimSpace("It could not be run. " + first(r.Notes))
+	}
+	return CannotTell, "It ran, and did not show what the report does."
+}
+
+// standing sorts a report that has a scenario, by the newest release of the product that showed its bug.
+func (r Report) standing() (Pile, string) {
+	at := slices.IndexFunc(r.Newest, func(s Sighted) bool { return s.Release.IsTofu() == r.On.IsTofu() })
+	switch {
+	case !r.Reported.IsZero() && r.Reported.IsTofu() != r.On.IsTofu():
+		return CannotTell, fmt.Sprintf("It shows on %s, but the report is about %s.", r.On, r.Reported)
+	case at < 0:
+		return CannotTell, fmt.Sprintf("It shows on %s, and the newest release has not been run.", r.On)
+	}
+	switch newest := r.Newest[at]; {
+	case newest.Verdict == OK && r.FirstFixed != nil && *r.FirstFixed != newest.Release:
+		return Fixed, fmt.Sprintf("It is gone from %s on, and %s does not have it.", r.FirstFixed, newest.Release)
+	case newest.Verdict == OK:
+		return Fixed, fmt.Sprintf("It shows on %s, and %s does not have it.", r.On, newest.Release)
+	case r.SameOnEveryRelease && (newest.Verdict == Bug || newest.StillRefuses):
+		return MayBeMeant, "Every release that could be judged does the same."
+	case newest.Verdict == Bug && r.LastGood != nil && r.FirstFixed == nil:
+		return StillThere, fmt.Sprintf("It shows from %s on, and %s has it.", r.FirstBad, newest.Release)
+	case newest.Verdict == Bug:
+		return StillThere, fmt.Sprintf("%s has it.", newest.Release)
+	default:
+		return CannotTell, fmt.Sprintf("It shows on %s, but %s could not be judged.", r.On, newest.Release)
+	}
+}
