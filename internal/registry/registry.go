@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // Public is the address of the public registry.
@@ -24,16 +25,16 @@ const Public = "https://registry.terraform.io"
 const maxDocument = 64 << 20
 
 // ErrNotFound is wrapped by the error for what the registry does not have.
-var ErrNotFound = errors.New("404 Not Found")
+var ErrNotFound = web.ErrNotFound
 
-// A Client is safe for concurrent use if its HTTP client is.
+// A Client is safe for concurrent use if its transport is.
 type Client struct {
-	*site
-	http *http.Client
+	*Site
+	transport http.RoundTripper
 }
 
-// A site is a registry, with what its discovery document said once that has been read.
-type site struct {
+// A Site is a registry, with what its discovery document said once that has been read.
+type Site struct {
 	address string
 
 	mu       sync.Mutex
@@ -47,13 +48,12 @@ const (
 	modules   service = "modules.v1"
 )
 
-// New returns a client of the registry at an address such as Public.
-func New(address string) *Client {
-	return &Client{site: &site{address: address, services: map[service]*url.URL{}}, http: http.DefaultClient}
-}
+// NewSite returns the registry at an address such as Public.
+func NewSite(address string) *Site { return &Site{address: address, services: map[service]*url.URL{}} }
 
-// Over returns a client of the same registry that uses another HTTP client.
-func (c *Client) Over(client *http.Client) *Client { return &Client{site: c.site, http: client} }
+// Over returns a client of the registry. Its transport must follow redirects, and give package web's
+// error for an answer that is no success.
+func (s *Site) Over(transport http.RoundTripper) *Client { return &Client{s, transport} }
 
 // endpoint returns an address below a service. terraform-svchost could discover it, but it takes no
 // context, writes to the standard logger, and cannot be pointed at a mirror's URL.
@@ -103,19 +103,7 @@ func (c *Client) open(ctx context.Context, address *url.URL) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("User-Agent", "tfrepro")
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, errors.Unwrap(err) // without the method and the address
-	}
-	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNoContent {
-		return response, nil
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return nil, fmt.Errorf("%s: %w", address.Redacted(), ErrNotFound)
-	}
-	return nil, fmt.Errorf("%s: %s", address.Redacted(), response.Status)
+	return c.transport.RoundTrip(request)
 }
 
 func (c *Client) get(ctx context.Context, address *url.URL) ([]byte, error) {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // conda is a conda channel, reached through micromamba, mamba or conda with the user's settings.
@@ -222,7 +223,7 @@ func (c *conda) guarded(ctx context.Context, address string, env []string, args 
 	cancel()
 	watcher.Wait()
 	if err != nil && down != nil && ctx.Err() == nil {
-		return "", c.outage.begin(ctx, down, !isGone(down))
+		return "", c.outage.begin(ctx, down, !web.IsGone(down))
 	}
 	return stdout, err
 }

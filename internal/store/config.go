@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // A Config says where the cache is and where binaries come from.
@@ -101,7 +102,7 @@ func ConfigFromEnv() (Config, error) {
 
 func urlFromEnv(name string) (string, error) {
 	address := strings.TrimRight(os.Getenv(name), "/")
-	if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
+	if u, err := url.Parse(address); address != "" && (err != nil || !web.IsAddress(u)) {
 		return "", fmt.Errorf("%s is not an http or https URL", name)
 	}
 	return address, nil

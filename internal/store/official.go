@@ -16,6 +16,8 @@ import (
 	"github.com/hashicorp/go-version"
 	hcproduct "github.com/hashicorp/hc-install/product"
 	"github.com/hashicorp/hc-install/releases"
+
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // official is the makers' signed downloads, or mirrors of them: HashiCorp's for Terraform and
@@ -52,7 +54,7 @@ func (o *official) list(ctx context.Context, p product) ([]offer, error) {
 		return o.listTofu(ctx, t)
 	}
 	offers, err := o.listHashicorp(ctx, t, p)
-	if p.isProvider() && errors.Is(err, errNotFound) {
+	if p.isProvider() && errors.Is(err, web.ErrNotFound) {
 		return nil, nil
 	}
 	return offers, err
@@ -159,7 +161,7 @@ func (o *official) fetch(ctx context.Context, p product, of offer, dir string, p
 		return unpacked(t.archive, dir, p)
 	case said("checksum does not match"):
 		return "", stopError{errors.New("verification failed: the archive does not have the signed checksum")}
-	case t.err != nil && (!errors.Is(t.err, errNotFound) || !said("downloading signature") || said("downloading archive")):
+	case t.err != nil && (!errors.Is(t.err, web.ErrNotFound) || !said("downloading signature") || said("downloading archive")):
 		return "", t.err
 	case said("downloading archive"):
 		return "", stopError{fmt.Errorf("the archive could not be verified; is the disk of %s full?", os.TempDir())}

@@ -14,6 +14,7 @@ import (
 	"github.com/opentofu/tofudl/branding"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // tofuURLs returns the list's address and the template for a file's. A mirror has the layout that
@@ -89,7 +90,7 @@ func (o *official) fetchTofu(ctx context.Context, t *transfer, of offer) (string
 	}
 	switch {
 	// tofudl would call a failed download of the archive a wrong checksum. A missing signature is a failed verification.
-	case t.err != nil && (!errors.Is(t.err, errNotFound) || strings.Contains(t.err.Error(), name)):
+	case t.err != nil && (!errors.Is(t.err, web.ErrNotFound) || strings.Contains(t.err.Error(), name)):
 		return "", t.err
 	case err != nil:
 		return "", stopError{fmt.Errorf("verification failed: %w", err)}

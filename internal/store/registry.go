@@ -18,11 +18,11 @@ import (
 // hosts are never asked, since their names come from scenarios and reports.
 type registrySource struct {
 	*network
-	client *registry.Client
+	site *registry.Site
 }
 
 func newRegistrySource(config Config) *registrySource {
-	return &registrySource{network: newNetwork(config), client: registry.New(cmp.Or(config.Registry, registry.Public))}
+	return &registrySource{network: newNetwork(config), site: registry.NewSite(cmp.Or(config.Registry, registry.Public))}
 }
 
 func (r *registrySource) identity() string { return cmp.Or(r.config.Registry, registry.Public) }
@@ -33,7 +33,7 @@ func (*registrySource) serves(p product) bool {
 
 func (r *registrySource) list(ctx context.Context, p product) ([]offer, error) {
 	t := &transfer{network: r.network}
-	versions, err := r.client.Over(t.client()).ProviderVersions(ctx, p.provider)
+	versions, err := r.site.Over(t).ProviderVersions(ctx, p.provider)
 	if errors.Is(err, registry.ErrNotFound) {
 		return nil, nil
 	}
@@ -52,7 +52,7 @@ func (r *registrySource) list(ctx context.Context, p product) ([]offer, error) {
 
 func (r *registrySource) fetch(ctx context.Context, p product, o offer, dir string, progress func(done, total int64)) (string, error) {
 	t := &transfer{network: r.network, dir: dir, progress: progress}
-	client := r.client.Over(t.client())
+	client := r.site.Over(t)
 	for _, platform := range r.config.Platforms {
 		pkg, err := client.ProviderPackage(ctx, p.provider, o.Version, registry.Platform(platform))
 		if errors.Is(err, registry.ErrNotFound) {
@@ -92,7 +92,7 @@ func (s *Store) Registry() (*registry.Client, error) {
 		return nil, ErrNoRegistry
 	}
 	r := s.registry
-	return r.client.Over(&http.Client{Transport: patientTransport{r.network}}), nil
+	return r.site.Over(patientTransport{r.network}), nil
 }
 
 type patientTransport struct{ *network }

@@ -17,6 +17,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // patient keeps a busy test machine from looking like an unreachable source.
@@ -163,7 +164,7 @@ func TestUnreachableSourceIsTriedOnce(t *testing.T) {
 	// What no other source has is waited for, but only the first time.
 	for _, name := range []string{"null", "local"} {
 		_, err := s.Provider(t.Context(), tfconfig.Source{Namespace: "hashicorp", Name: name}, "3.1.0")
-		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "unreachable") || m.Count("") > 1+silentAttempts {
+		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "unreachable") || m.Count("") > 1+web.SilentAttempts {
 			t.Errorf("%v after %d requests", err, m.Count(""))
 		}
 	}

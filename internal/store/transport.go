@@ -2,50 +2,72 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
-	"github.com/tfrepro/tfrepro/internal/registry"
+	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 const (
-	hurriedAttempts, patientAttempts = 3, 5
-	// silentAttempts is how often a server that says nothing is waited for.
-	silentAttempts = 3
-	stallLimit     = time.Minute
-	maxSmallFile   = 64 << 20
-	maxArchive     = 2 << 30
+	hurriedAttempts = 3
+	maxSmallFile    = 64 << 20
+	maxArchive      = 2 << 30
 )
-
-var errSilent = errors.New("no answer")
 
 // A network is the way to one maker's servers. It remembers whether they answer.
 type network struct {
-	config    Config
-	transport http.RoundTripper
-	answered  atomic.Bool
-	outage    outage
+	config   Config
+	answered atomic.Bool
+	outage   outage
 }
 
-func newNetwork(config Config) *network {
-	return &network{
-		config:    config,
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second},
+func newNetwork(config Config) *network { return &network{config: config} }
+
+// ask gets a file, in a hurry or with patience as ctx says. A server that cannot be reached begins an outage.
+func (n *network) ask(ctx context.Context, address string, read func(*http.Response) error) error {
+	if err := n.outage.current(ctx); err != nil {
+		return err
 	}
+	client := web.Client{
+		FirstAnswer: n.config.firstAnswerLimit(ctx), Pause: n.config.patience / 100,
+		Answered: func() { n.answered.Store(true); n.outage.end() },
+		Retry:    func(err error, attempt int) bool { return n.isWorthRetrying(ctx, err, attempt) },
+	}
+	if n.answered.Load() {
+		client.FirstAnswer = max(client.FirstAnswer, web.StallLimit)
+	}
+	switch err := client.Get(ctx, address, read); {
+	case !web.IsPassing(err):
+		return err
+	case web.IsGone(err) && !n.answered.Load():
+		return n.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), false)
+	case errors.Is(err, web.ErrSilent):
+		return n.outage.begin(ctx, fmt.Errorf("unreachable: %w; TFREPRO_CONNECT_TIMEOUT allows longer", err), true)
+	case !isPatient(ctx):
+		return n.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), true)
+	default: // a server that fails on one file may well have the next
+		return err
+	}
+}
+
+func (n *network) isWorthRetrying(ctx context.Context, err error, attempt int) bool {
+	if isPatient(ctx) {
+		return web.WorthRetrying(err, attempt) || (web.IsGone(err) && n.answered.Load())
+	}
+	if status, ok := errors.AsType[*web.StatusError](err); ok && status.RetryAfter > 0 {
+		return false
+	}
+	return attempt < hurriedAttempts && n.answered.Load() && !errors.Is(err, web.ErrSilent)
 }
 
 // A transfer is the HTTP transport of one listing or download. hc-install swallows or disguises
@@ -66,134 +88,29 @@ type transfer struct {
 
 func (t *transfer) client() *http.Client { return &http.Client{Transport: t} }
 
-// A passingError is a failure after which another attempt may succeed.
-type passingError struct {
-	error
-	// after is how long the server asked to be left alone, or 0.
-	after time.Duration
-}
-
-func (e passingError) Unwrap() error { return e.error }
-
-func (t *transfer) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := t.retry(req)
+func (t *transfer) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	err = t.ask(req.Context(), req.URL.String(), func(from *http.Response) (err error) {
+		resp, err = t.spool(path.Base(req.URL.Path), from) //nolint:bodyclose // it is the caller's
+		return err
+	})
+	if ours, ok := errors.AsType[*fs.PathError](err); ok {
+		err = stopError{ours}
+	}
 	if err != nil {
 		t.err = err
-	}
-	return resp, err
-}
-
-func (t *transfer) retry(req *http.Request) (*http.Response, error) {
-	ctx := req.Context()
-	if err := t.outage.current(ctx); err != nil {
 		return nil, err
 	}
-	patient := isPatient(ctx)
-	for attempt, pause := 1, t.config.patience/100; ; attempt, pause = attempt+1, 2*pause {
-		resp, err := t.try(req)
-		passing, isPassing := errors.AsType[passingError](err)
-		isLast := attempt == patientAttempts || (!patient && (attempt == hurriedAttempts || passing.after > 0 || !t.answered.Load()))
-		isSilent := errors.Is(err, errSilent)
-		switch {
-		case !isPassing:
-			return resp, err
-		case isGone(err) && !t.answered.Load():
-			return nil, t.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), false)
-		case isLast && !patient, isSilent && (!patient || attempt >= silentAttempts):
-			return nil, t.outage.begin(ctx, fmt.Errorf("unreachable: %w", err), true)
-		case isLast: // a server that fails on one file may well have the next
-			return nil, fmt.Errorf("%w, in %d attempts", err, attempt)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(max(pause, min(passing.after, stallLimit))):
-		}
-	}
+	return resp, nil
 }
-
-// isGone reports whether a connection failed in a way that waiting does not cure: no such host, no
-// network, a refusal or a bad certificate.
-func isGone(err error) bool {
-	op, isOp := errors.AsType[*net.OpError](err)
-	return (isOp && (op.Op == "dial" || op.Op == "proxyconnect") && !op.Timeout()) || errors.As(err, new(*tls.CertificateVerificationError))
-}
-
-func (t *transfer) try(req *http.Request) (*http.Response, error) {
-	limit := t.config.firstAnswerLimit(req.Context())
-	if t.answered.Load() {
-		limit = max(limit, stallLimit)
-	}
-	ctx, cancel := context.WithCancelCause(req.Context())
-	defer cancel(nil)
-	watchdog := time.AfterFunc(limit, func() {
-		cancel(fmt.Errorf("%w from %s in time; TFREPRO_CONNECT_TIMEOUT allows longer", errSilent, req.URL.Host))
-	})
-	defer watchdog.Stop()
-	// A client, to follow redirects.
-	resp, err := (&http.Client{Transport: t.transport}).Do(req.Clone(ctx))
-	if err != nil {
-		err = errors.Unwrap(err)
-	} else {
-		defer resp.Body.Close()
-		t.answered.Store(true)
-		t.outage.end()
-		watchdog.Reset(stallLimit)
-		if err := statusError(req, resp); err != nil {
-			return nil, err
-		}
-		if resp, err = t.spool(req, resp, func() { watchdog.Reset(stallLimit) }); err == nil || errors.As(err, new(contentError)) {
-			return resp, err
-		}
-		err = fmt.Errorf("the transfer of %s was cut: %w", path.Base(req.URL.Path), err)
-	}
-	pathErr, isOurs := errors.AsType[*fs.PathError](err)
-	switch {
-	case req.Context().Err() != nil:
-		return nil, req.Context().Err()
-	case isOurs:
-		return nil, stopError{pathErr}
-	}
-	return nil, passingError{error: cmp.Or(context.Cause(ctx), err)}
-}
-
-// errNotFound is the registry's, so that its client can tell a 404 that this transport has seen.
-var errNotFound = registry.ErrNotFound
-
-func statusError(req *http.Request, resp *http.Response) error {
-	err := fmt.Errorf("%s: %s", req.URL.Redacted(), resp.Status)
-	switch code := resp.StatusCode; {
-	case code == http.StatusOK, code == http.StatusNoContent:
-		return nil
-	case code == http.StatusNotFound:
-		return fmt.Errorf("%s: %w", req.URL.Redacted(), errNotFound)
-	case code >= 500, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
-		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return passingError{err, time.Duration(seconds) * time.Second}
-	}
-	return err
-}
-
-// A contentError is about a file that arrived whole, so another attempt would give the same.
-type contentError struct{ error }
-
-func (e contentError) Unwrap() error { return e.error }
 
 // spool reads a whole response. It sets the length and the type, about which hc-install is
 // stricter than file servers are.
-func (t *transfer) spool(req *http.Request, from *http.Response, alive func()) (*http.Response, error) {
+func (t *transfer) spool(name string, from *http.Response) (*http.Response, error) {
 	resp := &http.Response{Status: from.Status, StatusCode: from.StatusCode, Header: from.Header.Clone(), Request: from.Request}
-	body := &watchedReader{r: from.Body, seen: func(int64) { alive() }}
-	name := path.Base(req.URL.Path)
 	if t.dir == "" || (!t.wantsArchive && !strings.HasSuffix(name, ".zip") && !strings.HasSuffix(name, ".tar.gz")) {
-		data, err := io.ReadAll(io.LimitReader(body, maxSmallFile+1))
-		if len(data) > maxSmallFile {
-			return nil, contentError{fmt.Errorf("%s is larger than %d MiB, which is the limit", name, maxSmallFile>>20)}
-		}
+		data, err := text.ReadLimited(from.Body, maxSmallFile, name)
 		if err == nil && t.edit != nil {
-			if data, err = t.edit(name, data); err != nil {
-				return nil, contentError{err}
-			}
+			data, err = t.edit(name, data)
 		}
 		resp.Header.Set("Content-Type", "application/json")
 		resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
@@ -204,7 +121,7 @@ func (t *transfer) spool(req *http.Request, from *http.Response, alive func()) (
 	if err != nil {
 		return nil, err
 	}
-	body.seen = func(n int64) { alive(); t.progress(n, from.ContentLength) }
+	body := &watchedReader{r: from.Body, seen: func(n int64) { t.progress(n, from.ContentLength) }}
 	if resp.ContentLength, err = io.Copy(f, io.LimitReader(body, maxArchive)); err == nil {
 		_, err = f.Seek(0, io.SeekStart)
 	}

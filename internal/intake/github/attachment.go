@@ -3,16 +3,13 @@ package github
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // maxAttachment is a little more than the 25 MB that GitHub takes.
@@ -56,27 +53,9 @@ func webHost(u *url.URL) string { return strings.TrimPrefix(strings.ToLower(u.Ho
 
 // Download returns the content of an attachment. GitHub redirects to its file store, and the token goes to neither.
 func (a Attachment) Download(ctx context.Context) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL, nil)
-	if err != nil {
-		return nil, err
+	data, _, err := download(ctx, web.Client{}, a.URL, maxAttachment, "an attachment")
+	if errors.Is(err, web.ErrNotFound) {
+		return nil, errors.New("GitHub has no such file (404); if the repository is private, download it in a browser and import that")
 	}
-	request.Header.Set("User-Agent", "tfrepro")
-	client := http.Client{Timeout: 10 * time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects || (request.URL.Scheme == "https" && next.URL.Scheme != "https") {
-			return errors.New("too many redirects, or one that drops TLS")
-		}
-		return nil
-	}}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-		return text.ReadLimited(response.Body, maxAttachment, "an attachment")
-	case http.StatusNotFound:
-		return nil, errors.New("GitHub has no such file (404); if the repository is private, download it in a browser and import the zip")
-	}
-	return nil, fmt.Errorf("%w: it answered %s", ErrUnreachable, response.Status)
+	return data, err
 }

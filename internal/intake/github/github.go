@@ -1,4 +1,4 @@
-// Package github reads an issue from GitHub's REST API, or from the JSON that gh prints.
+// Package github reads issues and searches from GitHub's REST API, and an issue from the JSON that gh prints.
 package github
 
 import (
@@ -7,12 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -51,21 +48,11 @@ func Decode(data []byte) (Issue, bool) {
 	return issue, true
 }
 
-// ErrUnreachable marks a failure that is not the fault of the address: the network, or a rate limit.
-var ErrUnreachable = errors.New("cannot get the issue from GitHub")
-
-// A Client fetches issues.
-type Client struct {
-	// API is the base of the REST API; the default is GitHub's own.
-	API string
-	// Token is sent to API, and nowhere else. It may be empty.
-	Token string
-	// Limit is the most bytes that an answer may have.
-	Limit int
-}
+// repositoryPath matches /OWNER/REPO, and takes it without the first slash.
+const repositoryPath = `^/(\w[\w-]*/[\w.-]*[\w-][\w.-]*)`
 
 var (
-	issuePathRE = regexp.MustCompile(`^/(\w[\w-]*/[\w.-]*[\w-][\w.-]*)/(?:issues|pull)/(\d+)(?:/[a-z]*)?$`)
+	issuePathRE = regexp.MustCompile(repositoryPath + `/(?:issues|pull)/(\d+)(?:/[a-z]*)?$`)
 	commentRE   = regexp.MustCompile(`^issuecomment-(\d+)$`)
 )
 
@@ -74,17 +61,18 @@ func IsURL(arg string) bool {
 	return strings.HasPrefix(arg, "https://") || strings.HasPrefix(arg, "http://") || strings.HasPrefix(arg, "github.com/")
 }
 
+// parsePage reads an address for which IsURL holds.
+func parsePage(address string) (*url.URL, error) {
+	if strings.HasPrefix(address, "github.com/") {
+		address = "https://" + address
+	}
+	return url.Parse(address)
+}
+
 // Fetch returns the issue at a web address, with all its comments. If the address points to a comment,
 // that is the body, and the issue's own text comes first among the comments.
 func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
-	api, err := url.Parse(cmp.Or(c.API, "https://api.github.com"))
-	if err != nil || api.Host == "" || (api.Scheme != "https" && api.Scheme != "http") {
-		return Issue{}, fmt.Errorf("GITHUB_API_URL is %q, which is not an http or https address", c.API)
-	}
-	if !strings.Contains(address, "://") {
-		address = "https://" + address
-	}
-	page, err := url.Parse(address)
+	page, err := parsePage(address)
 	if err != nil {
 		return Issue{}, err
 	}
@@ -92,25 +80,29 @@ func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 	if m == nil {
 		return Issue{}, errors.New("not the address of an issue; write one like https://github.com/OWNER/REPO/issues/NUMBER")
 	}
-	if host := webHost(page); host != "github.com" && host != api.Host && "api."+host != api.Host {
-		return Issue{}, fmt.Errorf("%s is not GitHub; for GitHub Enterprise, set GITHUB_API_URL to its API", page.Host)
-	}
-	thread := api.JoinPath("repos", m[1], "issues", m[2])
-	issue, count, err := c.post(ctx, thread)
+	api, err := c.apiFor(page)
 	if err != nil {
 		return Issue{}, err
 	}
-	issue.URL = cmp.Or(issue.URL, address)
+	thread := api.base.JoinPath("repos", m[1], "issues", m[2])
+	issue, count, err := api.post(ctx, thread)
+	if err == nil {
+		err = api.checkSite(issue.URL)
+	}
+	if err != nil {
+		return Issue{}, err
+	}
+	issue.URL = cmp.Or(issue.URL, page.String())
 	var pointedTo string
 	if id := commentRE.FindStringSubmatch(page.Fragment); id != nil {
-		comment, _, err := c.post(ctx, api.JoinPath("repos", m[1], "issues", "comments", id[1]))
+		comment, _, err := api.post(ctx, api.base.JoinPath("repos", m[1], "issues", "comments", id[1]))
 		if err != nil {
 			return Issue{}, err
 		}
-		issue, pointedTo = Issue{Title: issue.Title, URL: address, Body: comment.Body, Comments: []string{issue.Body}}, id[1]
+		issue, pointedTo = Issue{Title: issue.Title, URL: page.String(), Body: comment.Body, Comments: []string{issue.Body}}, id[1]
 	}
 	if count > 0 {
-		comments, err := c.comments(ctx, thread.JoinPath("comments"), pointedTo)
+		comments, err := api.comments(ctx, thread.JoinPath("comments"), pointedTo)
 		if issue.Comments = append(issue.Comments, comments...); err != nil {
 			issue.Unread = fmt.Errorf("only %d of %s could be read: %w", len(comments), text.Count(count, "comment"), err)
 		}
@@ -120,8 +112,8 @@ func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 }
 
 // post returns an issue or a comment, and the number of comments on it.
-func (c Client) post(ctx context.Context, address *url.URL) (issue Issue, comments int, err error) {
-	data, _, err := c.get(ctx, address, c.Limit)
+func (a api) post(ctx context.Context, address *url.URL) (issue Issue, comments int, err error) {
+	data, _, err := a.get(ctx, address, a.limit, "issue")
 	if err != nil {
 		return Issue{}, 0, err
 	}
@@ -132,61 +124,4 @@ func (c Client) post(ctx context.Context, address *url.URL) (issue Issue, commen
 	var count struct{ Comments int }
 	_ = json.Unmarshal(data, &count) // a comment has no count
 	return issue, count.Comments, nil
-}
-
-const maxRedirects = 5
-
-func (c Client) get(ctx context.Context, address *url.URL, limit int) ([]byte, http.Header, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	request.Header.Set("Accept", "application/vnd.github+json")
-	request.Header.Set("User-Agent", "tfrepro")
-	if c.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
-	}
-	// net/http would pass the token on to a subdomain, and to another port of the same host.
-	client := http.Client{Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if !sameOrigin(next.URL, address) {
-			return fmt.Errorf("not following a redirect away from %s", address.Host)
-		}
-		if len(via) > maxRedirects {
-			return errors.New("too many redirects")
-		}
-		return nil
-	}}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, nil, c.refusal(response)
-	}
-	data, err := text.ReadLimited(response.Body, limit, "an issue text")
-	return data, response.Header, err
-}
-
-func (c Client) refusal(response *http.Response) error {
-	status, header := response.StatusCode, response.Header
-	switch {
-	case status == http.StatusNotFound, status == http.StatusGone:
-		return fmt.Errorf("GitHub has no such issue (%d); a private repository needs a GITHUB_TOKEN that can read it", status)
-	case status == http.StatusUnauthorized:
-		return errors.New("GitHub rejected the credentials (401); correct GITHUB_TOKEN, or unset it")
-	case status == http.StatusTooManyRequests, header.Get("X-RateLimit-Remaining") == "0",
-		status == http.StatusForbidden && header.Get("Retry-After") != "":
-		advice := "later"
-		if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
-			advice = "in " + text.Count(seconds, "second")
-		} else if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil {
-			advice = "after " + time.Unix(reset, 0).UTC().Format("15:04 MST")
-		}
-		if c.Token == "" {
-			advice += ", or set GITHUB_TOKEN for a higher limit"
-		}
-		return fmt.Errorf("%w: the rate limit is used up; try again %s", ErrUnreachable, advice)
-	}
-	return fmt.Errorf("%w: it answered %s", ErrUnreachable, response.Status)
 }

@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tfrepro/tfrepro/internal/intake/github"
+	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 )
 
 func TestFetch(t *testing.T) {
@@ -48,6 +50,12 @@ func TestFetch(t *testing.T) {
 		case "5":
 			w.Header().Set("Retry-After", "30")
 			w.WriteHeader(http.StatusTooManyRequests)
+		case "9":
+			http.Error(w, `{"message": "You have exceeded a secondary rate limit. Please wait a few minutes."}`, http.StatusForbidden)
+		case "10":
+			http.Error(w, `{"message": "Resource protected by organization SAML enforcement.\u001b[2J"}`, http.StatusForbidden)
+		case "11":
+			fmt.Fprint(w, `{"title": "T", "body": "B", "html_url": "https://git.example.com/o/r/issues/11"}`)
 		case "6":
 			fmt.Fprint(w, strings.Repeat(" ", 1<<20+1))
 		case "7":
@@ -78,6 +86,9 @@ func TestFetch(t *testing.T) {
 		{issues + "3", "not following a redirect", true},
 		{issues + "4", "rate limit is used up; try again after 01:00 UTC", true},
 		{issues + "5", "in 30 seconds", true},
+		{issues + "9", "secondary rate limit; try again in a minute", true},
+		{issues + "10", `403 Forbidden: "Resource protected by organization SAML enforcement.\x1b[2J"`, true},
+		{issues + "11", "GITHUB_API_URL is the API of git.example.com, and not of github.com", false},
 		{issues + "6", "larger than 1 MiB", false},
 		{issues + "7", "is not an issue", true},
 		{issues + "404", "no such issue (404)", false},
@@ -95,5 +106,39 @@ func TestFetch(t *testing.T) {
 	client.Token = ""
 	if _, err := client.Fetch(t.Context(), issues+"1"); err == nil || !strings.Contains(err.Error(), "401") {
 		t.Errorf("with no token: %v", err)
+	}
+}
+
+func TestEnterpriseAndPublicIssuesAreKeptApart(t *testing.T) {
+	public, enterprise := sites.NewGitHub(t), sites.NewGitHub(t)
+	public.Site, public.Issues = "https://github.com", []sites.Issue{{Number: 1, Body: "public"}}
+	enterprise.Issues = []sites.Issue{{Number: 1, Body: "private"}}
+	public.Fault = func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the Enterprise token went to the public API")
+		}
+		return false
+	}
+	client := github.Client{API: enterprise.URL + "/api/v3", Token: "t0ken", Limit: 1 << 20}.WithPublicAPI(public.URL)
+	for site, want := range map[string]string{"https://github.com": "public", enterprise.URL: "private"} {
+		if got, err := client.Fetch(t.Context(), site+"/o/r/issues/1"); err != nil || got.Body != want || got.URL != site+"/o/r/issues/1" {
+			t.Errorf("%s: got %+v, %v", site, got, err)
+		}
+	}
+}
+
+func TestPassingFailureIsTriedAgain(t *testing.T) {
+	site := sites.NewGitHub(t)
+	site.Issues = []sites.Issue{{Number: 1, Body: "B"}}
+	var failed atomic.Bool
+	site.Fault = func(w http.ResponseWriter, _ *http.Request) bool {
+		if failed.Swap(true) {
+			return false
+		}
+		w.WriteHeader(http.StatusBadGateway)
+		return true
+	}
+	if got, err := (github.Client{API: site.URL, Limit: 1 << 20}).Fetch(t.Context(), site.URL+"/o/r/issues/1"); err != nil || got.Body != "B" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
