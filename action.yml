@@ -23,6 +23,9 @@ inputs:
   reply:
     description: The reply.md to post.
     default: reply.md
+  repro-url:
+    description: Where the repro.zip that lies beside the reply was uploaded. The reply links to it, or else to the run's artifacts.
+    default: ""
   token:
     description: The token with which a triage reads the issue, and a reply is posted.
     default: ${{ github.token }}
@@ -46,13 +49,6 @@ runs:
       run: |
         echo "::error::mode must be run, triage or reply"
         exit 2
-    # go.mod names the first patch of this series, which lacks the later fixes.
-    - if: inputs.mode != 'reply'
-      uses: actions/setup-go@v7
-      with:
-        go-version: "1.26"
-        check-latest: true
-        cache: false
     - if: inputs.sandbox == 'true' || inputs.mode == 'triage'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/.github/enable-sandbox.sh"
@@ -68,7 +64,7 @@ runs:
         results=$work/results
         mkdir "$results"
         echo "results=$results" >> "$GITHUB_OUTPUT"
-        go build -C "$GITHUB_ACTION_PATH" -o "$work/" ./cmd/tfrepro
+        bash "$GITHUB_ACTION_PATH/.github/build.sh" "$work"
         if grep -rqiE '^# *(sandbox *: *required|draft: unconfirmed|guessed: )' -- "$SCENARIOS"; then
           bash "$GITHUB_ACTION_PATH/.github/enable-sandbox.sh"
         fi
@@ -89,13 +85,14 @@ runs:
         work=$(mktemp -d "$RUNNER_TEMP/tfrepro.XXXXXX")
         mkdir "$work/results"
         echo "results=$work/results" >> "$GITHUB_OUTPUT"
-        go build -C "$GITHUB_ACTION_PATH" -o "$work/" ./cmd/tfrepro
+        bash "$GITHUB_ACTION_PATH/.github/build.sh" "$work"
         TFREPRO=$work/tfrepro RESULTS=$work/results bash "$GITHUB_ACTION_PATH/.github/triage.sh"
     - if: inputs.mode == 'reply'
       shell: bash
       env:
         NUMBER: ${{ inputs.issue }}
         REPLY: ${{ inputs.reply }}
+        REPRO_URL: ${{ inputs.repro-url }}
         AUTHOR: ${{ inputs.author }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: bash "$GITHUB_ACTION_PATH/.github/reply.sh"

@@ -13,6 +13,8 @@ jobs:
     timeout-minutes: 20
     permissions:
       issues: read
+    outputs:
+      repro-url: ${{ steps.repro.outputs.artifact-url }}
     steps:
       - id: triage
         uses: tfrepro/tfrepro@main
@@ -22,6 +24,12 @@ jobs:
         with:
           name: triage
           path: ${{ steps.triage.outputs.results }}
+      - id: repro
+        uses: actions/upload-artifact@v7
+        with:
+          path: ${{ steps.triage.outputs.results }}/repro.zip
+          archive: false
+          if-no-files-found: ignore
 
   # This job can write, and runs nothing of the report.
   reply:
@@ -39,3 +47,4 @@ jobs:
         with:
           mode: reply
           reply: triage/reply.md
+          repro-url: ${{ needs.triage.outputs.repro-url }}

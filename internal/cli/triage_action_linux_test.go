@@ -81,12 +81,14 @@ func TestActionTriagesAnIssueAndUpdatesItsReply(t *testing.T) {
 		th.add("stranger", scenario.ReplyMark+"\nnot ours")
 	}
 	dir, api := t.TempDir(), th.serve(t)
-	run := func(script, token string) error {
+	run := func(script, token string, env ...string) error {
 		path, _ := filepath.Abs("../../.github/" + script)
 		cmd := exec.Command(testenv.Program(t, "bash"), path)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GITHUB_API_URL="+api, "GITHUB_REPOSITORY=o/r", "GITHUB_TOKEN="+token, "no_proxy=127.0.0.1",
 			"GITHUB_OUTPUT=output", "GITHUB_STEP_SUMMARY=summary", "TFREPRO=tfrepro", "RESULTS=.", "VERSIONS=1.9.8,1.10.0", "BUDGET=5m",
-			"ISSUE=https://github.com/o/r/issues/7", "NUMBER=7", "REPLY=reply.md", "AUTHOR=bot")
+			"ISSUE=https://github.com/o/r/issues/7", "NUMBER=7", "REPLY=reply.md", "AUTHOR=bot",
+			"GITHUB_SERVER_URL=https://github.com", "GITHUB_RUN_ID=5")
+		cmd.Env = append(cmd.Env, env...)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", script, err, out)
 		}
@@ -102,9 +104,14 @@ func TestActionTriagesAnIssueAndUpdatesItsReply(t *testing.T) {
 		t.Error("a refused post is no failure")
 	}
 	reply, _ := os.ReadFile(filepath.Join(dir, "reply.md"))
-	for range 2 {
-		if err := run("reply.sh", "write"); err != nil || len(th.comments) != 121 || th.comments[120].Body != string(reply) {
-			t.Fatalf("%v; there are %d comments", err, len(th.comments))
+	if run("reply.sh", "write", "REPRO_URL=https://x) @everyone") == nil {
+		t.Error("text is taken for an address")
+	}
+	const runs = "https://github.com/o/r/actions/runs/5"
+	for given, link := range map[string]string{"": runs + "#artifacts", runs + "/artifacts/6": runs + "/artifacts/6"} {
+		err := run("reply.sh", "write", "REPRO_URL="+given)
+		if err != nil || len(th.comments) != 121 || !strings.HasPrefix(th.comments[120].Body, string(reply)+"\n[repro.zip]("+link+")") {
+			t.Fatalf("%v; there are %d comments, and the last is:\n%s", err, len(th.comments), th.comments[len(th.comments)-1].Body)
 		}
 		th.comments[120].Body = scenario.ReplyMark + "\nan earlier reply"
 	}

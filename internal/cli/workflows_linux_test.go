@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 )
 
 func projectFile(t *testing.T, name string) string {
@@ -63,5 +64,40 @@ func TestActionEnablesTheSandbox(t *testing.T) {
 	const want = "apt-get update -qq\napt-get install -y -qq bubblewrap\nsysctl -w kernel.apparmor_restrict_unprivileged_userns=0\n"
 	if got, _ := os.ReadFile(m.path("log")); string(got) != want {
 		t.Errorf("as root it ran:\n%s", got)
+	}
+}
+
+// The Go that the script downloads is one that only says how it was called.
+func TestActionLeavesTheJobsGoAlone(t *testing.T) {
+	if action := projectFile(t, "action.yml"); strings.Contains(action, "setup-go") || strings.Contains(action, "go build") {
+		t.Error("the action sets up or uses the job's Go")
+	}
+	testenv.Program(t, "curl")
+	m, site := newMachine(t), sites.New(t)
+	m.write("go.mod", "module m\n\ngo 1.26.0\n")
+	m.write(".github/build.sh", projectFile(t, ".github/build.sh"))
+	site.Files["/"] = []byte(`["go1.27.1.darwin-arm64.tar.gz", "go1.26.10.darwin-arm64.tar.gz", "go1.26.9.darwin-arm64.tar.gz", "go1.26.11.darwin-arm64.pkg"]`)
+	site.Files["/go1.26.10.darwin-arm64.tar.gz"] = sites.TarGz(t, map[string]string{
+		"go/bin/go": "#!/bin/sh\necho \"$1 $GOTOOLCHAIN ${GOROOT-unset} ${GOOS-unset} $GOFLAGS ${GOCACHE#\"$RUNNER_TEMP\"}\"\n",
+	})
+	build := func(system, temp string) string {
+		cmd := exec.Command(testenv.Program(t, "bash"), ".github/build.sh", "out")
+		cmd.Dir, cmd.Env = m.dir, []string{
+			"PATH=" + os.Getenv("PATH"), "TFREPRO_GO_DOWNLOADS=" + site.URL, "RUNNER_TEMP=" + m.path(temp), "RUNNER_OS=" + system, "RUNNER_ARCH=ARM64",
+			"GITHUB_ENV=env", "GITHUB_PATH=env", "GOTOOLCHAIN=go1.21.0", "GOROOT=/theirs", "GOOS=js", "GOFLAGS=-mod=vendor", "GOCACHE=/theirs",
+		}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	for range 2 {
+		if got := build("macOS", "temp"); got != "build local unset unset -modcacherw /tfrepro-go/cache\n" {
+			t.Errorf("the script printed %q", got)
+		}
+	}
+	if _, err := os.Stat(m.path("env")); err == nil || site.Count(".tar.gz") != 1 {
+		t.Errorf("the job's environment was written to, or Go was downloaded %d times", site.Count(".tar.gz"))
+	}
+	if got := build("Linux", "other"); !strings.Contains(got, "has no Go 1.26 for linux-arm64") {
+		t.Errorf("the script printed %q", got)
 	}
 }
