@@ -113,6 +113,11 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
+		if o.html != "" {
+			if err := study.AddPairs(cmd.Context(), c, targets); err != nil {
+				return err
+			}
+		}
 		c.Root = one.root
 		c.RewriteOutput(secret.Find(one.program).Scrub) // a page may end up in a pull request
 		c.AddUnchecked(one.unchecked...)
@@ -123,7 +128,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	s.Progress.Stop()
 	c := diff.Sum(projectName(args[0]), parts)
-	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c)); err != nil {
+	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c, pagePermissions(programs...))); err != nil {
 		return &result.Refusal{Err: err}
 	} else if !c.Agrees() || len(c.Unchecked) > 0 || (c.FailsAt > 0 && isProject) { // a project that runs nowhere has not been compared
 		return errSaid
@@ -286,11 +291,11 @@ func (o *diffOptions) follow(cmd *cobra.Command, s *session, study *diff.Study, 
 	return nil
 }
 
-func (o *diffOptions) write(stdout, stderr io.Writer, c *result.Comparison) error {
+func (o *diffOptions) write(stdout, stderr io.Writer, c *result.Comparison, perm os.FileMode) error {
 	var errs []error
 	for path, write := range map[string]func(io.Writer, *result.Comparison) error{o.markdown: render.ComparisonMarkdown, o.html: render.ComparisonHTML} {
 		if path != "" {
-			errs = append(errs, writePage(stderr, path, func(w io.Writer) error { return write(w, c) }))
+			errs = append(errs, writePageAs(perm, stderr, path, func(w io.Writer) error { return write(w, c) }))
 		}
 	}
 	if o.json {

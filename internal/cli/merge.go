@@ -70,5 +70,5 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 	}
 	// Every cell that was planned is now among the results, so a further merge must ask for no more.
 	complete := &result.Plan{Scenarios: []string{}, Releases: []release.Build{}}
-	return cmp.Or(outputs.write(cmd, result.Document{Results: merged, Plan: complete}), incomplete)
+	return cmp.Or(outputs.write(cmd, result.Document{Results: merged, Plan: complete, Sources: result.MergeSources(documents)}), incomplete)
 }

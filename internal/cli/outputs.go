@@ -23,8 +23,6 @@ import (
 type outputFlags struct {
 	json, verbose         bool
 	junit, markdown, html string
-	// programs are those that the results are of, if they are known.
-	programs []*script.Program
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
@@ -41,9 +39,10 @@ type outputFile struct {
 	write func(io.Writer, []result.Result) error
 }
 
-func (f *outputFlags) files() []outputFile {
+func (f *outputFlags) files(sources result.Sources) []outputFile {
 	var files []outputFile
-	for _, file := range []outputFile{{f.junit, render.JUnit}, {f.markdown, render.Markdown}, {f.html, render.HTML}} {
+	page := func(w io.Writer, results []result.Result) error { return render.HTML(w, results, sources) }
+	for _, file := range []outputFile{{f.junit, render.JUnit}, {f.markdown, render.Markdown}, {f.html, page}} {
 		if file.path != "" {
 			files = append(files, file)
 		}
@@ -65,8 +64,12 @@ func (f *outputFlags) write(cmd *cobra.Command, d result.Document) error {
 	} else {
 		render.NewTerminal(stdout).Report(d.Results, f.verbose)
 	}
-	for _, file := range f.files() {
-		errs = append(errs, writePageAs(pagePermissions(f.programs...), cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
+	perm := os.FileMode(0o644)
+	if d.Sources.HasPrivate() { // pages about a recording are as private as it is
+		perm = 0o600
+	}
+	for _, file := range f.files(d.Sources) {
+		errs = append(errs, writePageAs(perm, cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return &result.Refusal{Err: err}

@@ -104,7 +104,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 				failed = append(failed, updateAffected(s.Progress, p, document.Results))
 			}
 		}
-		o.programs = programs
+		if o.json || len(o.files(nil)) > 0 {
+			addSources(&document, programs)
+		}
 		err = o.write(cmd, document)
 		if notUpdated := errors.Join(failed...); notUpdated != nil {
 			err = &result.Refusal{Err: notUpdated}

@@ -106,6 +106,24 @@ func (x *comparison) newSide(r Run) *side {
 	return s
 }
 
+// HideSecrets returns a function that puts a name in the place of each value that any of some runs holds to be sensitive.
+func (c Comparer) HideSecrets(runs []Run) func(string) string {
+	x := &comparison{Comparer: Comparer{Secrets: map[string]string{}}, original: map[string]*File{}}
+	maps.Copy(x.Secrets, c.Secrets)
+	for _, r := range runs {
+		x.newSide(r) // for the secrets in its plans and states
+	}
+	values := slices.SortedFunc(maps.Keys(x.Secrets), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return func(s string) string {
+		for _, value := range values {
+			if len(value) >= leastSecret {
+				s = text.ReplaceWord(s, value, "(the value of "+x.Secrets[value]+")")
+			}
+		}
+		return s
+	}
+}
+
 // add notes a difference of the current step, unless it is noise or is to be ignored.
 func (x *comparison) add(d Difference) {
 	d.Line, d.Command, d.Follows = x.a.step.Line, x.a.step.Command, x.parted

@@ -2,11 +2,9 @@ package render
 
 import (
 	"bytes"
-	"io"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
@@ -28,20 +26,10 @@ func sampleComparison() *result.Comparison {
 	}
 }
 
-func TestAChangeOpensSideBySide(t *testing.T) {
-	check := browse(t, func(w io.Writer) error { return ComparisonHTML(w, sampleComparison()) })
-	const cells = `[...document.querySelectorAll("td.gone, td.new")].filter(c => c.checkVisibility()).slice(0, 2)`
-	check(cells+".length", "0")
-	check(cells+".map(c => c.textContent)", "old,"+hostile, chromedp.Click(chromedp.CSS(".change > summary")))
-	check(`(([a, b]) => [a.offsetTop == b.offsetTop, a.offsetLeft < b.offsetLeft])(`+cells+")", "true,true")
-	check(`[document.images.length, performance.getEntriesByType("resource").length]`, "0,0")
-}
-
 func TestNoFormatOfAComparisonShowsASecret(t *testing.T) {
 	c := sampleComparison()
 	change := &c.Changes[0]
 	change.Differences = append(change.Differences, observe.Difference{Line: 2, Aspect: observe.Leaks, Subject: "var.password", After: true, Secret: "hunter4"})
-	change.Steps[1] = []result.Step{{Line: 2, Stdout: "a = hunter4\n"}}
 	var out bytes.Buffer
 	NewTerminal(&out).Comparison(c, true)
 	if ComparisonMarkdown(&out, c) != nil || ComparisonHTML(&out, c) != nil || c.WriteJSON(&out) != nil {

@@ -64,8 +64,8 @@ func Brief(r result.Result) string {
 	return text.Plain(s)
 }
 
-// Transcript returns every step with its output, then the failure.
-func Transcript(r result.Result) string {
+// stepsWithOutput returns every step with its output.
+func stepsWithOutput(r result.Result) string {
 	var b strings.Builder
 	for _, step := range r.Steps {
 		b.WriteString(stepHeading(step) + indent(step.Stdout, "  "))
@@ -73,10 +73,13 @@ func Transcript(r result.Result) string {
 			b.WriteString("[stderr]\n" + indent(step.Stderr, "  "))
 		}
 	}
-	if r.Verdict == result.OK {
-		b.WriteString("every line passed\n")
-	} else {
-		b.WriteString(failure(r))
-	}
 	return text.Plain(b.String())
+}
+
+// Transcript returns every step with its output, then the failure.
+func Transcript(r result.Result) string {
+	if r.Verdict == result.OK {
+		return stepsWithOutput(r) + "every line passed\n"
+	}
+	return stepsWithOutput(r) + text.Plain(failure(r))
 }

@@ -1,103 +1,37 @@
 package render
 
 import (
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
-	"slices"
-	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/observe"
-	"github.com/tfrepro/tfrepro/internal/release"
-	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-//go:embed page.html
-var pageTemplate string
+// Every page is layout.html around a "body", with the one stylesheet and the one script inside it.
+var (
+	//go:embed pages/*.html
+	pageTemplates embed.FS
+	//go:embed pages/page.css
+	pageStyle string
+	//go:embed pages/page.js
+	pageScript string
+)
 
-// HTML writes one self-contained page: a heat map of scenarios by releases, in which a cell opens
-// its transcript.
-func HTML(w io.Writer, results []result.Result) error {
-	page, err := template.New("page").Funcs(template.FuncMap{
-		"headline":   headline,
-		"link":       Link,
-		"transcript": func(r result.Result) string { return text.Clip(Transcript(r), 48<<10) },
-		"symbol":     symbol,
-	}).Parse(pageTemplate)
+// writePage writes a self-contained page. files are the templates under pages/ that make its body from data.
+func writePage[T any](w io.Writer, title string, data T, files ...string) error {
+	paths := []string{"pages/layout.html"}
+	for _, name := range files {
+		paths = append(paths, "pages/"+name)
+	}
+	page, err := template.New("layout.html").Funcs(template.FuncMap{"count": text.Count, "plain": text.Plain}).ParseFS(pageTemplates, paths...)
 	if err != nil {
 		return err
 	}
-	m := newMatrix(results)
 	return page.Execute(w, struct {
-		Tally    string
-		Releases []release.Build
-		Rows     []row
-	}{Tally(results), m.Releases, m.Rows})
-}
-
-// symbol is a verdict in one character.
-func symbol(r result.Result) string {
-	if r.Flaky() {
-		return "◐"
-	}
-	return map[result.Verdict]string{result.OK: "·", result.Bug: "✖", result.Skip: "–", result.Error: "?"}[r.Verdict]
-}
-
-//go:embed comparison.html
-var comparisonTemplate string
-
-// A stepView is one step of a change: its differences, and its output on both sides.
-type stepView struct {
-	Heading     string
-	Differences []observe.Difference
-	Output      []diffRow
-}
-
-func stepViews(change result.Change) (views []stepView) {
-	const mostOutput = 64 << 10
-	var hidden []string
-	for _, d := range change.Differences {
-		if d.Secret != "" {
-			hidden = append(hidden, d.Secret, "(the value of "+d.Subject+")")
-		}
-	}
-	hide := strings.NewReplacer(hidden...).Replace
-	for i, d := range change.Differences {
-		if i == 0 || change.Differences[i-1].Line != d.Line {
-			var outputs [2]string
-			for side, steps := range change.Steps {
-				if at := slices.IndexFunc(steps, func(s result.Step) bool { return s.Line == d.Line }); at >= 0 {
-					outputs[side] = text.Plain(text.Clip(observe.Mask(hide(steps[at].Output())), mostOutput))
-				}
-			}
-			views = append(views, stepView{Heading: stepLine(d), Output: sideBySide(outputs[0], outputs[1], mostOutput)})
-		}
-		views[len(views)-1].Differences = append(views[len(views)-1].Differences, d)
-	}
-	return views
-}
-
-// ComparisonHTML writes one self-contained page, on which each change opens side by side.
-func ComparisonHTML(w io.Writer, c *result.Comparison) error {
-	page, err := template.New("page").Funcs(template.FuncMap{
-		"conclusion": Conclusion,
-		"groupName":  groupName,
-		"buildNames": buildNames,
-		"heading":    changeHeading,
-		"leftOut":    whyLeftOut,
-		"steps":      stepViews,
-		"count":      text.Count,
-		"sides": func(d observe.Difference) []diffRow {
-			before, after := text.Plain(d.Side(d.Before)), text.Plain(d.Side(d.After))
-			if d.IsText() && !d.Sensitive {
-				return sideBySide(before, after, 2)
-			}
-			return []diffRow{{Before: &before, After: &after}}
-		},
-	}).Parse(comparisonTemplate)
-	if err != nil {
-		return err
-	}
-	return page.Execute(w, c)
+		Title  string
+		Style  template.CSS
+		Script template.JS
+		Data   T
+	}{text.Plain(title), template.CSS(pageStyle), template.JS(pageScript), data})
 }

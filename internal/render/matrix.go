@@ -22,7 +22,7 @@ type matrix struct {
 }
 
 type row struct {
-	Name, Title, Issue string
+	Name, Scenario, Title, Issue string
 	// Cells is nil where the scenario was not run on a release.
 	Cells []*result.Result
 }
@@ -45,11 +45,12 @@ func newMatrix(results []result.Result) matrix {
 			name += " + " + p.String()
 		}
 		rows[key] = i
-		m.Rows = append(m.Rows, row{Name: name, Cells: make([]*result.Result, len(m.Releases))})
+		m.Rows = append(m.Rows, row{Name: name, Scenario: key.Scenario, Cells: make([]*result.Result, len(m.Releases))})
 	}
 	for i, r := range results {
 		row := &m.Rows[rows[rowOf(r)]]
-		row.Title, row.Issue, row.Cells[columns[r.Build.Core()]] = r.Title, r.Issue, &results[i]
+		// A cell that merge found missing has no title or issue.
+		row.Title, row.Issue, row.Cells[columns[r.Build.Core()]] = cmp.Or(r.Title, row.Title), cmp.Or(r.Issue, row.Issue), &results[i]
 	}
 	return m
 }

@@ -33,6 +33,10 @@ type Comparison struct {
 	Roots []*Comparison `json:"roots,omitempty"`
 	// Written holds the scenarios that were made from the differences.
 	Written []Written `json:"scenarios,omitempty"`
+	// Outputs holds a run on each release of the groups, and Pairs a change from each group to each other
+	// where Changes has none. They are made only for a page, on which any two releases can be compared.
+	Outputs map[release.Build][]Step `json:"-"`
+	Pairs   []Change                 `json:"-"`
 }
 
 // An Unchecked is something that may change what the user's own runs do, and that a copy's runs lack.
@@ -85,6 +89,9 @@ func (c *Comparison) RewriteOutput(rewrite func(string) string) {
 		for i, change := range changes {
 			changes[i].Steps = [2][]Step{rewritten(change.Steps[0]), rewritten(change.Steps[1])}
 		}
+	}
+	for b, steps := range c.Outputs {
+		c.Outputs[b] = rewritten(steps)
 	}
 	for i, r := range c.LeftOut {
 		c.LeftOut[i].Steps = rewritten(r.Steps)

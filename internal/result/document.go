@@ -25,6 +25,8 @@ type Document struct {
 	// Shard and Plan are there if this is one part of a run. They let merge tell what is missing.
 	Shard string `json:"shard,omitempty"`
 	Plan  *Plan  `json:"plan,omitempty"`
+	// Sources are there for the page, which merge writes without the scenarios' files.
+	Sources Sources `json:"sources,omitempty"`
 }
 
 // A Plan is all the cells of a run: each scenario on each release, and some more.

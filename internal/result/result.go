@@ -89,6 +89,8 @@ type Result struct {
 	Unrecorded []string `json:"unrecorded,omitempty"`
 	// Kept is the run's folder, if it was kept.
 	Kept string `json:"kept,omitempty"`
+	// Redacted is set in a Document, if the result's texts hold a secret of the scenario.
+	Redacted *Redaction `json:"redacted,omitempty"`
 }
 
 // resultJSON keeps a result's release free of providers. The key "varied" says which of the
