@@ -16,8 +16,8 @@ import (
 type gridPage[D any] struct {
 	Summary string
 	Notes   []string
-	// Noun is what a row is, and Tail the heading of the last column.
-	Noun, Tail string
+	// Noun is what a row is. Links and Tail are the headings of the last two columns.
+	Noun, Links, Tail string
 	// Titled shows each row's title beside its name, for names that say little.
 	Titled   bool
 	Releases []release.Build
@@ -90,7 +90,7 @@ func (p gridPage[D]) Kinds() []cellKind {
 }
 
 // Columns returns the width of the table.
-func (p gridPage[D]) Columns() int { return len(p.Releases) + 2 }
+func (p gridPage[D]) Columns() int { return len(p.Releases) + 3 }
 
 // verdictCell returns a cell that shows only a verdict.
 func verdictCell(v result.Verdict) gridCell {
@@ -107,6 +107,9 @@ func verdictCell(v result.Verdict) gridCell {
 func resultCell(r result.Result) gridCell {
 	cell := verdictCell(r.Verdict)
 	cell.Says, cell.Line, cell.Reason, cell.Output = headline(r), r.Line, text.Clip(Brief(r), 16<<10), text.Clip(stepsWithOutput(r), 48<<10)
+	if step, _ := r.LastStep(); r.Line > 0 && step.Panic != "" { // the output has it only after a long banner
+		cell.Reason = text.Plain(failure(r) + indent("panic: "+text.Clip(step.Panic, 4<<10), "  "))
+	}
 	if r.Flaky() {
 		cell.Kinds, cell.Symbol = cell.Kinds+" flaky", "◐"
 	}

@@ -51,6 +51,6 @@ func HTML(w io.Writer, results []result.Result, sources result.Sources) error {
 			Detail: newSourceView(sources, r.Scenario, r.Issue),
 		})
 	}
-	page := gridPage[sourceView]{Summary: Tally(results), Noun: "scenario", Tail: "Bug on", Releases: m.Releases, Groups: []gridGroup[sourceView]{all}}
+	page := gridPage[sourceView]{Summary: Tally(results), Noun: "scenario", Links: "Issue", Tail: "Bug on", Releases: m.Releases, Groups: []gridGroup[sourceView]{all}}
 	return writePage(w, "tfrepro results", page, "grid.html", "source.html", "results.html")
 }

@@ -41,7 +41,7 @@ func TestACellShowsItsReasonFirstAndThenItsScenario(t *testing.T) {
 	p.check(`$$("tbody .cell:not(.absent)").map(b => b.innerText)`, "·,✖,◐,–,?") // no colour is needed
 	p.check(opened, "first on 1.10.0: bug, expected ok", click("tbody .bug"))
 	p.check(`$("#content").firstChild.textContent`, Brief(sample()[1]))
-	p.check(`$(".about").textContent.trim()`, hostile)
+	p.check(`$("#about").textContent`, hostile)
 	p.check(`$(".steps pre").textContent`, stepsWithOutput(sample()[1]))
 	p.check(`$(".script mark").textContent`, hostile+"\n")
 	p.check(`$$("#content h4, #content h4 + *").map(e => e.textContent).join("|")`,
@@ -49,7 +49,7 @@ func TestACellShowsItsReasonFirstAndThenItsScenario(t *testing.T) {
 	p.check(`$$("a").map(a => a.getAttribute("href"))`, "https://example.com/a_%28b%29,#")
 	p.check(isInert, "true")
 
-	p.check(`[$("#content a").href, $("#content .soft").textContent]`, "https://example.com/a_%28b%29,It is a recording of a real stack, and is not shown.",
+	p.check(`[$("#about a").href, $("#content .soft").textContent]`, "https://example.com/a_%28b%29,It is a recording of a real stack, and is not shown.",
 		click("#close"), click("[data-name=second] .flaky"))
 	p.check(`[$("#heading").textContent, $("#content .soft").textContent]`, "third,These results were stored without their scenario.",
 		click("#close"), click("[data-name=third] .name"))
@@ -135,9 +135,10 @@ func TestTheGridOnAPhone(t *testing.T) {
 func TestAPageShowsTheRedactedTexts(t *testing.T) {
 	r := result.Result{Scenario: "a", Build: build("1.9.8"), Verdict: result.Bug, Title: "hunter2", Line: 1, Text: "! stdout hunter2", Message: "found hunter2",
 		Steps: []result.Step{{Command: "terraform plan -var p=hunter2", Stdout: "hunter2", Stderr: "hunter2"}}}
+	r.Steps[0].Panic = "no hunter2"
 	r.Redact(strings.NewReplacer("hunter2", "gone").Replace)
 	var page bytes.Buffer
-	if err := HTML(&page, []result.Result{r}, nil); err != nil || strings.Contains(page.String(), "hunter2") || !strings.Contains(page.String(), "! stdout gone") {
+	if err := HTML(&page, []result.Result{r}, nil); err != nil || strings.Contains(page.String(), "hunter2") || !strings.Contains(page.String(), "! stdout gone\n  found gone\n  panic: no gone") {
 		t.Errorf("%v: %s", err, &page)
 	}
 }

@@ -59,8 +59,8 @@ func (p Plan) cells() []Cell {
 
 // Write writes the document with one result to a line. It holds only one result's JSON in memory.
 func (d Document) Write(w io.Writer) error {
-	results := d.Results
-	d.Schema, d.Results = Schema, nil
+	results, sources := d.Results, d.Sources
+	d.Schema, d.Results, d.Sources = Schema, nil, nil
 	head, err := json.Marshal(struct {
 		Document
 		Results []Result `json:"results,omitempty"`
@@ -82,7 +82,15 @@ func (d Document) Write(w io.Writer) error {
 		}
 		separator = ","
 	}
-	_, err = io.WriteString(w, "\n]}\n")
+	var tail []byte
+	if len(sources) > 0 {
+		data, err := json.Marshal(sources)
+		if err != nil {
+			return err
+		}
+		tail = append([]byte(`,"sources":`), data...)
+	}
+	_, err = fmt.Fprintf(w, "\n]%s}\n", tail)
 	return err
 }
 

@@ -51,7 +51,7 @@ type Redaction struct {
 	Title   string `json:"title,omitempty"`
 	Text    string `json:"text,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Steps have their output, and nothing that was read from it.
+	// Steps have their output and how they ended, and no diagnostics or documents.
 	Steps []Step `json:"steps,omitempty"`
 }
 
@@ -66,7 +66,7 @@ func (r *Result) Redact(scrub func(string) string) {
 	redaction := &Redaction{Title: clean(r.Title), Text: clean(r.Text), Message: clean(r.Message)}
 	for _, s := range r.Steps {
 		step := Step{Line: s.Line, Command: clean(s.Command), Stdout: clean(s.Stdout), Stderr: clean(s.Stderr), Seconds: s.Seconds, Implied: s.Implied}
-		step.Exit = s.Exit
+		step.Exit, step.Crashed, step.Panic = s.Exit, s.Crashed, clean(s.Panic)
 		redaction.Steps = append(redaction.Steps, step)
 	}
 	if changed {

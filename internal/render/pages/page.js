@@ -116,7 +116,7 @@ function gridView(grid) {
   // reveal scrolls an element out from under the header and the names, which the browser takes to be in view.
   function reveal(element) {
     const cell = element.closest("th, td"), row = cell.parentNode, frame = main.getBoundingClientRect();
-    const box = (cell.matches(".tail") ? element : cell).getBoundingClientRect();
+    const box = (cell.matches(".links") ? element : cell).getBoundingClientRect();
     const into = (start, end, min, max) => start < min ? start - min : Math.max(0, Math.min(end - max, start - min));
     if (cell.cellIndex > 0) main.scrollLeft += into(box.left, box.right + 2, row.cells[0].getBoundingClientRect().right, frame.left + main.clientWidth);
     const top = frame.top + (grid.tHead.contains(row) ? 0 : grid.tHead.offsetHeight);
@@ -178,12 +178,12 @@ function gridView(grid) {
     const name = $(".name", row.element), showedSteps = dialog.open && $(".steps", content)?.open;
     if (opened === (cell ?? name)) return;
     opened = cell ?? name;
-    const links = $$(".tail a", row.element).map((link) => Object.assign(make("a", "", link.textContent), {href: link.getAttribute("href")}));
-    const evidence = stored(cell), hadFocus = content.contains(document.activeElement);
+    const links = $$(".links a", row.element).map((link) => Object.assign(make("a", "", link.textContent), {href: link.getAttribute("href")}));
+    const hadFocus = content.contains(document.activeElement);
     $("#heading").textContent = cell?.ariaLabel ?? row.name;
     content.dataset.kinds = cell?.className ?? "";
-    content.replaceChildren(make("p", "about", make("strong", "", row.title), " ", ...links), evidence, stored(name));
-    if ($(".reason", content)) content.prepend($(".reason", content));
+    $("#about").replaceChildren(row.title, ...links);
+    content.replaceChildren(stored(cell), stored(name));
     if (showedSteps && $(".steps", content)) $(".steps", content).open = true;
     const failed = $(".script", content)?.children[cell?.dataset.line - 1];
     failed?.replaceWith(make("mark", "", failed.textContent));
