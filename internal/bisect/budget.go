@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -57,7 +55,7 @@ func (l *line) tryFetch(ctx context.Context, item int) bool {
 	l.ration.mu.Lock()
 	defer l.ration.mu.Unlock()
 	if len(l.ration.refused) == 0 {
-		l.say("the download budget of %s allows no more; going on with what is cached", humanize.Bytes(uint64(l.Budget.Limit())))
+		l.say("the download budget of %s allows no more; going on with what is cached", text.Size(l.Budget.Limit()))
 	}
 	l.ration.refused[item] = true
 	return false
@@ -116,7 +114,7 @@ func (l *line) noteUntried(a *result.Answer) {
 	if len(a.Untried) > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("The download budget of %s left %s untried: %s. "+
 			"Repeat the command to go on from here, or raise --download-budget.",
-			humanize.Bytes(uint64(l.Budget.Limit())), text.Count(len(a.Untried), "release"),
+			text.Size(l.Budget.Limit()), text.Count(len(a.Untried), "release"),
 			release.Spans(all, func(r release.Release) bool { return l.ration.refused[l.index(r)] })))
 	}
 }

@@ -159,7 +159,7 @@ func (o *bisectOptions) providerRequest(cmd *cobra.Command, s *session, p *scrip
 	if err != nil {
 		return req, fmt.Errorf("with --provider, %w", err)
 	}
-	axis, err := s.Axis(cmd.Context(), o.provider, []*script.Program{p}, o.pre)
+	axis, err := s.Axis(cmd.Context(), o.provider, []*script.Program{p}, []runner.Target{*core}, o.pre)
 	if err != nil {
 		return req, fmt.Errorf("--provider: %w", err)
 	}

@@ -188,9 +188,11 @@ func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string)
 	if o.project.Purpose, o.project.Store = draft.Comparison, s.Store; o.from != "" {
 		o.project.Purpose = draft.Upgrade
 	}
-	if _, err := s.Store.Registry(); err != nil && o.project.FetchModules {
+	if _, err := s.Store.Registry(false); err != nil && o.project.FetchModules {
 		return nil, fmt.Errorf("--fetch-modules: %w", err)
 	}
+	set, _, _ := runner.Matrix(o.versions) // targets reports a bad one
+	o.project.ForTofu = set.NamesTofu()
 	roots, err := intake.ImportRoots(cmd.Context(), path, o.project.Options)
 	if err != nil {
 		return nil, err

@@ -100,7 +100,7 @@ func (o *importOptions) read(cmd *cobra.Command, source string) (intake.Result, 
 		defer session.Close()
 		o.Store = store.Open(config, &session)
 		defer o.Store.Close()
-		if _, err := o.Store.Registry(); err != nil && o.FetchModules {
+		if _, err := o.Store.Registry(false); err != nil && o.FetchModules {
 			return intake.Result{}, fmt.Errorf("--fetch-modules: %w", err)
 		}
 	}

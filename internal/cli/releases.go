@@ -280,7 +280,7 @@ func (o *pruneOptions) run(cmd *cobra.Command, s *session, set release.Set) erro
 	} else if !matched {
 		fmt.Fprintf(cmd.OutOrStdout(), "the cache holds nothing to remove in %s\n", set)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%s in all, from %s\n", text.Megabytes(freed), s.Store.Dir())
+	fmt.Fprintf(cmd.OutOrStdout(), "%s in all, from %s\n", text.Size(freed), s.Store.Dir())
 	if len(errs) > 0 {
 		return &result.Refusal{Err: errors.Join(errs...)}
 	}

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/proc"
@@ -18,6 +17,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // runFlags are the flags of every command that runs scenarios.
@@ -40,7 +40,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 // registerLimits adds the flags that loosen the limits of a run.
 func (f *runFlags) registerLimits(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.noSandbox, "no-sandbox", false, "confine nothing: run it as you, with your files and your network")
-	cmd.Flags().Var(&f.memory, "memory", "end a run that takes more memory than `SIZE`, such as 8GB or unlimited (default "+humanize.IBytes(proc.DefaultMemory)+")")
+	cmd.Flags().Var(&f.memory, "memory", "end a run that takes more memory than `SIZE`, such as 8GB or unlimited (default "+text.Size(proc.DefaultMemory)+")")
 }
 
 // A session is a runner whose progress goes to stderr.
@@ -149,7 +149,7 @@ func (f *matrixFlags) register(cmd *cobra.Command) {
 func (f *matrixFlags) vary(cmd *cobra.Command, s *session, targets []runner.Target, programs ...*script.Program) ([]runner.Target, error) {
 	var axes []runner.Axis
 	for _, flag := range f.providers {
-		axis, err := s.Axis(cmd.Context(), flag, programs, f.pre)
+		axis, err := s.Axis(cmd.Context(), flag, programs, targets, f.pre)
 		if err != nil {
 			return nil, fmt.Errorf("--provider: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/bisect"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A size is a flag that takes a number of bytes.
@@ -44,7 +45,7 @@ type downloadBudget struct {
 
 func (d *downloadBudget) register(cmd *cobra.Command) {
 	cmd.Flags().Var(d, "download-budget",
-		"download releases of at most `SIZE` on disk, such as 500MB, 0 or unlimited (default "+humanize.Bytes(bisect.DefaultBudget)+")")
+		"download releases of at most `SIZE` on disk, such as 500MB, 0 or unlimited (default "+text.Size(bisect.DefaultBudget)+")")
 }
 
 func (d *downloadBudget) Set(text string) error {

@@ -189,7 +189,7 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	o.input.Store = s.Store
+	o.input.Store, o.input.ForTofu = s.Store, options.Versions.NamesTofu()
 	o.input.Repository = &intake.Repository{Runner: s.Runner, Versions: options.Versions, Report: o.report}
 	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input.Options)
 	if errors.Is(err, github.ErrUnreachable) {

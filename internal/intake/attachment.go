@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,57 +10,52 @@ import (
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
-	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 )
 
-// maxAttachments is how many zips of a thread are tried.
-const maxAttachments = 5
-
 // unpackRE matches a step that gets or unpacks the attachment, which a draft has no need of.
-var unpackRE = regexp.MustCompile(`(?i)^(?:unzip|curl|wget|tar|7z|expand-archive|download|extract|unpack)\b.*\b(?:zip|attach\w+)\b`)
+var unpackRE = regexp.MustCompile(`(?i)^(?:unzip|curl|wget|tar|7z|expand-archive|download|extract|unpack)\b.*\b(?:zip|tar|tgz|attach\w+)\b`)
 
-// fromAttachment fills a draft with the files of the first attached zip that holds a project, and with
-// the steps and the symptom of the report's text. With false it leaves only notes, and the error says why.
+// fromAttachment fills a draft with the first project among the attachments, and with the steps and the
+// symptom of the report's text. With false it leaves only notes, and the error says why.
 //
-// The zip is taken over configuration in the text, which is mostly an excerpt. But a text that changes
-// its configuration between steps tells more than a zip can, and a zip in a comment may be somebody else's.
-func (o Options) fromAttachment(ctx context.Context, d *draft.Draft, body string, zips []github.Attachment) (used bool, err error) {
-	if len(zips) == 0 {
+// An archive is taken over configuration in the text, which is mostly an excerpt. But a text that changes
+// its configuration between steps tells more than files can, and those in a comment may be somebody else's.
+func (o Options) fromAttachment(ctx context.Context, d *draft.Draft, body string, uploads []*upload) (used bool, err error) {
+	all := bundles(uploads)
+	if len(all) == 0 {
 		return false, nil
 	}
 	alone := d.Clone()
 	hasConfig := issue.Read(alone, body) == nil
 	hasEdits := slices.ContainsFunc(alone.Steps, func(c shell.Command) bool { return c.Kind == shell.Write })
-	for _, zip := range zips[:min(len(zips), maxAttachments)] {
-		if hasConfig && (hasEdits || zip.InComment) {
-			d.Notef("%s is attached, and is not used, since the report's text has the configuration", zip.Name())
+	for _, b := range all {
+		if hasConfig && (hasEdits || b[0].Post > 0) {
+			d.Notef("the attached %s is not used, since the report's text has the configuration", b)
 			continue
 		}
 		with := d.Clone()
-		failure := o.readAttachment(ctx, with, body, zip)
+		source, read, failure := b.open(ctx)
+		if failure == nil && hasConfig && b[0].IsText() && !read.covers(alone.Files) {
+			failure = errors.New("the report's text has configuration that it lacks")
+		}
+		if failure == nil {
+			failure = o.readAttached(with, body, source)
+		}
 		if failure == nil {
 			*d = *with
-			d.Notef("the files are those of the attached %s, and the steps and the symptom are from the report's text", zip.Name())
+			d.Notef("the files are those of the attached %s, and the steps and the symptom are from the report's text", read)
 			return true, nil
 		}
-		d.Notef("the attached %s is not used: %v", zip.Name(), failure)
-		err = cmp.Or(err, fmt.Errorf("the attached %s cannot be used: %w", zip.Name(), failure))
+		d.Notef("the attached %s is not used: %v", b, failure)
+		err = cmp.Or(err, fmt.Errorf("the attached %s cannot be used: %w", b, failure))
 	}
 	return false, err
 }
 
-func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string, zip github.Attachment) error {
-	data, err := zip.Download(ctx)
-	if err != nil {
-		return err
-	}
-	zipped, err := project.Zip(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return err
-	}
+func (o Options) readAttached(d *draft.Draft, body string, source project.Source) error {
 	given := len(d.Steps) > 0
 	if err := issue.ReadWithoutConfig(d, body); err != nil {
 		return err
@@ -70,12 +64,12 @@ func (o Options) readAttachment(ctx context.Context, d *draft.Draft, body string
 	values := d.Files
 	d.Files, d.Dir = nil, ""
 	whole := d.Clone()
-	err = zipped.Attach(whole, o.Project)
-	// Unpacking makes a folder of the zip's name, which is not in the zip.
+	err := source.Attach(whole, o.Project)
+	// Unpacking makes a folder of the archive's name, which is not in the archive.
 	if len(d.Steps) > 0 && !given && d.Steps[0].Kind == shell.Chdir && !hasFolder(whole, d.Steps[0].Name) {
 		d.Steps = d.Steps[1:]
 		whole = d.Clone()
-		err = zipped.Attach(whole, o.Project)
+		err = source.Attach(whole, o.Project)
 	}
 	*d = *whole
 	for _, f := range values {

@@ -52,7 +52,9 @@ type Options struct {
 	RealSchemas bool
 	// FetchModules has Import copy the modules of the public registry into the draft, if that is among Store's sources.
 	FetchModules bool
-	Project      project.Options
+	// ForTofu says that OpenTofu is to run the draft, so that what it needs comes from OpenTofu's registry.
+	ForTofu bool
+	Project project.Options
 	// API and Token are the base of GitHub's REST API and the credentials for it. Both may be empty.
 	API, Token string
 
@@ -88,7 +90,7 @@ type Input struct {
 	Blank  *draft.Draft
 	// Account is what the report says happened.
 	Account issue.Account
-	// Attached says that the files of Draft are those of a zip that is attached to the report.
+	// Attached says that the files of Draft are those that are attached to the report.
 	Attached bool
 	// InFolder says that they are those of a folder, so that no configuration in the report counts.
 	InFolder bool
@@ -210,8 +212,8 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	}
 	if source == "-" {
 		buffered := bufio.NewReader(stdin)
-		if start, _ := buffered.Peek(4); isZip(start) {
-			return Input{}, errors.New("a zip cannot be read from a pipe; give its file name")
+		if start, _ := buffered.Peek(4); project.IsArchive(start) {
+			return Input{}, errors.New("a zip or a tar.gz cannot be read from a pipe; give its file name")
 		}
 		return o.fromText(ctx, d, buffered)
 	}
@@ -242,13 +244,13 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 		}
 	}
 	start := make([]byte, 4)
-	if n, _ := f.ReadAt(start, 0); !isZip(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
+	if n, _ := f.ReadAt(start, 0); !project.IsArchive(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(ctx, d, f)
 	}
 	if isSavedPlan(f, info.Size()) {
 		return Input{}, errSavedPlan
 	}
-	zipped, err := project.Zip(f, info.Size())
+	zipped, err := project.Archive(f, info.Size())
 	if err != nil {
 		return Input{}, err
 	}
@@ -265,8 +267,6 @@ func (o Options) fromProject(d *draft.Draft, source project.Source) (Input, erro
 	return Input{Draft: d, Read: read}, err
 }
 
-func isZip(start []byte) bool { return string(start) == "PK\x03\x04" || string(start) == "PK\x05\x06" }
-
 // draft checks the options, and returns a draft that has them.
 func (o Options) draft() (*draft.Draft, error) {
 	given, err := assertion.Given(o.Symptoms)
@@ -280,7 +280,7 @@ func (o Options) draft() (*draft.Draft, error) {
 	}
 	d := &draft.Draft{
 		Title: o.Title, Reported: o.Reported, Check: check, Purpose: o.Purpose,
-		Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas,
+		Schema: o.Schema, Store: o.Store, RealSchemas: o.RealSchemas, ForTofu: o.ForTofu,
 	}
 	var reader shell.Reader
 	for _, step := range o.Steps {
@@ -332,7 +332,10 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 	if err != nil {
 		return Input{}, err
 	}
+	uploads := newUploads(found.Attachments)
 	if kept, ok, err := o.embeddedScenario(body); ok {
+		return Input{Kept: &kept}, err
+	} else if kept, ok, err := o.attachedScenario(ctx, body, uploads); ok {
 		return Input{Kept: &kept}, err
 	}
 	d.Title, d.Issue = cmp.Or(d.Title, found.Title), found.URL
@@ -345,7 +348,7 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 		return Input{}, err
 	}
 	in := Input{Draft: d, Thread: &found, Blank: d.Clone(), Account: account}
-	used, unusable := o.fromAttachment(ctx, d, body, found.Attachments)
+	used, unusable := o.fromAttachment(ctx, d, body, uploads)
 	if in.Attached = used; used {
 		return in, nil
 	}

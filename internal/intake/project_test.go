@@ -224,12 +224,12 @@ func TestZipRefusals(t *testing.T) {
 		want    string
 		entries []entry
 	}{
-		{`"../x.tf" in the zip leaves the folder`, []entry{{name: "../x.tf"}}},
+		{`"../x.tf" in the archive leaves the folder`, []entry{{name: "../x.tf"}}},
 		{"leaves the folder", []entry{{name: "/etc/x"}}},
 		{"leaves the folder", []entry{{name: `C:\x`}}},
-		{`the link "l" in the zip leaves the folder`, []entry{{name: "l", content: "/etc/passwd", link: true}}},
+		{`the link "l" in the archive leaves the folder`, []entry{{name: "l", content: "/etc/passwd", link: true}}},
 		{
-			`the link "l" in the zip leaves the folder`,
+			`the link "l" in the archive leaves the folder`,
 			[]entry{{name: "a/up", content: "..", link: true}, {name: "l", content: "a/up/../x", link: true}},
 		},
 		{"goes round in a circle", []entry{{name: "l", content: "l", link: true}}},

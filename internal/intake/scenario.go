@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 var (
 	markerRE   = regexp.MustCompile(`(?m)^-- \S.* --[ \t\r]*$`)
-	attachedRE = regexp.MustCompile(`(?i)scenario[^\n]{0,120}attached as\W+([\w.-]+\.txt)\b`)
+	attachedRE = regexp.MustCompile("(?i)scenario[^\n]{0,120}attached as(?: `([^`\n]{1,200}\\.txt)`|\\W+([\\w.-]+\\.txt)\\b)")
 	headerRE   = regexp.MustCompile(`(?im)^# *(?:symptom|affected|requires|reported) *:|^(?:! )?exec terraform `)
 	fenceRE    = regexp.MustCompile("(?m)^ {0,3}(?:```|~~~)")
 )
@@ -45,11 +46,38 @@ func (o Options) embeddedScenario(body string) (Result, bool, error) {
 		// Someone may also use the format only to list files.
 		return result, err == nil || strings.Contains(body, "tfrepro"), err
 	}
-	if !strings.Contains(body, "tfrepro") {
-		return Result{}, false, nil
+	return Result{}, false, nil
+}
+
+// attachedScenario reports whether a report's scenario is a text file beside it. tfrepro report names such a
+// file, which then counts wherever in the thread it is. Any other must be attached to the report itself.
+func (o Options) attachedScenario(ctx context.Context, body string, uploads []*upload) (Result, bool, error) {
+	if m := attachedRE.FindStringSubmatch(body); m != nil && strings.Contains(body, "tfrepro") {
+		name := m[1] + m[2]
+		i := slices.IndexFunc(uploads, func(u *upload) bool { return u.IsUploadOf(name) })
+		if i < 0 {
+			return Result{}, true, fmt.Errorf("the report says that its scenario is attached as %s; download that file and import it", name)
+		}
+		var result Result
+		data, err := uploads[i].content(ctx)
+		if err == nil {
+			result, err = o.asItIs(string(data))
+		}
+		if err != nil {
+			err = fmt.Errorf("the attached %s cannot be used: %w", uploads[i].Name(), err)
+		}
+		return result, true, err
 	}
-	if m := attachedRE.FindStringSubmatch(body); m != nil {
-		return Result{}, true, fmt.Errorf("the report says that its scenario is attached as %s; download that file and import it", m[1])
+	for _, u := range uploads {
+		if u.Post > 0 || !u.IsText() || u.configName() != "" || u.isOutput() {
+			continue
+		}
+		// fromAttachment notes a file that cannot be had.
+		if data, err := u.content(ctx); err == nil && headerRE.Match(data[:min(len(data), 16<<10)]) {
+			if result, ok, err := o.wholeScenario(string(data)); ok && err == nil {
+				return result, true, nil
+			}
+		}
 	}
 	return Result{}, false, nil
 }

@@ -144,7 +144,7 @@ func (p *Display) Download(name, source string) (progress func(done, total int64
 		p.Printf("%s", label)
 	}
 	b := p.Bar(label)
-	progress = func(done, total int64) { b.Set(done, total, text.Megabytes(done)) }
+	progress = func(done, total int64) { b.Set(done, total, text.Size(done)) }
 	return progress, func(err error) {
 		b.Remove()
 		if err != nil && !errors.Is(err, context.Canceled) {

@@ -1,25 +1,16 @@
 package registry
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"slices"
 	"strings"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
-	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
-
+	"github.com/tfrepro/tfrepro/internal/signed"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
-
-// ErrUnverified is wrapped by the error for a package that is not what its publisher signed.
-var ErrUnverified = errors.New("verification failed")
 
 // A Platform is what a package is built for.
 type Platform struct{ OS, Arch string }
@@ -41,19 +32,23 @@ func (c *Client) ProviderVersions(ctx context.Context, source tfconfig.Source) (
 	return list.Versions, err
 }
 
-// A Package is a provider's zip, with the checksum that its publisher has signed.
+// A Package is a provider's zip, with the checksum that its publisher gives for it.
 type Package struct {
-	address *url.URL
-	sha256  string
+	Address, SHA256 string
+	// Unsigned says that nothing but the registry's word stands behind the checksum.
+	Unsigned bool
 }
 
-type signingKey struct {
-	Armor string `json:"ascii_armor"`
+// A Policy says what a package needs besides its checksum.
+type Policy struct {
+	// TakesKeyless waives the signature if the registry has no key of the publisher, as OpenTofu does in its own.
+	TakesKeyless bool
+	Expiry       signed.Expiry
 }
 
 // ProviderPackage finds the zip for a platform, and verifies the signature of its checksum with the
-// keys that the registry holds for the publisher. ErrNotFound means that there is no such build.
-func (c *Client) ProviderPackage(ctx context.Context, source tfconfig.Source, version string, p Platform) (Package, error) {
+// keys that the registry holds for the publisher. web.ErrNotFound means that there is no such build.
+func (c *Client) ProviderPackage(ctx context.Context, source tfconfig.Source, version string, p Platform, policy Policy) (Package, error) {
 	address, err := c.endpoint(ctx, providers, source.Namespace, source.Name, version, "download", p.OS, p.Arch)
 	if err != nil {
 		return Package{}, err
@@ -65,7 +60,9 @@ func (c *Client) ProviderPackage(ctx context.Context, source tfconfig.Source, ve
 		Sums             string `json:"shasums_url"`
 		Signature        string `json:"shasums_signature_url"`
 		SigningKeys      struct {
-			Keys []signingKey `json:"gpg_public_keys"`
+			Keys []struct {
+				Armor string `json:"ascii_armor"`
+			} `json:"gpg_public_keys"`
 		} `json:"signing_keys"`
 	}
 	from, err := c.getJSON(ctx, address, &meta)
@@ -73,27 +70,33 @@ func (c *Client) ProviderPackage(ctx context.Context, source tfconfig.Source, ve
 		return Package{}, err
 	}
 	if meta.Platform != p {
-		return Package{}, fmt.Errorf("%w: the registry offers a build for %s_%s in place of %s_%s", ErrUnverified, meta.OS, meta.Arch, p.OS, p.Arch)
+		return Package{}, fmt.Errorf("%w: the registry offers a build for %s_%s in place of %s_%s", signed.ErrUnverified, meta.OS, meta.Arch, p.OS, p.Arch)
 	}
 	sums, err := c.getProof(ctx, from, meta.Sums, "checksums")
 	if err != nil {
 		return Package{}, err
 	}
-	signature, err := c.getProof(ctx, from, meta.Signature, "signature")
-	if err != nil {
-		return Package{}, err
+	var keys []string
+	for _, key := range meta.SigningKeys.Keys {
+		keys = append(keys, key.Armor)
 	}
-	if err := checkSignature(sums, signature, meta.SigningKeys.Keys); err != nil {
-		return Package{}, fmt.Errorf("%w: %w", ErrUnverified, err)
+	pkg := Package{SHA256: strings.ToLower(meta.Shasum), Unsigned: len(keys) == 0 && policy.TakesKeyless}
+	if !pkg.Unsigned {
+		signature, err := c.getProof(ctx, from, meta.Signature, "signature")
+		if err != nil {
+			return Package{}, err
+		}
+		if err := checkSignature(sums, signature, keys, policy.Expiry); err != nil {
+			return Package{}, err
+		}
 	}
-	pkg := Package{sha256: strings.ToLower(meta.Shasum)}
-	if !slices.ContainsFunc(strings.Split(string(sums), "\n"), func(line string) bool {
-		fields := strings.Fields(line)
-		return len(fields) == 2 && strings.EqualFold(fields[0], pkg.sha256) && strings.TrimPrefix(fields[1], "*") == meta.Filename
-	}) {
-		return Package{}, fmt.Errorf("%w: the registry's checksum of %.200s is not among the signed ones", ErrUnverified, meta.Filename)
+	if published, _ := signed.Checksum(sums, meta.Filename); published == "" || published != pkg.SHA256 {
+		return Package{}, fmt.Errorf("%w: the registry's checksum of %.200q is not among the publisher's", signed.ErrUnverified, meta.Filename)
 	}
-	pkg.address, err = resolve(from, meta.Archive)
+	archive, err := resolve(from, meta.Archive)
+	if err == nil {
+		pkg.Address = archive.String()
+	}
 	return pkg, err
 }
 
@@ -101,43 +104,21 @@ func (c *Client) ProviderPackage(ctx context.Context, source tfconfig.Source, ve
 func (c *Client) getProof(ctx context.Context, from *url.URL, reference, what string) (data []byte, err error) {
 	address, err := resolve(from, reference)
 	if err == nil {
-		data, err = c.get(ctx, address)
+		data, _, err = c.file(ctx, address)
 	}
-	if reference == "" || errors.Is(err, ErrNotFound) {
-		return nil, fmt.Errorf("%w: the package has no %s", ErrUnverified, what)
+	if reference == "" || errors.Is(err, web.ErrNotFound) {
+		return nil, fmt.Errorf("%w: the package has no %s", signed.ErrUnverified, what)
 	}
 	return data, err
 }
 
-// checkSignature takes a key that has expired, as Terraform does: old releases are not signed again,
-// and the registry vouches for the key. openpgp reports expiry only when all else is right.
-func checkSignature(signed, signature []byte, keys []signingKey) error {
-	err := errors.New("the registry has no key of the publisher")
-	for _, key := range keys {
-		var ring openpgp.EntityList
-		if ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(key.Armor)); err == nil {
-			_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(signed), bytes.NewReader(signature), nil)
-		}
-		if err == nil || errors.Is(err, pgperrors.ErrKeyExpired) {
-			return nil
-		}
+func checkSignature(sums, signature []byte, armoured []string, expiry signed.Expiry) error {
+	if len(armoured) == 0 {
+		return fmt.Errorf("%w: the registry has no key of the publisher", signed.ErrUnverified)
 	}
-	return fmt.Errorf("the signature of the checksums: %w", err)
-}
-
-// Download copies a package to w. What w got may be used only if there is no error.
-func (c *Client) Download(ctx context.Context, pkg Package, w io.Writer) error {
-	response, err := c.open(ctx, pkg.address)
+	keys, err := signed.ReadKeys(armoured...)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(sum, w), response.Body); err != nil {
-		return err
-	}
-	if hex.EncodeToString(sum.Sum(nil)) != pkg.sha256 {
-		return fmt.Errorf("%w: the archive does not have the signed checksum", ErrUnverified)
-	}
-	return nil
+	return keys.Verify(sums, signature, expiry)
 }

@@ -9,28 +9,31 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"sync"
 
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 	"github.com/tfrepro/tfrepro/internal/web"
 )
 
-// Public is the address of the public registry.
-const Public = "https://registry.terraform.io"
+// The addresses of the two public registries.
+const (
+	Terraform = "https://" + tfconfig.TerraformHost
+	OpenTofu  = "https://" + tfconfig.OpenTofuHost
+)
 
 // maxDocument is several times the list of versions of the largest module.
 const maxDocument = 64 << 20
 
-// ErrNotFound is wrapped by the error for what the registry does not have.
-var ErrNotFound = web.ErrNotFound
+// A Getter fetches as web.Client's Get does. What the registry does not have gives web.ErrNotFound.
+type Getter func(ctx context.Context, address string, read func(*http.Response) error) error
 
-// A Client is safe for concurrent use if its transport is.
+// A Client is safe for concurrent use if its Getter is.
 type Client struct {
 	*Site
-	transport http.RoundTripper
+	get Getter
 }
 
 // A Site is a registry, with what its discovery document said once that has been read.
@@ -48,12 +51,11 @@ const (
 	modules   service = "modules.v1"
 )
 
-// NewSite returns the registry at an address such as Public.
+// NewSite returns the registry at an address such as OpenTofu.
 func NewSite(address string) *Site { return &Site{address: address, services: map[service]*url.URL{}} }
 
-// Over returns a client of the registry. Its transport must follow redirects, and give package web's
-// error for an answer that is no success.
-func (s *Site) Over(transport http.RoundTripper) *Client { return &Client{s, transport} }
+// Over returns a client of the registry.
+func (s *Site) Over(get Getter) *Client { return &Client{s, get} }
 
 // endpoint returns an address below a service. terraform-svchost could discover it, but it takes no
 // context, writes to the standard logger, and cannot be pointed at a mirror's URL.
@@ -70,7 +72,7 @@ func (c *Client) endpoint(ctx context.Context, s service, path ...string) (*url.
 	}
 	var document map[service]json.RawMessage
 	from, err := c.getJSON(ctx, address.JoinPath(".well-known", "terraform.json"), &document)
-	if errors.Is(err, ErrNotFound) { // which must not read as a provider or a module that does not exist
+	if errors.Is(err, web.ErrNotFound) { // which must not read as a provider or a module that does not exist
 		return nil, fmt.Errorf("%s is not a registry: it has no /.well-known/terraform.json", address.Redacted())
 	} else if err != nil {
 		return nil, err
@@ -97,33 +99,30 @@ func resolve(from *url.URL, reference string) (*url.URL, error) {
 	return u, nil
 }
 
-// open returns an answer that is a success. Its body must be closed.
-func (c *Client) open(ctx context.Context, address *url.URL) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	return c.transport.RoundTrip(request)
+// file returns a file, and the answer that it came in.
+func (c *Client) file(ctx context.Context, address *url.URL) (data []byte, from answer, err error) {
+	err = c.get(ctx, address.String(), func(response *http.Response) (err error) {
+		from = answer{response.Request.URL, response.Header}
+		data, err = text.ReadLimited(response.Body, maxDocument, "a file from a registry")
+		return err
+	})
+	return data, from, err
 }
 
-func (c *Client) get(ctx context.Context, address *url.URL) ([]byte, error) {
-	response, err := c.open(ctx, address)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	return text.ReadLimited(response.Body, maxDocument, "a file from a registry")
+// An answer has the address that a file came from after redirects.
+type answer struct {
+	address *url.URL
+	header  http.Header
 }
 
 // getJSON decodes a document into what into points to, and returns the address that it came from after redirects.
-func (c *Client) getJSON(ctx context.Context, address *url.URL, into any) (from *url.URL, err error) {
-	response, err := c.open(ctx, address)
+func (c *Client) getJSON(ctx context.Context, address *url.URL, into any) (*url.URL, error) {
+	data, from, err := c.file(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into); err != nil {
+	if err := json.Unmarshal(data, into); err != nil {
 		return nil, fmt.Errorf("%s does not answer as a registry does: %w", address.Redacted(), err)
 	}
-	return response.Request.URL, nil
+	return from.address, nil
 }

@@ -123,6 +123,11 @@ func (s Set) Needs() (terraform, tofu bool) {
 	return terraform, tofu
 }
 
+// NamesTofu reports whether s names a release, a range or a word of OpenTofu's.
+func (s Set) NamesTofu() bool {
+	return slices.ContainsFunc(s.terms, func(t term) bool { return t.tofu || t.exact.IsTofu() })
+}
+
 // Bind returns s with "latest" and "minors" replaced by the stable releases that they stand for.
 func (s Set) Bind(available []Release) Set {
 	bound := Set{text: s.text, binaries: s.binaries}

@@ -331,11 +331,11 @@ type Trace struct {
 }
 
 func (q *inquiry) trace(ctx context.Context) error {
-	const name, mostMiB = "tmp/trace.log", 24 // GitHub takes 25 MB
+	const name, most = "tmp/trace.log", 24_000_000 // GitHub takes 25 MB
 	q.Trace = &Trace{Missing: "the run did not start"}
 	trace := q.Trace
 	mode := q.mode(func(work string) {
-		log, err := readLog(filepath.Dir(work), name, mostMiB*1_000_000)
+		log, err := readLog(filepath.Dir(work), name, most)
 		trace.Log, trace.Missing = log, ""
 		if err != nil {
 			trace.Missing = err.Error()

@@ -23,6 +23,8 @@ type cell struct {
 	// cores holds the release under test, then the scenario's others.
 	cores     []core
 	providers []*provider
+	// underRosetta says that a core or a provider runs under Rosetta.
+	underRosetta bool
 	// available gives meaning to "latest" and "minors" in the script's conditions.
 	available []release.Release
 	// key names the cell's result in the cache. It is "" if that cannot be cached.
@@ -86,7 +88,7 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		for _, provider := range c.providers {
 			if provider.standin == nil {
 				fetches.Go(func() (err error) {
-					provider.binary, err = r.Store.Provider(ctx, provider.source, provider.version)
+					provider.binary, err = r.Store.Provider(ctx, provider.from, provider.version)
 					return err
 				})
 			}
@@ -98,6 +100,10 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	}
 	for i := range c.cores {
 		c.cores[i].platforms = r.Store.PlatformsOf(c.cores[i].binary)
+		c.underRosetta = c.underRosetta || r.Store.UnderRosetta(c.cores[i].binary.Path)
+	}
+	for _, p := range c.providers {
+		c.underRosetta = c.underRosetta || (p.standin == nil && r.Store.UnderRosetta(p.binary.Path))
 	}
 	if mode.Cache != NoCache && !t.isWrapper {
 		c.key = r.key(c)

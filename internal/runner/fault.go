@@ -56,7 +56,7 @@ func (c *cell) unfitMachine(env script.Env, o script.Outcome, before proc.Machin
 	case now.NoExec && (len(c.providers) > 0 || slices.ContainsFunc(o.Steps, deniedAccess)):
 		return fmt.Sprintf("%s is mounted noexec, so no program in the run's folder can start; set TMPDIR to another folder", now.Mount)
 	case now.Free < MinFreeSpace:
-		return fmt.Sprintf("%s has only %s free; make room, or set TMPDIR to another folder", now.Mount, text.Megabytes(now.Free))
+		return fmt.Sprintf("%s has only %s free; make room, or set TMPDIR to another folder", now.Mount, text.Size(now.Free))
 	case now.OOMKills > before.OOMKills:
 		return "the kernel killed a process for want of memory during the run"
 	}

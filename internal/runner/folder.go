@@ -14,7 +14,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // ShellScript is the file in a kept folder that starts a shell with the run's environment.
@@ -95,6 +97,9 @@ func (c *cell) environment(f folder) []string {
 		for _, name := range []string{"SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR"} {
 			vars = append(vars, name+"="+os.Getenv(name))
 		}
+	}
+	if c.underRosetta {
+		vars = append(vars, "GODEBUG="+store.RosettaGODEBUG)
 	}
 	if len(c.program.Standins.Providers) > 0 {
 		vars = append(vars, standin.DirVariable+"="+f.standins)
@@ -200,13 +205,16 @@ func (c *cell) providerDirs(f folder, p *provider) []string {
 		case script.IsLegacy(core.release):
 			dirs = append(dirs, filepath.Join(f.home, ".terraform.d", "plugins"))
 		case core.release.IsTofu():
-			unpacked("registry.opentofu.org", p.source.Namespace)
-			unpacked("registry.terraform.io", p.source.Namespace)
+			unpacked(tfconfig.OpenTofuHost, p.source.Namespace)
+			unpacked(tfconfig.TerraformHost, p.source.Namespace)
 		default:
-			unpacked("registry.terraform.io", p.source.Namespace)
+			unpacked(tfconfig.TerraformHost, p.source.Namespace)
+			if p.inOpenTofu {
+				unpacked(tfconfig.OpenTofuHost, p.source.Namespace)
+			}
 			// 0.13 looks under "-" for the providers of a state that 0.12 wrote.
 			if major, minor, _ := core.release.Numbers(); major == 0 && minor == 13 && p.source.Host == "" {
-				unpacked("registry.terraform.io", "-")
+				unpacked(tfconfig.TerraformHost, "-")
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv"
 	"github.com/tfrepro/tfrepro/internal/testenv/sites"
@@ -126,5 +127,42 @@ func TestProviderFromTheRegistry(t *testing.T) {
 	}
 	if res := run(t, r, content, target, Mode{}); res.Verdict != result.OK || res.Providers["acme/null"] != "3.2.4" {
 		t.Errorf("%s with %v: %s\n%v", res.Label(), res.Providers, res.Message, res.Steps)
+	}
+}
+
+func TestRunUnderRosettaIsNotPreempted(t *testing.T) {
+	site := sites.New(t)
+	site.HashiCorp("terraform", "0.13.7", sites.Builds{"darwin_amd64": sites.Script("0.13.7")})
+	intel := store.OSArch{OS: "darwin", Arch: "amd64"}
+	for want, platforms := range map[string][]store.OSArch{"asyncpreemptoff=1": {{OS: "darwin", Arch: "arm64"}, intel}, "": {intel}} {
+		r := newRunner(t, Options{Store: storeAt(site, platforms...)})
+		res := run(t, r, `exec sh -c 'test "$GODEBUG" = "`+want+`"'`+"\n", TargetOf(release.MustParse("0.13.7")), Mode{})
+		if res.Verdict != result.OK {
+			t.Errorf("on %v GODEBUG is not %q: %s", platforms, want, res.Message)
+		}
+	}
+}
+
+func TestOpenTofuGetsProvidersFromItsOwnRegistry(t *testing.T) {
+	t.Parallel()
+	terraform, null := realBinaries(t, "1.5.7")
+	tofu, _ := realBinaries(t, "tofu@1.11.5")
+	hashicorps, opentofus := sites.New(t), sites.New(t)
+	opentofus.Provider("acme/null", "3.2.4", sites.Here(null))
+	config := storeAt(hashicorps)
+	config.TofuRegistry = opentofus.URL
+	r := newRunner(t, Options{Store: config})
+	for source, target := range map[string]Target{"acme/null": tofu, "registry.opentofu.org/acme/null": terraform} {
+		content := "terraform init\n-- main.tf --\nterraform {\n  required_providers {\n    null = { source = \"" + source + "\" }\n  }\n}\n"
+		if res := run(t, r, content, target, Mode{}); res.Verdict != result.OK || res.Providers["acme/null"] != "3.2.4" {
+			t.Errorf("%s on %s is %s: %s\n%v", source, target, res.Label(), res.Message, res.Steps)
+		}
+		axis, err := r.Axis(t.Context(), "null", []*script.Program{testenv.Scenario(t, content)}, []Target{target}, false)
+		if err != nil || len(axis.Versions) != 1 {
+			t.Errorf("%s on %s has the versions %v, %v", source, target, axis.Versions, err)
+		}
+	}
+	if n := hashicorps.Count(""); n > 0 {
+		t.Errorf("HashiCorp's registry got %d requests", n)
 	}
 }

@@ -17,8 +17,11 @@ import (
 
 // A provider is one version of a real provider, or of a stand-in.
 type provider struct {
-	source  tfconfig.Source
-	version string
+	source tfconfig.Source
+	// from is the source to fetch, and inOpenTofu says that the configuration names OpenTofu's registry.
+	from       tfconfig.Source
+	inOpenTofu bool
+	version    string
 	// offeredAs is the version under which Terraform finds it. It differs only with Mode.Unconstrained.
 	offeredAs string
 	binary    store.Binary
@@ -100,8 +103,9 @@ func (r *Runner) providers(ctx context.Context, p *script.Program, b release.Bui
 	}
 	var providers []*provider
 	for _, d := range all {
+		need := d.For(runsTofu(p, b.Release))
 		// Import gives every such provider a stand-in. One that it has missed could reach an account.
-		if p.Unconfirmed && d.standin == nil && r.Store.OnlyInRegistry(ctx, d.Source) {
+		if p.Unconfirmed && d.standin == nil && r.Store.OnlyInRegistry(ctx, need.Source) {
 			return nil, fmt.Errorf("a draft gets no real provider from the registry; declare %s as a stand-in in %s, "+
 				"or read the scenario and delete its draft line", d.Source, standin.FileName)
 		}
@@ -113,12 +117,12 @@ func (r *Runner) providers(ctx context.Context, p *script.Program, b release.Bui
 		case d.standin != nil:
 			versions = d.standin.Versions(d.Constraints)
 		default:
-			if versions, err = r.Store.ProviderVersions(ctx, d.Need); err != nil {
+			if versions, err = r.Store.ProviderVersions(ctx, need); err != nil {
 				return nil, err
 			}
 		}
 		for _, version := range versions {
-			one := &provider{source: d.Source, version: version, offeredAs: version, standin: d.standin}
+			one := &provider{source: d.Source, from: need.Source, inOpenTofu: d.InOpenTofu, version: version, offeredAs: version, standin: d.standin}
 			if !varied.IsZero() {
 				one.version = varied.Version()
 			}
@@ -126,6 +130,12 @@ func (r *Runner) providers(ctx context.Context, p *script.Program, b release.Bui
 		}
 	}
 	return providers, nil
+}
+
+// runsTofu reports whether OpenTofu has a part in a run. All its cores then get their providers from
+// OpenTofu's registry, since a lock file that one core writes must suit the next.
+func runsTofu(p *script.Program, r release.Release) bool {
+	return r.IsTofu() || slices.ContainsFunc(p.Others, release.Release.IsTofu)
 }
 
 // cannotVary returns why a scenario cannot be run with the providers of a build, or "".
@@ -172,27 +182,30 @@ func ParseAxis(flag string) (source tfconfig.Source, set release.Set, err error)
 	if source, err = tfconfig.ParseSource(strings.TrimSpace(name)); err != nil {
 		return source, set, fmt.Errorf("%q does not start with a provider's name; write one like random=3.5.1,3.6.0", flag)
 	}
-	if !hasSet {
+	if source = source.For(tfconfig.NamesOpenTofu(strings.TrimSpace(name))); !hasSet {
 		return source, release.All(false), nil
 	}
 	set, err = release.ParseNumbers(versions)
 	return source, set, err
 }
 
-// Axis returns the versions that a flag names, of a real provider that some of the scenarios use.
-func (r *Runner) Axis(ctx context.Context, flag string, programs []*script.Program, pre bool) (Axis, error) {
+// Axis returns the versions that a flag names, of a real provider that some of the scenarios use on the targets.
+func (r *Runner) Axis(ctx context.Context, flag string, programs []*script.Program, targets []Target, pre bool) (Axis, error) {
 	given, set, err := ParseAxis(flag)
 	if err != nil {
 		return Axis{}, err
 	}
 	var used []string
 	var named []tfconfig.Source
+	forTofu := slices.ContainsFunc(targets, func(t Target) bool { return t.IsTofu() })
 	for _, p := range programs {
 		for _, d := range realDemands(p) {
 			used = append(used, d.Source.String())
-			if matches := d.Source == given || (d.Source.Name == given.Name && !strings.Contains(flag, "/")); matches && !slices.Contains(named, d.Source) {
+			matches := d.Source.For(true) == given.For(true) || (d.Source.Name == given.Name && !strings.Contains(flag, "/"))
+			if matches && !slices.Contains(named, d.Source) {
 				named = append(named, d.Source)
 			}
+			forTofu = forTofu || (matches && (d.InOpenTofu || runsTofu(p, release.Release{})))
 		}
 	}
 	slices.Sort(used)
@@ -202,13 +215,13 @@ func (r *Runner) Axis(ctx context.Context, flag string, programs []*script.Progr
 	case len(named) > 1:
 		return Axis{}, fmt.Errorf("both %s and %s are called %s; name one of them", named[0], named[1], given.Name)
 	}
-	return r.axis(ctx, named[0], set, pre)
+	return r.axis(ctx, named[0], forTofu, set, pre)
 }
 
-func (r *Runner) axis(ctx context.Context, source tfconfig.Source, set release.Set, pre bool) (Axis, error) {
+func (r *Runner) axis(ctx context.Context, source tfconfig.Source, forTofu bool, set release.Set, pre bool) (Axis, error) {
 	var available []release.Release
 	if needsList, _ := set.Needs(); needsList {
-		offers, err := r.Store.ProviderOffers(ctx, source, false)
+		offers, err := r.Store.ProviderOffers(ctx, source.For(forTofu), false)
 		if err != nil {
 			return Axis{}, err
 		}
@@ -255,7 +268,7 @@ func (r *Runner) Blame(ctx context.Context, p *script.Program, t Target, bug res
 			continue
 		}
 		blame := result.Blame{Core: t.Build, Bad: release.Provider{Source: d.Source.String(), Number: used}}
-		a, _ := r.axis(ctx, d.Source, release.All(false), false) // without a list, none is tried
+		a, _ := r.axis(ctx, d.Source, d.InOpenTofu || runsTofu(p, t.Release), release.All(false), false) // without a list, none is tried
 		for _, candidates := range ends(a.Versions, used) {
 			for _, number := range candidates {
 				end := a.At(t, number)

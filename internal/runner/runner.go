@@ -18,8 +18,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/progress"
@@ -27,6 +25,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Options hold for all runs of a Runner.
@@ -290,7 +289,7 @@ func (r *Runner) once(ctx context.Context, c *cell, limit time.Duration) (res re
 		void(result.Setup, fault)
 	}
 	if group.OverMemory() && (res.Verdict != result.Bug || !isAboutMemory(c.program)) {
-		void(result.Memory, "the run took more than "+humanize.IBytes(uint64(r.options.Memory))+" of memory, and was ended; "+
+		void(result.Memory, "the run took more than "+text.Size(r.options.Memory)+" of memory, and was ended; "+
 			`--memory raises the limit, and if this is the bug, add "# symptom: `+script.OutOfMemory+`"`)
 	}
 	if res.Cause == result.Setup && !r.options.Sandbox && c.jail != nil {

@@ -54,7 +54,7 @@ type Target struct {
 func (r *Runner) IsReady(t Target) bool {
 	lacks := func(p release.Provider) bool {
 		source, err := tfconfig.ParseSource(p.Source)
-		return err != nil || !r.Store.HasProvider(source, p.Number.Version())
+		return err != nil || !r.Store.HasProvider(source.For(t.IsTofu()), p.Number.Version())
 	}
 	return (t.Binary != nil || r.Store.Has(t.Release)) && !slices.ContainsFunc(t.Providers(), lacks)
 }

@@ -86,7 +86,7 @@ func Load(path string) (*Scenario, error) {
 func Parse(path string, data []byte) (*Scenario, error) {
 	s := newScenario(path)
 	if len(data) > MaxSize {
-		return nil, s.Errorf(0, "larger than %d MiB, the limit for a scenario", MaxSize>>20)
+		return nil, s.Errorf(0, "larger than %s, the limit for a scenario", text.Size(MaxSize))
 	}
 	content, err := text.Decode(data)
 	if err != nil {
@@ -119,7 +119,7 @@ func Build(path, script string, files []File) (*Scenario, error) {
 	}
 	data := format(script, files)
 	if len(data) > MaxSize {
-		return nil, s.Errorf(0, "larger than %d MiB, the limit for a scenario", MaxSize>>20)
+		return nil, s.Errorf(0, "larger than %s, the limit for a scenario", text.Size(MaxSize))
 	}
 	if err := s.split(string(data)); err != nil {
 		return nil, err

@@ -178,7 +178,7 @@ func (m *machine) checkOperands(c Call, paths []string) error {
 		switch info, err := os.Stat(m.abs(path)); {
 		case i == 0 && name != "grep" && (path == "stdout" || path == "stderr"):
 		case err == nil && info.Size() > scenario.MaxSize:
-			return cannotTell("%s is larger than %d MiB, the limit for %s; use exec", path, scenario.MaxSize>>20, name)
+			return cannotTell("%s is larger than %s, the limit for %s; use exec", path, text.Size(scenario.MaxSize), name)
 		case err != nil && c.Role() == ChecksFiles && (c.negated() || i > 0):
 			return cannotTell("%v", err)
 		}

@@ -1,25 +1,28 @@
 package store
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// withProgram calls f with the product's program in a verified zip.
-func withProgram(archive string, p product, f func(*zip.File) error) error {
+// unzipProgram takes the product's program, and nothing else, out of a verified zip.
+func unzipProgram(archive, dir string, p product) (string, error) {
 	z, err := zip.OpenReader(archive)
 	if err != nil {
-		return stopError{fmt.Errorf("the signed archive is not a zip file: %w", err)}
+		return "", stopError{fmt.Errorf("the signed archive is not a zip file: %w", err)}
 	}
 	defer z.Close()
 	// A provider's file has a version and perhaps a protocol after its name. Its notices may start alike, and are smaller.
@@ -27,45 +30,44 @@ func withProgram(archive string, p product, f func(*zip.File) error) error {
 		return !strings.HasPrefix(strings.ToLower(f.Name), p.program()) || strings.ContainsAny(f.Name, `/\`)
 	})
 	if len(named) == 0 {
-		return fmt.Errorf("its archive holds no %s", p.program())
+		return "", fmt.Errorf("its archive holds no %s", p.program())
 	}
-	return f(slices.MaxFunc(named, func(a, b *zip.File) int { return cmp.Compare(a.UncompressedSize64, b.UncompressedSize64) }))
+	f := slices.MaxFunc(named, func(a, b *zip.File) int { return cmp.Compare(a.UncompressedSize64, b.UncompressedSize64) })
+	r, err := f.Open()
+	if err != nil {
+		return "", stopError{fmt.Errorf("unpacking: %w", err)}
+	}
+	defer r.Close()
+	return writeProgram(dir, p, r, f.UncompressedSize64)
 }
 
-// unzipProgram takes the program, and nothing else, out of a verified zip.
-func unzipProgram(archive, dir string, p product) (path string, err error) {
-	path = filepath.Join(dir, p.program()+fsx.Exe)
-	return path, withProgram(archive, p, func(f *zip.File) error {
-		if f.UncompressedSize64 > maxArchive {
-			return fmt.Errorf("its program is larger than %d GiB, which is the limit", maxArchive>>30)
+// untarProgram is unzipProgram for a core in a tar.gz.
+func untarProgram(archive, dir string, p product) (string, error) {
+	f, err := os.Open(archive)
+	if err != nil {
+		return "", stopError{err}
+	}
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	for entries := tar.NewReader(unzipped); err == nil; {
+		var h *tar.Header
+		if h, err = entries.Next(); err == nil && h.Typeflag == tar.TypeReg && strings.TrimSuffix(path.Clean(h.Name), ".exe") == p.program() {
+			return writeProgram(dir, p, entries, uint64(h.Size))
 		}
-		r, err := f.Open()
-		if err == nil {
-			defer r.Close()
-			err = fsx.WriteProgram(path, r)
-		}
-		if err != nil {
-			return stopError{fmt.Errorf("unpacking: %w", err)}
-		}
-		return nil
-	})
+	}
+	if errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("its archive holds no %s", p.program())
+	}
+	return "", stopError{fmt.Errorf("the signed archive is not a tar.gz file: %w", err)}
 }
 
-// unpacked returns the program that hc-install took from a verified archive, after checking that
-// all of it reached the disk.
-func unpacked(archive, dir string, p product) (path string, err error) {
-	err = withProgram(archive, p, func(want *zip.File) error {
-		path = filepath.Join(dir, want.Name)
-		sum := crc32.NewIEEE()
-		f, err := os.Open(path)
-		if err == nil {
-			defer f.Close()
-			_, err = io.Copy(sum, f)
-		}
-		if err != nil || sum.Sum32() != want.CRC32 {
-			return stopError{errors.Join(errors.New("unpacking was cut short; is the disk full?"), err)}
-		}
-		return os.Chmod(path, 0o755)
-	})
-	return path, err
+func writeProgram(dir string, p product, content io.Reader, size uint64) (string, error) {
+	if size > maxArchive {
+		return "", fmt.Errorf("its program is larger than %s, which is the limit", text.Size(maxArchive))
+	}
+	program := filepath.Join(dir, p.program()+fsx.Exe)
+	if err := fsx.WriteProgram(program, content); err != nil {
+		return "", stopError{fmt.Errorf("unpacking: %w", err)}
+	}
+	return program, nil
 }

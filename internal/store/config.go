@@ -23,8 +23,11 @@ type Config struct {
 	// The mirrors stand in for the makers' sites, and the keys, which are armoured, for theirs.
 	TerraformMirror, TerraformKey string
 	TofuMirror, TofuKey           string
-	// Registry stands in for the public registry of providers and modules.
-	Registry string
+	// Registry stands in for Terraform's registry of providers and modules, and also for OpenTofu's if TofuRegistry is "".
+	Registry, TofuRegistry string
+	// These make OpenTofu's registry stricter, as two variables of OpenTofu's do: a provider needs a
+	// signing key, and one that has not expired.
+	TofuNeedsKey, TofuNeedsCurrentKey bool
 	// Platforms defaults to those of this machine.
 	Platforms Platforms
 	// CondaChannel defaults to conda-forge.
@@ -91,6 +94,11 @@ func ConfigFromEnv() (Config, error) {
 	if c.Registry, err = urlFromEnv("TFREPRO_REGISTRY"); err != nil {
 		return Config{}, err
 	}
+	if c.TofuRegistry, err = urlFromEnv("TFREPRO_TOFU_REGISTRY"); err != nil {
+		return Config{}, err
+	}
+	c.TofuNeedsKey = os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") == "true"
+	c.TofuNeedsCurrentKey = os.Getenv("OPENTOFU_ENFORCE_GPG_EXPIRATION") == "true"
 	if c.TerraformMirror, c.TerraformKey, err = mirrorFromEnv("TFREPRO_TERRAFORM"); err != nil {
 		return Config{}, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/signed"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -43,7 +44,7 @@ func (s *Store) fromSources(ctx context.Context, p product, version string) fill
 				return path, name, nil
 			case ctx.Err() != nil:
 				return "", "", ctx.Err()
-			case errors.As(err, new(stopError)), errors.Is(err, syscall.ENOSPC):
+			case errors.As(err, new(stopError)), errors.Is(err, signed.ErrUnverified), errors.Is(err, syscall.ENOSPC):
 				return "", "", fmt.Errorf("installing %s from %s: %w", p.label(version), name, err)
 			}
 			failures[name], known = err, append(known, offered...)

@@ -240,7 +240,7 @@ func (s *Store) Offers(ctx context.Context, tofu, refresh bool) ([]Offer, error)
 
 // ProviderOffers is Offers for the versions of a provider.
 func (s *Store) ProviderOffers(ctx context.Context, source tfconfig.Source, refresh bool) ([]Offer, error) {
-	return s.offers(ctx, product{provider: source}, refresh)
+	return s.offers(ctx, s.providerOf(source), refresh)
 }
 
 func (s *Store) offers(ctx context.Context, p product, refresh bool) ([]Offer, error) {

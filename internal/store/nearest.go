@@ -23,11 +23,11 @@ func (s *Store) NearestProvider(ctx context.Context, need tfconfig.Need, wanted 
 
 // NearestSchema is NearestProvider for ProviderSchema, which needs no source for a schema that is cached.
 func (s *Store) NearestSchema(ctx context.Context, need tfconfig.Need, wanted string) (string, error) {
-	return s.nearestProvider(ctx, need, wanted, s.schemaVersions(product{provider: need.Source}))
+	return s.nearestProvider(ctx, need, wanted, s.schemaVersions(s.providerOf(need.Source)))
 }
 
 func (s *Store) nearestProvider(ctx context.Context, need tfconfig.Need, wanted string, atHand []string) (string, error) {
-	p := product{provider: need.Source}
+	p := s.providerOf(need.Source)
 	if slices.Contains(atHand, wanted) || slices.Contains(s.cachedVersions(p), wanted) {
 		return wanted, nil
 	}

@@ -3,20 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
-	"maps"
-	"os"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/hashicorp/go-version"
-	hcproduct "github.com/hashicorp/hc-install/product"
-	"github.com/hashicorp/hc-install/releases"
+	"github.com/opentofu/tofudl/branding"
 
+	"github.com/tfrepro/tfrepro/internal/signed"
 	"github.com/tfrepro/tfrepro/internal/web"
 )
 
@@ -35,136 +28,62 @@ func (*official) serves(p product) bool {
 	return !p.isProvider() || (p.provider.Host == "" && p.provider.Namespace == "hashicorp")
 }
 
-func (o *official) network(p product) *network {
-	if p.tofu {
-		return o.tofu
-	}
-	return o.hashicorp
-}
-
 func (o *official) identity() string { return o.config.TerraformMirror + " " + o.config.TofuMirror }
 
-// noLimit replaces hc-install's limits, which are too short for a slow line. The transport ends a
-// transfer that stalls.
-const noLimit = 24 * time.Hour
-
 func (o *official) list(ctx context.Context, p product) ([]offer, error) {
-	t := &transfer{network: o.network(p)}
 	if p.tofu {
-		return o.listTofu(ctx, t)
+		return o.listTofu(ctx)
 	}
-	offers, err := o.listHashicorp(ctx, t, p)
+	offers, err := o.listHashicorp(ctx, p)
 	if p.isProvider() && errors.Is(err, web.ErrNotFound) {
 		return nil, nil
 	}
 	return offers, err
 }
 
-const hashicorpSite = "https://releases.hashicorp.com"
-
-// A hashicorpRelease is one version in the index of HashiCorp's site.
-type hashicorpRelease struct {
-	Name       string           `json:"name"`
-	Version    string           `json:"version"`
-	Sums       string           `json:"shasums"`
-	Signature  string           `json:"shasums_signature"`
-	Signatures []string         `json:"shasums_signatures"`
-	Builds     []hashicorpBuild `json:"builds"`
-}
-
-type hashicorpBuild struct {
-	OS       string `json:"os"`
-	Arch     string `json:"arch"`
-	Filename string `json:"filename"`
-	URL      string `json:"url"`
-}
-
-// build returns the zip for the best platform that has one.
-func (r hashicorpRelease) build(platforms Platforms) (hashicorpBuild, bool) {
-	for _, p := range platforms {
-		for _, b := range r.Builds {
-			if (OSArch{b.OS, b.Arch}) == p && strings.HasSuffix(b.Filename, ".zip") {
-				return b, true
-			}
-		}
-	}
-	return hashicorpBuild{}, false
-}
-
-// listHashicorp reads the index itself, because hc-install does not say which builds a version has.
-func (o *official) listHashicorp(ctx context.Context, t *transfer, p product) ([]offer, error) {
-	data, err := t.get(ctx, cmp.Or(o.config.TerraformMirror, hashicorpSite)+"/"+p.program()+"/index.json")
-	if err != nil {
-		return nil, err
-	}
-	var index struct{ Versions map[string]hashicorpRelease }
-	if err := json.Unmarshal(data, &index); err != nil {
-		return nil, fmt.Errorf("reading the index of %s: %w", p.program(), err)
-	}
-	var offers []offer
-	for _, version := range slices.Sorted(maps.Keys(index.Versions)) {
-		r, of := index.Versions[version], offer{Version: version}
-		switch _, isBuilt := r.build(o.config.Platforms); {
-		case strings.Contains(version, "+"): // an enterprise edition
-			continue
-		case len(r.Builds) == 0: // a mirror may leave the details to each version's own index
-		case !isBuilt:
-			of.Flaw = unbuilt
-		case r.Sums != "" && r.Signature == "" && len(r.Signatures) == 0:
-			of.Flaw = unsigned
-		}
-		offers = append(offers, of)
-	}
-	return offers, nil
-}
-
-// chooseBuild edits a version's index for hc-install, which takes only the running platform's build.
-// The chosen one keeps its file name, under which its checksum is signed.
-func (o *official) chooseBuild(name string, data []byte) ([]byte, error) {
-	if name != "index.json" {
-		return data, nil
-	}
-	var r hashicorpRelease
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, fmt.Errorf("reading the version's index: %w", err)
-	}
-	b, ok := r.build(o.config.Platforms)
-	if !ok {
-		return nil, o.config.Platforms.noBuild()
-	}
-	b.OS, b.Arch = running().OS, running().Arch
-	r.Builds = []hashicorpBuild{b}
-	return json.Marshal(r)
-}
-
 func (o *official) fetch(ctx context.Context, p product, of offer, dir string, progress func(done, total int64)) (string, error) {
-	t := &transfer{network: o.network(p), dir: dir, progress: progress}
+	from, key, locate := o.hashicorp, cmp.Or(o.config.TerraformKey, hashicorpKey), o.locateHashicorp
 	if p.tofu {
-		return o.fetchTofu(ctx, t, of)
+		from, key, locate = o.tofu, cmp.Or(o.config.TofuKey, branding.DefaultGPGKey), o.locateTofu
 	}
-	t.edit = o.chooseBuild
-	v, err := version.NewVersion(of.Version)
+	keys, err := signed.ReadKeys(key)
 	if err != nil {
 		return "", err
 	}
-	install := releases.ExactVersion{
-		Product: hcproduct.Product{Name: p.program(), BinaryName: p.program}, Version: v, InstallDir: dir, Timeout: noLimit,
-		ApiBaseURL: o.config.TerraformMirror, ArmoredPublicKey: o.config.TerraformKey, HTTPClient: t.client(),
+	build, err := locate(ctx, p, of, keys)
+	if err != nil {
+		return "", err
 	}
-	// Once the download has begun, Install's error says nothing, and only its log has the outcome.
-	var logged strings.Builder
-	install.SetLogger(log.New(&logged, "", 0))
-	_, err = install.Install(ctx)
-	said := func(what string) bool { return strings.Contains(logged.String(), what) }
-	switch {
-	case said("checksum signature is valid") && said("checksum matches"):
-		return unpacked(t.archive, dir, p)
-	case said("checksum does not match"):
-		return "", stopError{errors.New("verification failed: the archive does not have the signed checksum")}
-	case t.err != nil && (!errors.Is(t.err, web.ErrNotFound) || !said("downloading signature") || said("downloading archive")):
-		return "", t.err
-	case said("downloading archive"):
-		return "", stopError{fmt.Errorf("the archive could not be verified; is the disk of %s full?", os.TempDir())}
+	sum, err := build.checksum(ctx, from, keys)
+	if err != nil {
+		return "", err
 	}
-	return "", stopError{fmt.Errorf("verification failed: %w", cmp.Or(t.err, err))}
+	archive, err := from.archive(ctx, download{build.archive, sum}, dir, progress)
+	if err != nil {
+		return "", err
+	} else if strings.HasSuffix(build.name, ".tar.gz") {
+		return untarProgram(archive, dir, p)
+	}
+	return unzipProgram(archive, dir, p)
+}
+
+// A signedBuild is the addresses of an archive and of what proves it. name is the archive's among the checksums.
+type signedBuild struct{ name, archive, sums, signature string }
+
+// checksum returns the archive's signed checksum.
+func (b signedBuild) checksum(ctx context.Context, from *network, keys signed.Keys) (string, error) {
+	var sums []byte
+	signature, err := from.file(ctx, b.signature)
+	if err == nil {
+		sums, err = from.file(ctx, b.sums)
+	}
+	if errors.Is(err, web.ErrNotFound) {
+		return "", fmt.Errorf("%w: %w", signed.ErrUnverified, err)
+	} else if err != nil {
+		return "", err
+	}
+	if err := keys.Verify(sums, signature, signed.MadeInTime); err != nil {
+		return "", err
+	}
+	return signed.Checksum(sums, b.name)
 }

@@ -9,7 +9,7 @@ import (
 
 // A source is first asked in a hurry if another could take its place: it has ConnectTimeout to answer.
 // If no other has what is wanted, it is asked again with patience, which waits and retries as a
-// download tool does. The choice travels in the context, since it must pass through hc-install and tofudl.
+// download tool does. The choice travels in the context, past the lists and the locks.
 
 const (
 	// defaultPatience is how long each attempt waits for a first answer when there is no hurry.

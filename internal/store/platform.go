@@ -38,12 +38,23 @@ func (ps Platforms) names() (names []string) {
 	return names
 }
 
-// rosettaRuntime exists once Rosetta is installed.
-const rosettaRuntime = "/Library/Apple/usr/libexec/oah/libRosettaRuntime"
+// isRosettaInstalled holds only on Apple silicon.
+func isRosettaInstalled() bool {
+	_, err := os.Stat("/Library/Apple/usr/libexec/oah/libRosettaRuntime")
+	return err == nil
+}
 
-func thisMachine() Platforms {
-	_, err := os.Stat(rosettaRuntime)
-	return runnableOn(running(), err == nil)
+func thisMachine() Platforms { return runnableOn(running(), isRosettaInstalled()) }
+
+// RosettaGODEBUG is what a Go program needs in GODEBUG under Rosetta. Without it the signals that
+// preempt goroutines make it stall and crash at random, which would pass for a bug of its own.
+const RosettaGODEBUG = "asyncpreemptoff=1"
+
+// UnderRosetta reports whether a program would run under Rosetta. A script counts, since it may start any build.
+func (s *Store) UnderRosetta(path string) bool {
+	// An amd64 build of tfrepro takes the machine for an Intel one.
+	mayEmulate := isRosettaInstalled() || (len(s.config.Platforms) > 1 && s.config.Platforms[0] == appleSilicon())
+	return mayEmulate && archOf(path) != "arm64"
 }
 
 func runnableOn(own OSArch, hasRosetta bool) Platforms {

@@ -64,6 +64,9 @@ func TestRosetta(t *testing.T) {
 		if got := fmt.Sprint(s.PlatformsOf(Binary{Path: path})); got != want {
 			t.Errorf("a core for %v wants providers for %s", cpu, got)
 		}
+		if got := s.probeEnv("", path)["GODEBUG"]; (got == "asyncpreemptoff=1") != (cpu != macho.CpuArm64) {
+			t.Errorf("a core for %v is asked its version with GODEBUG=%s", cpu, got)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -33,12 +34,17 @@ func scratch(session *proc.Session, f func(g *proc.Group, dir string) error) err
 	return f(g, dir)
 }
 
-func probeEnv(dir string) map[string]string {
-	return map[string]string{
+// probeEnv is the environment in which programs are asked about themselves.
+func (s *Store) probeEnv(dir string, programs ...string) map[string]string {
+	env := map[string]string{
 		"CHECKPOINT_DISABLE": "1", "HOME": dir, "TMPDIR": dir, "PATH": os.Getenv("PATH"), "SYSTEMROOT": os.Getenv("SYSTEMROOT"),
 		// On Windows, a release before 1.1 makes a temporary log file as it starts, and without TMP tries the system's folder.
 		"TMP": dir, "TEMP": dir, "USERPROFILE": dir, "APPDATA": dir,
 	}
+	if slices.ContainsFunc(programs, s.UnderRosetta) {
+		env["GODEBUG"] = RosettaGODEBUG
+	}
+	return env
 }
 
 // probeVersion asks a binary for its version number.
@@ -50,12 +56,12 @@ func (s *Store) probeVersion(ctx context.Context, path string) (said string, err
 		if err != nil {
 			return err
 		}
-		if err := tf.SetEnv(probeEnv(dir)); err != nil {
+		if err := tf.SetEnv(s.probeEnv(dir, path)); err != nil {
 			return err
 		}
 		for {
 			v, _, err := tf.Version(ctx, true)
-			if errors.Is(err, syscall.ETXTBSY) { // a concurrent fork still holds the file that a library wrote
+			if errors.Is(err, syscall.ETXTBSY) { // a concurrent fork still holds the file that was just written
 				time.Sleep(lockPoll)
 				continue
 			}
@@ -80,7 +86,7 @@ func (s *Store) Identify(ctx context.Context, path string) (release.Release, err
 	var p product
 	err = scratch(s.session, func(g *proc.Group, dir string) error {
 		spec := proc.Spec{Path: path, Args: []string{"version"}, Dir: dir}
-		for name, value := range probeEnv(dir) {
+		for name, value := range s.probeEnv(dir, path) {
 			spec.Env = append(spec.Env, name+"="+value)
 		}
 		out, err := g.Run(ctx, spec)

@@ -25,12 +25,12 @@ func preferredVersion(source tfconfig.Source) string {
 
 // Provider returns the binary of one version of a provider, and fetches it if the cache lacks it.
 func (s *Store) Provider(ctx context.Context, source tfconfig.Source, version string) (Binary, error) {
-	return s.binary(ctx, product{provider: source}, version)
+	return s.binary(ctx, s.providerOf(source), version)
 }
 
 // HasProvider reports whether a version of a provider is in the cache.
 func (s *Store) HasProvider(source tfconfig.Source, version string) bool {
-	_, err := readManifest(s.entryDir(product{provider: source}, version))
+	_, err := readManifest(s.entryDir(s.providerOf(source), version))
 	return err == nil
 }
 
@@ -38,11 +38,11 @@ func (s *Store) HasProvider(source tfconfig.Source, version string) bool {
 // all its constraints, or if they conflict, as they do in a scenario that upgrades the provider,
 // one for each.
 func (s *Store) ProviderVersions(ctx context.Context, need tfconfig.Need) ([]string, error) {
-	preferred := []string{preferredVersion(need.Source)}
+	p := s.providerOf(need.Source)
+	preferred := []string{preferredVersion(p.provider)}
 	if chosen, unmet := tfconfig.ChooseVersions(preferred, need.Constraints); len(chosen) == 1 && unmet == "" {
 		return chosen, nil
 	}
-	p := product{provider: need.Source}
 	c, err := s.catalogue(ctx, p, listingLife)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
+	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
@@ -79,5 +81,61 @@ func TestRegistryVerifies(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), "verification failed") || errors.Is(err, ErrUnavailable) || len(s.Entries()) > 0 {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestOpenTofusRegistry(t *testing.T) {
+	noKey := func(m *mirror) {
+		m.Change(func(_ string, data []byte) []byte { return bytes.Replace(data, []byte("signing_keys"), []byte("x"), 1) }, "/"+running().Arch)
+	}
+	expired := func(m *mirror) {
+		m.Key = sites.NewKey(t, &packet.Config{KeyLifetimeSecs: 60, Time: func() time.Time { return time.Now().Add(-time.Hour) }})
+		m.Provider("acme/widget", "1.0.0", sites.Here("tofu's")) // signs it again
+	}
+	lose := func(suffix string) func(*mirror) {
+		return func(m *mirror) { m.Change(func(string, []byte) []byte { return []byte("other") }, suffix) }
+	}
+	for name, c := range map[string]struct {
+		changes  []func(*mirror)
+		variable string
+		want     string
+	}{
+		"signed":                   {nil, "", "tofu's <nil>"},
+		"a wrong signature":        {[]func(*mirror){lose(".sig")}, "", "verification failed"},
+		"no key":                   {[]func(*mirror){noKey, lose(".sig")}, "", "has only its checksum verified"},
+		"no key, a wrong archive":  {[]func(*mirror){noKey, lose(".zip")}, "", "verification failed"},
+		"no key, wrong checksums":  {[]func(*mirror){noKey, lose("SUMS")}, "", "verification failed"},
+		"no key, and one is asked": {[]func(*mirror){noKey}, "OPENTOFU_ENFORCE_GPG_VALIDATION", "has no key"},
+		"an expired key":           {[]func(*mirror){expired}, "", "tofu's <nil>"},
+		"an expired key, refused":  {[]func(*mirror){expired}, "OPENTOFU_ENFORCE_GPG_EXPIRATION", "key expired"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			terraform, tofu := sites.New(t), &mirror{sites.New(t), t}
+			terraform.Provider("acme/widget", "1.0.0", sites.Here("terraform's"))
+			tofu.Provider("acme/widget", "1.0.0", sites.Here("tofu's"))
+			for _, change := range c.changes {
+				change(tofu)
+			}
+			for name, value := range map[string]string{
+				"TFREPRO_CACHE": t.TempDir(), "TFREPRO_SOURCES": "registry", "TFREPRO_REGISTRY": terraform.URL, "TFREPRO_TOFU_REGISTRY": tofu.URL,
+				cmp.Or(c.variable, "UNUSED"): "true",
+			} {
+				t.Setenv(name, value)
+			}
+			var said bytes.Buffer
+			config, err := ConfigFromEnv()
+			must(t, err)
+			config.Progress = progress.New(&said)
+			s := open(t, config)
+			b, err := s.Provider(t.Context(), widget.For(true), "1.0.0")
+			data, _ := os.ReadFile(b.Path)
+			if got := fmt.Sprint(&said, string(data), " ", err); !strings.Contains(got, c.want) || terraform.Count("") > 0 {
+				t.Errorf("got %q, with %d requests to Terraform's registry", got, terraform.Count(""))
+			}
+			b, err = s.Provider(t.Context(), widget, "1.0.0")
+			if data, _ := os.ReadFile(b.Path); string(data) != "terraform's" {
+				t.Errorf("Terraform gets %q, %v", data, err)
+			}
+		})
 	}
 }

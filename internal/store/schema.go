@@ -46,7 +46,7 @@ func (s *Store) schemaVersions(p product) (versions []string) {
 // The provider is never configured, gets none of the user's environment, and runs in the sandbox unless
 // the store is Unconfined. The schema is cached, and a binary that was fetched for it is not kept.
 func (s *Store) ProviderSchema(ctx context.Context, source tfconfig.Source, version string) ([]byte, error) {
-	p := product{provider: source}
+	p := s.providerOf(source)
 	path := filepath.Join(s.schemasDir(p), version+schemaSuffix)
 	done, err := s.turn(ctx, path)
 	if err != nil {
@@ -98,7 +98,7 @@ func (s *Store) fetchSchema(ctx context.Context, p product, version string) (sch
 		}
 		bar := s.config.Progress.Bar("reading the schema of " + p.label(version))
 		defer bar.Remove()
-		schema, err = askSchema(ctx, g, jail, filepath.Join(dir, "work"), p.provider, reader.Path, program)
+		schema, err = s.askSchema(ctx, g, jail, filepath.Join(dir, "work"), p.provider, reader.Path, program)
 		return err
 	})
 	return schema, err
@@ -110,7 +110,7 @@ func (s *Store) downloadCost(ctx context.Context, p product, version string) str
 		offers, _ := s.list(ctx, name, p, listingLife)
 		for _, o := range offers {
 			if o.Version == version && o.Size > 0 {
-				return ", a download of " + text.Megabytes(o.Size)
+				return ", a download of " + text.Size(o.Size)
 			} else if o.Version == version {
 				return ""
 			}
@@ -120,7 +120,7 @@ func (s *Store) downloadCost(ctx context.Context, p product, version string) str
 }
 
 // askSchema has the Terraform at reader print the schema of the provider at program.
-func askSchema(ctx context.Context, g *proc.Group, jail *proc.Jail, dir string, source tfconfig.Source, reader, program string) ([]byte, error) {
+func (s *Store) askSchema(ctx context.Context, g *proc.Group, jail *proc.Jail, dir string, source tfconfig.Source, reader, program string) ([]byte, error) {
 	// An override needs no init, which would hash a binary of a gigabyte.
 	plugins, settings := filepath.Join(dir, "plugins"), filepath.Join(dir, "cli.tfrc")
 	if err := os.MkdirAll(plugins, 0o700); err != nil {
@@ -143,9 +143,8 @@ func askSchema(ctx context.Context, g *proc.Group, jail *proc.Jail, dir string, 
 	// The shell writes the schema to a file, since it can be larger than the output that is kept of a program.
 	spec := proc.Spec{Dir: dir, Env: []string{"TF_CLI_CONFIG_FILE=" + settings, "AWS_EC2_METADATA_DISABLED=true"}}
 	spec.Path, spec.Args = proc.Shell("terraform providers schema -json -no-color > schema.json")
-	env := probeEnv(dir)
+	env := s.probeEnv(dir, reader, program)
 	env["PATH"] = filepath.Dir(reader)
-	env["USERPROFILE"], env["APPDATA"], env["TMP"] = dir, dir, dir
 	for name, value := range env {
 		spec.Env = append(spec.Env, name+"="+value)
 	}

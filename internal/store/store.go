@@ -74,7 +74,7 @@ type offer struct {
 }
 
 // A source is somewhere that binaries come from. Any error of its methods sends the store on to
-// the next source, except a stopError.
+// the next source, except a stopError and signed.ErrUnverified.
 type source interface {
 	// identity changes when the source is pointed elsewhere. It is "" for one that is so quick to
 	// ask that its lists are not kept.

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
+	"github.com/dustin/go-humanize"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -20,7 +21,7 @@ import (
 // ReadLimited reads all of r, and refuses more than limit bytes without holding them.
 // what names the input in the error, as in "a scenario".
 func ReadLimited(r io.Reader, limit int, what string) ([]byte, error) {
-	tooLarge := fmt.Errorf("larger than %d MiB, the limit for %s", limit>>20, what)
+	tooLarge := fmt.Errorf("larger than %s, the limit for %s", Size(int64(limit)), what)
 	var buf bytes.Buffer
 	if f, ok := r.(*os.File); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
@@ -203,8 +204,13 @@ func Some(items []string, none string) string {
 	return cmp.Or(List(items, "and"), none)
 }
 
-// Megabytes returns a size as "1.5 MB".
-func Megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
+// Size returns a number of bytes as "1.5 MB". A whole number of mebibytes, as most limits are, is "4 MiB".
+func Size(bytes int64) string {
+	if bytes <= 0 || bytes%(1<<20) != 0 || bytes%1e6 == 0 {
+		return strings.Replace(humanize.Bytes(uint64(max(bytes, 0))), ".0 ", " ", 1)
+	}
+	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)
+}
 
 // Mentions reports whether s holds word, and not as part of a longer name.
 func Mentions(s, word string) bool { return len(Find(s, word)) > 0 }

@@ -14,6 +14,12 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
+// The hosts of the products' default registries.
+const (
+	TerraformHost = "registry.terraform.io"
+	OpenTofuHost  = "registry.opentofu.org"
+)
+
 // A Source is a provider's address. Host is empty for the default registry of either product.
 type Source struct{ Host, Namespace, Name string }
 
@@ -26,7 +32,7 @@ func ParseSource(text string) (Source, error) {
 		return Source{}, fmt.Errorf("%q is not a provider source; write one like hashicorp/aws", text)
 	}
 	s := Source{Host: m[1], Namespace: m[2], Name: m[3]}
-	if s.Host == "registry.terraform.io" || s.Host == "registry.opentofu.org" {
+	if s.Host == TerraformHost || s.Host == OpenTofuHost {
 		s.Host = ""
 	}
 	if s.Namespace == "" || s.Namespace == "-" {
@@ -37,11 +43,32 @@ func ParseSource(text string) (Source, error) {
 
 func (s Source) String() string { return path.Join(s.Host, s.Namespace, s.Name) }
 
+// For returns the source to fetch from: for OpenTofu, one in a default registry gets the host of OpenTofu's.
+func (s Source) For(isTofu bool) Source {
+	if s.Host == "" && isTofu {
+		s.Host = OpenTofuHost
+	}
+	return s
+}
+
+// NamesOpenTofu reports whether the text of a source has the host of OpenTofu's registry, which ParseSource drops.
+func NamesOpenTofu(source string) bool {
+	return strings.HasPrefix(strings.ToLower(source), OpenTofuHost+"/")
+}
+
 // A Need is a provider that a configuration uses.
 type Need struct {
 	Source Source
 	// Constraints are the version constraints on it, each as one module wrote it.
 	Constraints []string
+	// InOpenTofu says that a module gives the source with the host of OpenTofu's registry.
+	InOpenTofu bool
+}
+
+// For returns the need with the source to fetch from, for a run of OpenTofu or of Terraform.
+func (n Need) For(isTofu bool) Need {
+	n.Source = n.Source.For(isTofu || n.InOpenTofu)
+	return n
 }
 
 var (
@@ -103,7 +130,7 @@ func requirement(expr hcl.Expression) map[string]hcl.Expression {
 // configuration may be the point of a scenario.
 func Providers(files map[string][]byte) []Need {
 	uses := providerUses{}
-	needs := map[Source][]string{}
+	needs, inOpenTofu := map[Source][]string{}, map[Source]bool{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if strings.Contains(name, ".tfstate") {
 			for _, m := range stateProviderRE.FindAllSubmatch(files[name], -1) {
@@ -125,6 +152,7 @@ func Providers(files map[string][]byte) []Need {
 	for id, use := range uses {
 		for _, s := range uses.sources(id) {
 			needs[s] = append(needs[s], use.constraints...)
+			inOpenTofu[s] = inOpenTofu[s] || use.inOpenTofu
 		}
 	}
 	var out []Need
@@ -133,7 +161,7 @@ func Providers(files map[string][]byte) []Need {
 			continue
 		}
 		slices.Sort(constraints)
-		out = append(out, Need{s, slices.DeleteFunc(slices.Compact(constraints), func(c string) bool { return c == "" })})
+		out = append(out, Need{s, slices.DeleteFunc(slices.Compact(constraints), func(c string) bool { return c == "" }), inOpenTofu[s]})
 	}
 	slices.SortFunc(out, func(a, b Need) int { return cmp.Compare(a.Source.String(), b.Source.String()) })
 	return out
@@ -158,14 +186,15 @@ type providerUses map[ID]providerUse
 type providerUse struct {
 	constraints []string
 	// sources has several where a script replaces the file that names it.
-	sources []Source
+	sources    []Source
+	inOpenTofu bool
 }
 
 func (uses providerUses) add(c *Decl) {
 	use := func(local, constraint, source string) {
 		u := uses[ID{c.Dir, local}]
 		if s, err := ParseSource(source); err == nil {
-			u.sources = append(u.sources, s)
+			u.sources, u.inOpenTofu = append(u.sources, s), u.inOpenTofu || NamesOpenTofu(source)
 		}
 		u.constraints = append(u.constraints, constraint)
 		uses[ID{c.Dir, local}] = u

@@ -26,7 +26,7 @@ check "c" {
 		"m/j.tf.json":       []byte(`{"resource": {"time_sleep": {"a": {}}}}`),
 		"terraform.tfstate": []byte(`{"provider": "provider[\"example.com/acme/thing\"]"}`),
 	}))
-	want := "[{example.com/acme/thing []} {hashicorp/local []} {hashicorp/null []} {hashicorp/random [~> 3.1]} {hashicorp/time []} {hashicorp/tls [>= 4.0]}]"
+	want := "[{example.com/acme/thing [] false} {hashicorp/local [] false} {hashicorp/null [] false} {hashicorp/random [~> 3.1] false} {hashicorp/time [] false} {hashicorp/tls [>= 4.0] false}]"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -34,7 +34,7 @@ check "c" {
 
 func TestProvidersInALargeFile(t *testing.T) {
 	src := strings.Repeat("resource \"null_resource\" \"a\" {\n}\n\n", 20_000) + "data \"local_file\" \"last\" {}\n"
-	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{hashicorp/local []} {hashicorp/null []}]" {
+	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{hashicorp/local [] false} {hashicorp/null [] false}]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -44,7 +44,7 @@ func TestProvidersEvaluatesOnlyStrings(t *testing.T) {
 	endless := strings.Repeat("[for x in [0,1,2,3,4,5,6,7,8,9] : ", 12) + "x" + strings.Repeat("]", 12)
 	src := "provider \"null\" {\n  version = " + endless + "\n}\n" +
 		"terraform {\n  required_providers {\n    a = { \"source\" = (\"acme/b\"), version = \"1.0\" }\n  }\n}\n"
-	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{acme/b [1.0]} {hashicorp/null []}]" {
+	if got := fmt.Sprint(Providers(map[string][]byte{"main.tf": []byte(src)})); got != "[{acme/b [1.0] false} {hashicorp/null [] false}]" {
 		t.Errorf("got %s", got)
 	}
 }

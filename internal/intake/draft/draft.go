@@ -57,6 +57,8 @@ type Draft struct {
 	Store *store.Store
 	// RealSchemas has each provider that Schema lacks asked for its schema.
 	RealSchemas bool
+	// ForTofu says that OpenTofu is to run the draft, whatever its report and its files say.
+	ForTofu bool
 
 	// cutSchemas holds what has been cut from real schemas, which takes a second for a large one. Clones share it.
 	cutSchemas map[string]fetchedSchema

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -23,6 +24,7 @@ func needsNoAccount(s tfconfig.Source) bool {
 
 // takeLockFiles turns lock files into versions. Their checksums would refuse a stand-in.
 func (d *Draft) takeLockFiles() {
+	d.ForTofu = d.IsForTofu()
 	d.Files = slices.DeleteFunc(d.Files, func(f *File) bool {
 		if path.Base(f.Name) != ".terraform.lock.hcl" || f.target != "" {
 			return false
@@ -103,7 +105,7 @@ func (d *Draft) available(ctx context.Context, need tfconfig.Need, pinned string
 	if d.Store == nil || (pinned == "" && upperEnd == "") || d.isAbout("provider packages", "version constraint") {
 		return pinned
 	}
-	nearest, err := d.Store.NearestProvider(ctx, need, pinned)
+	nearest, err := d.Store.NearestProvider(ctx, need.For(d.IsForTofu()), pinned)
 	if err != nil {
 		d.Notef("it is not known whether the sources have the version of %s that is asked for: %v", need.Source, err)
 		return pinned
@@ -144,4 +146,12 @@ func (d *Draft) relax(source tfconfig.Source, version string) {
 func (d *Draft) isAbout(phrases ...string) bool {
 	symptoms := strings.Join(d.Check.Symptoms, " ")
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(symptoms, phrase) })
+}
+
+// IsForTofu reports whether the draft's providers and modules are to come from OpenTofu's registry.
+func (d *Draft) IsForTofu() bool {
+	return d.ForTofu || d.Reported.IsTofu() || slices.ContainsFunc(d.Files, func(f *File) bool {
+		isLock := path.Base(f.Name) == ".terraform.lock.hcl"
+		return path.Ext(f.Name) == ".tofu" || (isLock && bytes.Contains(f.Data, []byte(tfconfig.OpenTofuHost)))
+	})
 }

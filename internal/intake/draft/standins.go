@@ -82,12 +82,12 @@ type fetchedSchema struct {
 
 // fetchSchema puts a provider's real schema in o, and returns what to call it. If it cannot be had, a note says why.
 func (d *Draft) fetchSchema(ctx context.Context, need tfconfig.Need, o *infer.Options) (origin string) {
-	wanted := d.version(need)
-	version, err := d.Store.NearestSchema(ctx, need, wanted)
+	wanted, from := d.version(need), need.For(d.IsForTofu())
+	version, err := d.Store.NearestSchema(ctx, from, wanted)
 	key := fmt.Sprint(need.Source, version, d.usage.Used(need.Source))
 	cut, isKnown := d.cutSchemas[key]
 	if !isKnown && err == nil {
-		cut.data, cut.err = d.Store.ProviderSchema(ctx, need.Source, version)
+		cut.data, cut.err = d.Store.ProviderSchema(ctx, from.Source, version)
 	}
 	var schemas map[string]*tfjson.ProviderSchema
 	if cut.err = cmp.Or(err, cut.err); cut.err == nil {

@@ -15,23 +15,36 @@ import (
 // maxAttachment is a little more than the 25 MB that GitHub takes.
 const maxAttachment = 32 << 20
 
-// An Attachment is a zip that was uploaded to an issue.
+// An Attachment is a zip, a tar.gz or a text that was uploaded to an issue.
 type Attachment struct {
 	URL string
-	// InComment says that the issue's Body does not link to it.
-	InComment bool
+	// Post is the first that links to it: 0 for the issue's Body, and from 1 on its Comments.
+	Post int
 }
 
 // Name returns the file's name.
-func (a Attachment) Name() string { return path.Base(a.URL) }
+func (a Attachment) Name() string {
+	name, _ := url.PathUnescape(path.Base(a.URL)) // attachments has escaped it
+	return name
+}
+
+// IsText reports whether it is a .txt file, and not an archive.
+func (a Attachment) IsText() bool { return strings.EqualFold(path.Ext(a.URL), ".txt") }
+
+var oddRE = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// IsUploadOf reports whether it is a file of this name, in which GitHub replaces spaces and other signs.
+func (a Attachment) IsUploadOf(name string) bool {
+	return oddRE.ReplaceAllString(a.Name(), "") == oddRE.ReplaceAllString(name, "")
+}
 
 var (
 	linkRE = regexp.MustCompile(`https?://[^\s)>\]"'` + "`]+")
 	// GitHub kept uploads under the repository until 2024.
-	uploadRE = regexp.MustCompile(`(?i)^/(?:user-attachments|\w[\w-]*/[\w.-]*[\w-][\w.-]*)/files/\d+/[^/]+\.zip$`)
+	uploadRE = regexp.MustCompile(`(?i)^/(?:user-attachments|\w[\w-]*/[\w.-]*[\w-][\w.-]*)/files/\d+/[^/]+\.(?:zip|tar\.gz|tgz|txt)$`)
 )
 
-// attachments returns the zips that an issue links to among the uploads of its own site, in order.
+// attachments returns the files that an issue links to among the uploads of its own site, in order.
 // No other address in a stranger's text is ever fetched.
 func attachments(issue Issue, site *url.URL) (found []Attachment) {
 	for i, body := range append([]string{issue.Body}, issue.Comments...) {
@@ -42,7 +55,7 @@ func attachments(issue Issue, site *url.URL) (found []Attachment) {
 			}
 			address := (&url.URL{Scheme: site.Scheme, Host: webHost(site), Path: u.Path}).String()
 			if !slices.ContainsFunc(found, func(a Attachment) bool { return a.URL == address }) {
-				found = append(found, Attachment{URL: address, InComment: i > 0})
+				found = append(found, Attachment{URL: address, Post: i})
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // comments reads a thread, but for the comment with the id except. With an error it returns the comments so far.
@@ -23,7 +25,7 @@ func (a api) comments(ctx context.Context, thread *url.URL, except string) (bodi
 		}
 		for _, comment := range comments {
 			if size += len(comment.Body); size > a.limit {
-				return bodies, fmt.Errorf("the comments are larger than %d MiB, the limit for an issue text", a.limit>>20)
+				return bodies, fmt.Errorf("the comments are larger than %s, the limit for an issue text", text.Size(int64(a.limit)))
 			}
 			if except == "" || comment.ID.String() != except {
 				bodies = append(bodies, comment.Body)

@@ -1,4 +1,4 @@
-// Package modules copies the modules of the public registry into a draft, so that it runs with no network.
+// Package modules copies the modules of the public registries into a draft, so that it runs with no network.
 //
 // No other source of a module is fetched: its address would be one that a stranger chose.
 package modules
@@ -24,7 +24,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/registry"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
+	"github.com/tfrepro/tfrepro/internal/web"
 )
 
 // maxDownloads bounds the versions of modules that one Fetcher gets.
@@ -36,14 +38,19 @@ type Fetcher struct {
 	store *store.Store
 
 	mu       sync.Mutex
-	versions map[string]listed
-	// archives is keyed by the copy's top folder.
-	archives map[string]downloaded
+	versions map[key]listed
+	archives map[key]downloaded
+}
+
+// A key is a module's name, or the top folder of a copy, in one of the registries.
+type key struct {
+	name       string
+	inOpenTofu bool
 }
 
 // New returns a fetcher. It asks nobody unless the registry is among the store's sources.
 func New(s *store.Store) *Fetcher {
-	return &Fetcher{store: s, versions: map[string]listed{}, archives: map[string]downloaded{}}
+	return &Fetcher{store: s, versions: map[key]listed{}, archives: map[key]downloaded{}}
 }
 
 // Fetch copies into a draft each registry module that its files or its edits call, with the modules
@@ -53,7 +60,7 @@ func New(s *store.Store) *Fetcher {
 func (from *Fetcher) Fetch(ctx context.Context, d *draft.Draft) error {
 	from.mu.Lock()
 	defer from.mu.Unlock()
-	f := &copier{Fetcher: from, draft: d, copies: map[string]copied{}}
+	f := &copier{Fetcher: from, draft: d, copies: map[string]copied{}, forTofu: d.IsForTofu()}
 	for i := range d.Steps {
 		if step := &d.Steps[i]; step.Kind == shell.Write {
 			step.Value = string(f.rewrite(ctx, step.Name, []byte(step.Value)))
@@ -72,7 +79,8 @@ func (from *Fetcher) Fetch(ctx context.Context, d *draft.Draft) error {
 // A copier fills one draft.
 type copier struct {
 	*Fetcher
-	draft *draft.Draft
+	draft   *draft.Draft
+	forTofu bool
 	// copies is keyed by the copy's top folder and the module's folder within it.
 	copies map[string]copied
 }
@@ -133,7 +141,8 @@ func between(from, to string) string {
 
 // module copies the version that init would choose, and returns its folder.
 func (f *copier) module(ctx context.Context, m registry.Module, constraint string, isPinned bool) (dir, chosen string, err error) {
-	client, err := f.store.Registry()
+	m.InOpenTofu = m.InOpenTofu || f.forTofu
+	client, err := f.store.Registry(m.InOpenTofu)
 	if err != nil {
 		return "", "", err
 	}
@@ -144,16 +153,16 @@ func (f *copier) module(ctx context.Context, m registry.Module, constraint strin
 		constraints = []string{constraint}
 	}
 	name := strings.ToLower(m.String())
-	list, known := f.versions[name]
+	list, known := f.versions[key{name, m.InOpenTofu}]
 	if !known && len(f.versions) == maxDownloads {
 		return "", "", errTooMany
 	} else if !known {
 		list.newestFirst, list.err = client.ModuleVersions(ctx, m)
-		f.versions[name] = list
+		f.versions[key{name, m.InOpenTofu}] = list
 	}
 	matching, _ := tfconfig.ChooseVersions(list.newestFirst, constraints)
 	switch {
-	case errors.Is(list.err, registry.ErrNotFound):
+	case errors.Is(list.err, web.ErrNotFound):
 		return "", "", errors.New("the registry has no such module")
 	case list.err != nil:
 		return "", "", list.err
@@ -173,17 +182,17 @@ var errTooMany = fmt.Errorf("more than %d modules, the limit for an import", max
 
 // copy adds a module's files to the draft below top, or none of them.
 func (f *copier) copy(ctx context.Context, client *registry.Client, m registry.Module, version, top string) (string, error) {
-	archive, known := f.archives[top]
+	archive, known := f.archives[key{top, m.InOpenTofu}]
 	if !known && len(f.archives) == maxDownloads {
 		return "", errTooMany
 	} else if !known {
 		archive.ModuleArchive, archive.err = client.DownloadModule(ctx, m, version)
-		f.archives[top] = archive
+		f.archives[key{top, m.InOpenTofu}] = archive
 	}
 	if archive.err != nil {
 		return "", archive.err
 	}
-	files, dir, err := project.Module(f.draft, archive.Zip, path.Join(archive.Dir, m.Subdir))
+	files, dir, err := project.Module(f.draft, archive.Data, path.Join(archive.Dir, m.Subdir))
 	if err != nil {
 		return "", err
 	}
@@ -198,7 +207,7 @@ func (f *copier) copy(ctx context.Context, client *registry.Client, m registry.M
 		}
 	}
 	if len(all) > scenario.MaxFiles || size > scenario.MaxSize {
-		return "", fmt.Errorf("the scenario would have more than %d files or %d MiB, which is the limit", scenario.MaxFiles, scenario.MaxSize>>20)
+		return "", fmt.Errorf("the scenario would have more than %d files or %s, which is the limit", scenario.MaxFiles, text.Size(scenario.MaxSize))
 	}
 	f.draft.Files = all
 	return path.Join(top, dir), nil

@@ -9,6 +9,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/modules"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 )
@@ -122,5 +123,28 @@ func TestNoOtherAddressIsFetched(t *testing.T) {
 	}
 	if got, _ := fetch(t, site, calling("acme/m/aws", ""), "registry"); len(got) != 2 || other.Count("") > 0 {
 		t.Errorf("another server got %d requests; the files are %v", other.Count(""), got)
+	}
+}
+
+func TestOpenTofuHasItsOwnRegistry(t *testing.T) {
+	terraform, tofu := sites.New(t), sites.New(t)
+	terraform.Module("acme/m/aws", "1.0.0", map[string]string{"main.tf": "# terraform\n"})
+	tofu.Module("acme/m/aws", "1.0.0", map[string]string{"main.tf": "# tofu\n"})
+	fetcher := modules.New(store.Open(store.Config{Dir: t.TempDir(), Sources: []string{"registry"}, Registry: terraform.URL, TofuRegistry: tofu.URL}, nil))
+	for name, change := range map[string]func(*draft.Draft){
+		"terraform":            func(*draft.Draft) {},
+		"tofu, by its address": func(d *draft.Draft) { *d = *calling("registry.opentofu.org/acme/m/aws", "") },
+		"tofu, by the report":  func(d *draft.Draft) { d.Reported = release.MustParse("tofu@1.9.1") },
+		"tofu, by the user":    func(d *draft.Draft) { d.ForTofu = true },
+		"tofu, by the lock file": func(d *draft.Draft) {
+			d.Files = append(d.Files, &draft.File{Name: ".terraform.lock.hcl", Data: []byte(`provider "registry.opentofu.org/a/b" {}`)})
+		},
+	} {
+		d := calling("acme/m/aws", "")
+		change(d)
+		want, _, _ := strings.Cut(name, ",")
+		if err := fetcher.Fetch(t.Context(), d); err != nil || string(d.Files[len(d.Files)-1].Data) != "# "+want+"\n" {
+			t.Errorf("%s: got %s, %v", name, d.Files[len(d.Files)-1].Data, err)
+		}
 	}
 }

@@ -12,12 +12,12 @@ import (
 // Vendored is the folder in which a scenario keeps the modules that init would download.
 const Vendored = "downloaded-modules/"
 
-// Module returns the files that the module in a zip's folder dir needs when it is called: its own
+// Module returns the files that the module in an archive's folder dir needs when it is called: its own
 // configuration, the local modules that it calls, and the files that those read. If dir starts with
 // "*", that stands for the only folder at the top, which is then no part of the names. What it leaves
 // out becomes a note of d.
-func Module(d *draft.Draft, zip []byte, dir string) (files map[string][]byte, moduleDir string, err error) {
-	a, err := openArchive(bytes.NewReader(zip), int64(len(zip)))
+func Module(d *draft.Draft, packed []byte, dir string) (files map[string][]byte, moduleDir string, err error) {
+	a, err := openArchive(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil {
 		return nil, "", err
 	}

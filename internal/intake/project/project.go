@@ -62,8 +62,8 @@ func Folder(dir string) (Source, error) {
 	return Source{&folder{root: dir}, slices.Compact([]string{filepath.ToSlash(dir), filepath.ToSlash(named)})}, err
 }
 
-// Zip returns the project in a zip.
-func Zip(r io.ReaderAt, size int64) (Source, error) {
+// Archive returns the project in a zip or a tar.gz.
+func Archive(r io.ReaderAt, size int64) (Source, error) {
 	a, err := openArchive(r, size)
 	return Source{tree: a}, err
 }

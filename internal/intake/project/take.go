@@ -139,7 +139,7 @@ func (c *collector) take(name string, asked bool) bool {
 	case len(c.files) == scenario.MaxFiles:
 		c.err = fmt.Errorf("more than %d files, the limit for a scenario", scenario.MaxFiles)
 	case c.size+len(data) > scenario.MaxSize:
-		c.err = fmt.Errorf("with %s the files are larger than %d MiB, the limit for a scenario", name, scenario.MaxSize>>20)
+		c.err = fmt.Errorf("with %s the files are larger than %s, the limit for a scenario", name, text.Size(scenario.MaxSize))
 	default:
 		c.files[name], c.size = data, c.size+len(data)
 		if !c.exact {

@@ -81,11 +81,14 @@ func NewKey(t testing.TB, config *packet.Config) *openpgp.Entity {
 }
 
 // PublicKey returns the server's key, armoured.
-func (s *Server) PublicKey() string {
-	var key strings.Builder
-	w, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
-	must(s.t, err, s.Key.Serialize(w), w.Close())
-	return key.String()
+func (s *Server) PublicKey() string { return Armoured(s.t, s.Key) }
+
+// Armoured returns the public part of a key.
+func Armoured(t testing.TB, key *openpgp.Entity) string {
+	var text strings.Builder
+	w, err := armor.Encode(&text, openpgp.PublicKeyType, nil)
+	must(t, err, key.Serialize(w), w.Close())
+	return text.String()
 }
 
 // Sign returns a detached signature, dated when the key was made.
@@ -108,7 +111,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNoContent)
 	case data == nil:
 		http.NotFound(w, r)
-	default: // with neither the type nor the length that hc-install demands
+	default: // with neither a type nor a length, as a plain file server may
 		w.Header().Set("Content-Type", "application/octet-stream")
 		_ = http.NewResponseController(w).Flush()
 		_, _ = w.Write(data)

@@ -2,6 +2,7 @@ package project
 
 import (
 	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,15 +13,19 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-// MaxUnpacked is the most that a zip may unpack to.
+// MaxUnpacked is the most that a zip or a tar.gz may unpack to.
 const MaxUnpacked = 256 << 20
 
-var errTooManyFiles = fmt.Errorf("more than %d files, the limit for a zip", scenario.MaxFiles)
+var (
+	errTooManyFiles = fmt.Errorf("more than %d files, the limit for an archive", scenario.MaxFiles)
+	errTooLarge     = fmt.Errorf("unpacks to more than %s, the limit for an archive", text.Size(MaxUnpacked))
+)
 
-// An archive is a zip whose entries have all been checked. Nothing of it is written to disk.
+// An archive is a zip or a tar.gz whose entries have all been checked. Nothing of it is written to disk.
 type archive struct {
 	files   map[string]*zip.File
 	links   map[string]string
@@ -42,6 +47,14 @@ func (b *budget) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func openArchive(r io.ReaderAt, size int64) (*archive, error) {
+	start := make([]byte, 4)
+	if n, _ := r.ReadAt(start, 0); isGzip(start[:n]) {
+		zipped, err := tarToZip(io.NewSectionReader(r, 0, size))
+		if err != nil {
+			return nil, err
+		}
+		r, size = bytes.NewReader(zipped), int64(len(zipped))
+	}
 	limited := &budget{r, 8 << 20}
 	z, err := zip.NewReader(limited, size)
 	if errors.Is(err, errTooManyFiles) {
@@ -55,7 +68,7 @@ func openArchive(r io.ReaderAt, size int64) (*archive, error) {
 	for _, f := range z.File {
 		// archive/zip refuses an entry that is longer than it claims, so the claim can be trusted.
 		if f.UncompressedSize64 > room {
-			return nil, fmt.Errorf("unpacks to more than %d MiB, the limit for a zip", MaxUnpacked>>20)
+			return nil, errTooLarge
 		}
 		room -= f.UncompressedSize64
 		if err := a.add(f); err != nil {
@@ -64,7 +77,7 @@ func openArchive(r io.ReaderAt, size int64) (*archive, error) {
 	}
 	for dir, names := range a.folders {
 		if a.files[dir] != nil {
-			return nil, fmt.Errorf("%s is named twice in the zip, as a file and as a folder", dir)
+			return nil, fmt.Errorf("%s is named twice in the archive, as a file and as a folder", dir)
 		}
 		slices.Sort(names)
 	}
@@ -81,17 +94,17 @@ func (a *archive) add(f *zip.File) error {
 	name := path.Clean(slashed)
 	switch {
 	case draft.Leaves(".", slashed) && !strings.HasPrefix(slashed, "~"):
-		return fmt.Errorf("the name %q in the zip leaves the folder", f.Name)
+		return fmt.Errorf("the name %q in the archive leaves the folder", f.Name)
 	case strings.Count(name, "/") >= tfconfig.MaxDepth:
-		return fmt.Errorf("%.40q... in the zip is nested more than %d levels deep, which is the limit", f.Name, tfconfig.MaxDepth)
+		return fmt.Errorf("%.40q... in the archive is nested more than %d levels deep, which is the limit", f.Name, tfconfig.MaxDepth)
 	case strings.HasSuffix(slashed, "/"), f.Mode().IsDir(), name == ".":
 		return nil
 	case a.files[name] != nil:
-		return fmt.Errorf("the file %q is named twice in the zip", name)
+		return fmt.Errorf("the file %q is named twice in the archive", name)
 	case len(a.files) == scenario.MaxFiles:
 		return errTooManyFiles
 	case len(a.folders) > 10*scenario.MaxFiles:
-		return fmt.Errorf("more than %d folders, the limit for a zip", 10*scenario.MaxFiles)
+		return fmt.Errorf("more than %d folders, the limit for an archive", 10*scenario.MaxFiles)
 	}
 	a.files[name] = f
 	for entry, dir := path.Base(name), path.Dir(name); ; entry, dir = path.Base(dir)+"/", path.Dir(dir) {
@@ -123,11 +136,11 @@ func (a *archive) resolve(name string) (string, error) {
 		rest = rest[1:]
 		switch {
 		case next == "..", isLink && draft.Leaves(at, target):
-			return "", fmt.Errorf("the link %q in the zip leaves the folder", name)
+			return "", fmt.Errorf("the link %q in the archive leaves the folder", name)
 		case !isLink:
 			at = next
 		case hops == 16:
-			return "", fmt.Errorf("the link %q in the zip goes round in a circle", name)
+			return "", fmt.Errorf("the link %q in the archive goes round in a circle", name)
 		default:
 			rest, hops = append(strings.Split(target, "/"), rest...), hops+1
 		}
@@ -156,3 +169,20 @@ func (a *archive) open(name string) (io.ReadCloser, error) {
 
 // above is only asked for the top, since list finds nothing higher.
 func (*archive) above(int) (string, error) { return "", nil }
+
+// Files returns the project that some loose files make up, by name.
+func Files(files map[string][]byte) (Source, error) {
+	var out bytes.Buffer
+	to := zip.NewWriter(&out)
+	for name, data := range files {
+		w, err := to.CreateHeader(&zip.FileHeader{Name: name})
+		if err != nil {
+			return Source{}, err
+		}
+		_, _ = w.Write(data) // into memory
+	}
+	if err := to.Close(); err != nil {
+		return Source{}, err
+	}
+	return Archive(bytes.NewReader(out.Bytes()), int64(out.Len()))
+}
