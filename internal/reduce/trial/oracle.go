@@ -27,6 +27,7 @@ type oracle struct {
 	mode     runner.Mode
 	original observe.Failure
 	failed   script.Step
+	drift    observe.Drift
 	guard    shrink.Guard
 	clues    string
 
@@ -84,7 +85,7 @@ func (o *oracle) ask(ctx context.Context, p *script.Program, onBad, onGood runne
 	}
 	at := p.StepAt(bad.Line)
 	sameStep := at >= 0 && sameCommand(p.Steps[at], o.failed) && (!o.guard.Steps || at == len(p.Steps)-1)
-	if !sameStep || bad.Failure().Likeness(o.original) < min(needed, closest) {
+	if !sameStep || bad.Failure().Likeness(o.original) < min(needed, closest) || o.hasOtherDrift(bad) {
 		return false, "", nil
 	}
 	steps := bad.Steps
@@ -100,6 +101,21 @@ func (o *oracle) ask(ctx context.Context, p *script.Program, onBad, onGood runne
 		fmt.Fprintln(&printed, step.Output())
 	}
 	return true, printed.String(), nil
+}
+
+// driftOf returns what the plan that a failed check is about has found changed.
+func driftOf(r result.Result) observe.Drift {
+	if step, _ := r.LastStep(); r.Kind == observe.KindAssertion {
+		return observe.PrintedDrift(step.Stdout)
+	}
+	return observe.NoDrift
+}
+
+// hasOtherDrift reports whether a candidate has another kind of drift than the original. A check seldom tells them
+// apart, and a real stack has the empty kind beside the one that its owner means.
+func (o *oracle) hasOtherDrift(bad result.Result) bool {
+	drift := driftOf(bad)
+	return o.drift != observe.NoDrift && drift != observe.NoDrift && drift != o.drift
 }
 
 // sameCommand reports whether two steps do the same kind of thing, however each is spelled.

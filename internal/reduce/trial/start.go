@@ -29,6 +29,7 @@ func (o *oracle) learn(ctx, search context.Context, p *script.Program) (result.R
 		return bad, err
 	}
 	o.original, o.failed, o.clues = bad.Failure(), p.Steps[p.StepAt(bad.Line)], clues(bad)
+	o.drift = driftOf(bad)
 	o.limit(p, bad)
 	if o.Good == nil {
 		o.findGood(search, p)
