@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -33,6 +32,13 @@ type provider struct {
 	answers     []*recording.Answer
 	// labelled names the types that have twins.
 	labelled text.Set
+}
+
+// storedSchema returns its schema without that of its own configuration.
+func (p *provider) storedSchema() *tfjson.ProviderSchema {
+	schema := *p.schema.ProviderSchema
+	schema.ConfigSchema = nil
+	return &schema
 }
 
 func (b *builder) providerOf(p *tap.Process) *provider {
@@ -133,25 +139,13 @@ func (b *builder) readProcess(process *tap.Process) (exchanges []exchange, err e
 	return exchanges, nil
 }
 
-// isStored reports whether the scenario's files or arguments hold a string.
-func (b *builder) isStored(value string) bool {
-	return slices.ContainsFunc(b.steps, func(s *step) bool {
-		for _, data := range s.Files {
-			if bytes.Contains(data, []byte(value)) {
-				return true
-			}
-		}
-		return bytes.Contains(s.State, []byte(value)) || strings.Contains(fmt.Sprint(s.Args, s.Variables), value)
-	})
-}
-
 // transcribe gives each provider its answers, in the order in which they were given.
 func (b *builder) transcribe() {
 	type ordered struct {
 		*recording.Answer
 		order int
 	}
-	answers, number := map[*provider][]ordered{}, 0
+	answers, number, stored := map[*provider][]ordered{}, 0, b.stored()
 	for _, s := range b.steps {
 		if slices.ContainsFunc(s.exchanges, func(all []exchange) bool { return len(all) > 0 }) {
 			number++
@@ -166,7 +160,7 @@ func (b *builder) transcribe() {
 			if p == nil {
 				continue
 			}
-			p.transcriber.IsStored = b.isStored
+			p.transcriber.IsStored = stored.has
 			config, first, owned := cty.NullVal(cty.DynamicPseudoType), len(answers[p]), text.Set{}
 			for _, x := range s.exchanges[i] {
 				a, err := p.transcriber.Answer(x.Exchange)
@@ -228,45 +222,6 @@ func worthKeeping(answers []*recording.Answer) (kept []*recording.Answer) {
 	return kept
 }
 
-// scrubMessages takes out of the providers' messages what they repeat of values that are never stored. It returns the same
-// for other text.
-func (b *builder) scrubMessages() *strings.Replacer {
-	const shortest = 6 // a shorter setting is an ordinary word or number of the message too
-	var messages []*string
-	withheld := text.Set{}
-	var answered strings.Builder // a region, say, is in many an answer, and then no secret
-	for _, p := range b.providers {
-		maps.Copy(withheld, p.transcriber.Settings)
-		for _, a := range p.answers {
-			answered.WriteString(string(a.Prior + a.Config + a.Result + a.Changes))
-			for i := range a.Diagnostics {
-				messages = append(messages, &a.Diagnostics[i].Summary, &a.Diagnostics[i].Detail)
-			}
-			for i := range a.Progress {
-				messages = append(messages, &a.Progress[i])
-			}
-			messages = append(messages, &a.Crash)
-		}
-	}
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(withheld), func(x, y string) int { return cmp.Or(len(y)-len(x), strings.Compare(x, y)) }) {
-		if len(value) >= shortest && !b.isStored(value) && !strings.Contains(answered.String(), value) {
-			pairs = append(pairs, value, recording.Withheld)
-		}
-	}
-	scrub := strings.NewReplacer(pairs...)
-	for _, message := range messages {
-		*message = scrub.Replace(*message)
-	}
-	// A function may be given what is ephemeral. The configuration no longer calls it where that could be.
-	for _, p := range b.providers {
-		p.answers = slices.DeleteFunc(p.answers, func(a *recording.Answer) bool { return a.Operation == recording.Call && !b.calls(a.Type) })
-	}
-	return scrub
-}
-
-func (b *builder) calls(function string) bool { return b.isStored("::" + function) }
-
 // addRecording gives the draft the recording, its schema and the stand-ins, and returns their providers.
 func (b *builder) addRecording() (sources []tfconfig.Source, err error) {
 	if len(b.providers) == 0 {
@@ -276,8 +231,7 @@ func (b *builder) addRecording() (sources []tfconfig.Source, err error) {
 	var declarations []string
 	schemas := tfjson.ProviderSchemas{FormatVersion: "1.0", Schemas: map[string]*tfjson.ProviderSchema{}}
 	for _, p := range b.providers {
-		schema := *p.schema.ProviderSchema
-		schema.ConfigSchema, schemas.Schemas[p.source.String()] = nil, &schema
+		schemas.Schemas[p.source.String()] = p.storedSchema()
 		sources, recorded = append(sources, p.source), append(recorded, recording.Provider{Source: p.source.String(), Answers: p.answers})
 		declared := standin.Recorded{Source: p.source, Version: p.version, Meta: p.schema.Meta, Labelled: slices.Collect(maps.Keys(p.labelled))}
 		declarations = append(declarations, declared.Declare())

@@ -16,26 +16,29 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-func blankEdit(src []byte, expr hcl.Expression) tfconfig.Edit {
-	return tfconfig.EditAt(expr.Range(), tfconfig.Written(expr.Range(), blank(tfconfig.Native(src, expr))))
+// A blanker takes the values out of expressions. It reports whether a key of an object may stay.
+type blanker func(key string) bool
+
+func (keeps blanker) edit(src []byte, expr hcl.Expression) tfconfig.Edit {
+	return tfconfig.EditAt(expr.Range(), tfconfig.Written(expr.Range(), keeps.blank(tfconfig.Native(src, expr))))
 }
 
-// constantEdit is blankEdit where JSON has a value, and no template.
-func constantEdit(src []byte, expr hcl.Expression) tfconfig.Edit {
+// constantEdit is edit where JSON has a value, and no template.
+func (keeps blanker) constantEdit(src []byte, expr hcl.Expression) tfconfig.Edit {
 	if !strings.HasSuffix(expr.Range().Filename, ".json") {
-		return blankEdit(src, expr)
+		return keeps.edit(src, expr)
 	}
 	v, _ := expr.Value(nil)
-	data, err := json.Marshal(ctyjson.SimpleJSONValue{Value: recording.Blank(v)})
+	data, err := json.Marshal(ctyjson.SimpleJSONValue{Value: recording.Blank(v, cty.DynamicPseudoType, keeps)})
 	if err != nil {
 		data = []byte("null")
 	}
 	return tfconfig.EditAt(expr.Range(), string(data))
 }
 
-// blank returns an expression that refers to what another does, and has none of its strings and numbers but keys.
+// blank returns an expression that refers to what another does, and has none of its constants.
 // If it may fail on the blanks, it gives null.
-func blank(source string) string {
+func (keeps blanker) blank(source string) string {
 	expr := parseExpression(source + "\n")
 	if expr == nil {
 		return strconv.Quote(recording.Withheld)
@@ -51,8 +54,14 @@ func blank(source string) string {
 			edits = append(edits, tfconfig.EditAt(e.Range(), blankTemplate(e, source)))
 			mayFail = mayFail || len(e.Variables()) > 0
 		case *hclsyntax.LiteralValueExpr:
-			if e.Val.Type() == cty.Number {
-				edits = append(edits, tfconfig.EditAt(e.Range(), "0"))
+			if blank, ok := map[cty.Type]string{cty.Number: "0", cty.Bool: "false"}[e.Val.Type()]; ok {
+				edits = append(edits, tfconfig.EditAt(e.Range(), blank))
+			}
+		case *hclsyntax.ObjectConsExpr:
+			for i, item := range e.Items {
+				if key := tfconfig.Word(item.KeyExpr); key == "" || !keeps(key) {
+					edits = append(edits, tfconfig.EditAt(item.KeyExpr.Range(), strconv.Quote(recording.BlankKey(i))))
+				}
 			}
 		case *hclsyntax.FunctionCallExpr:
 			if mayFail = true; strings.Contains(e.Name, "::") || strings.Contains(e.Name, "file") {
@@ -60,7 +69,7 @@ func blank(source string) string {
 			}
 		case *hclsyntax.ScopeTraversalExpr:
 			mayFail = mayFail || (len(e.Traversal) > 2 && e.Traversal.RootName() != "ephemeral") || len(e.Traversal) > 4
-		case *hclsyntax.ObjectConsExpr, *hclsyntax.ObjectConsKeyExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ParenthesesExpr:
+		case *hclsyntax.ObjectConsKeyExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ParenthesesExpr:
 		default:
 			mayFail = true
 		}

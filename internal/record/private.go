@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfrepro/tfrepro/internal/intake/project"
+	"github.com/tfrepro/tfrepro/internal/record/tap"
 	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -29,8 +31,31 @@ type cleared struct {
 }
 
 // withhold takes out of each step the configuration of providers and backends, ephemeral and write-only values, and
-// the variables, locals and files that only those need.
+// the variables, locals and files that only those need. A key of such a value stays only if the scenario has that
+// word anyway, as it does where the configuration looks the key up. Only a first pass without any key shows which those are.
 func (b *builder) withhold() error {
+	var whole []tap.Step
+	for _, s := range b.steps {
+		copied := *s.Step
+		copied.Variables, copied.Outside = maps.Clone(s.Variables), maps.Clone(s.Outside)
+		whole = append(whole, copied)
+	}
+	hasKeys := false
+	if err := b.withholdWith(func(string) bool { hasKeys = true; return false }); err != nil || !hasKeys {
+		return err
+	}
+	stored := b.stored()
+	for _, p := range b.providers {
+		schema, _ := json.Marshal(p.storedSchema()) // addRecording reports an error
+		stored = append(stored, string(schema))
+	}
+	for i, s := range b.steps {
+		*s.Step = whole[i]
+	}
+	return b.withholdWith(stored.has)
+}
+
+func (b *builder) withholdWith(keeps blanker) error {
 	writeOnly := map[string][]string{}
 	for _, p := range b.providers {
 		maps.Copy(writeOnly, p.transcriber.WriteOnly())
@@ -42,12 +67,12 @@ func (b *builder) withhold() error {
 		key := s.Dir + digest(s.Files)
 		if done[key] == nil {
 			last = parse(s.Files, last)
-			done[key] = b.clear(last, writeOnly, b.remoteReads(s.Dir, last))
+			done[key] = b.clear(last, writeOnly, b.remoteReads(s.Dir, last), keeps)
 		}
 		c := done[key]
 		s.original, s.Files = c.original, maps.Clone(c.files)
 		s.aliases = findAliases(s)
-		b.withholdValues(s, c)
+		withholdValues(s, c, keeps)
 		needed, err := project.Needed(s.Dir, s.Files, s.Reading(b.Include))
 		if err != nil {
 			return err
@@ -65,7 +90,7 @@ func (b *builder) withhold() error {
 }
 
 // clear finds what is private by taking the private places out, and looking at what nothing refers to any more.
-func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads []remoteReads) *cleared {
+func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads []remoteReads, keeps blanker) *cleared {
 	var lasting, trial []tfconfig.Edit
 	result := &cleared{original: c, private: text.Set{}}
 	for _, doc := range c.Docs {
@@ -88,9 +113,9 @@ func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads [
 	}
 	for _, doc := range c.Docs {
 		file := body(doc)
-		lasting = slices.Concat(lasting, providerEdits(c, doc, file, true), privateEdits(doc, file, private))
+		lasting = slices.Concat(lasting, providerEdits(c, doc, file, true), privateEdits(doc, file, private, keeps))
 		for _, expr := range writeOnlyValues(file, writeOnly) {
-			lasting = append(lasting, blankEdit(doc.Src, expr))
+			lasting = append(lasting, keeps.edit(doc.Src, expr))
 		}
 	}
 	result.files = edited(c.files, lasting)
@@ -102,7 +127,7 @@ func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads [
 	return result
 }
 
-// privateDeclarations returns the variables and locals that are ephemeral, or that are needed before the private
+// privateDeclarations returns the ephemeral variables and outputs, and the variables and locals that are needed before the private
 // places are taken out and not after.
 func privateDeclarations(before, after *configuration) map[tfconfig.ID]bool {
 	isValue := func(id tfconfig.ID) bool {
@@ -110,10 +135,10 @@ func privateDeclarations(before, after *configuration) map[tfconfig.ID]bool {
 	}
 	var roots, ephemeral []tfconfig.ID
 	for _, d := range before.All {
-		if !isValue(d.ID) {
-			roots = append(roots, d.ID)
-		} else if d.Block.Type == "variable" && d.Setting("ephemeral") == "true" {
+		if isEphemeral(d) && d.Block.Type != "ephemeral" {
 			ephemeral = append(ephemeral, d.ID)
+		} else if !isValue(d.ID) {
+			roots = append(roots, d.ID)
 		}
 	}
 	needs := after.Needs()
@@ -122,7 +147,7 @@ func privateDeclarations(before, after *configuration) map[tfconfig.ID]bool {
 	}
 	public, private := tfconfig.Reach(needs, roots), tfconfig.Reach(before.Needs(), slices.Concat(roots, ephemeral))
 	maps.DeleteFunc(private, func(id tfconfig.ID, _ bool) bool {
-		return !isValue(id) || (public[id] && !slices.Contains(ephemeral, id))
+		return !slices.Contains(ephemeral, id) && (!isValue(id) || public[id])
 	})
 	return private
 }
@@ -248,13 +273,13 @@ func writeOnlyValues(file hcl.Body, names map[string][]string) (found []hcl.Expr
 	return found
 }
 
-// privateEdits blanks what a file gives private variables and locals. Their validations would refuse the blanks.
-func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool) (edits []tfconfig.Edit) {
+// privateEdits blanks what a file gives private declarations. Their validations would refuse the blanks.
+func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool, keeps blanker) (edits []tfconfig.Edit) {
 	blankEach := func(b hcl.Body, dir, prefix string) {
 		attributes, _ := b.JustAttributes()
 		for name, a := range attributes {
 			if private[tfconfig.ID{Dir: dir, Addr: prefix + name}] {
-				edits = append(edits, blankEdit(doc.Src, a.Expr))
+				edits = append(edits, keeps.edit(doc.Src, a.Expr))
 			}
 		}
 	}
@@ -270,18 +295,40 @@ func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool
 			blankEach(b.Body, doc.Home, "var.")
 		}
 	}
+	for _, b := range tfconfig.Blocks(file, "output", 1) {
+		if a := tfconfig.Attribute(b.Body, "value"); a != nil && private[tfconfig.ID{Dir: doc.Home, Addr: "output." + b.Labels[0]}] {
+			edits = append(edits, keeps.edit(doc.Src, a.Expr))
+		}
+	}
 	for _, b := range tfconfig.Blocks(file, "variable", 1) {
 		if !private[tfconfig.ID{Dir: doc.Home, Addr: "var." + b.Labels[0]}] {
 			continue
 		}
 		if a := tfconfig.Attribute(b.Body, "default"); a != nil {
-			edits = append(edits, constantEdit(doc.Src, a.Expr))
+			edits = append(edits, keeps.constantEdit(doc.Src, a.Expr))
+		}
+		if a := tfconfig.Attribute(b.Body, "type"); a != nil {
+			for _, expr := range typeDefaults(a.Expr) {
+				edits = append(edits, keeps.edit(doc.Src, expr))
+			}
 		}
 		for _, validation := range tfconfig.Blocks(b.Body, "validation", 0) {
 			edits = append(edits, tfconfig.Removal(tfconfig.Extent(doc.Src, b.Body, validation), "the value is not recorded"))
 		}
 	}
 	return edits
+}
+
+// typeDefaults returns the defaults of the optional attributes in a type.
+func typeDefaults(ty hcl.Expression) (defaults []hcl.Expression) {
+	if native, ok := ty.(hclsyntax.Expression); ok {
+		tfconfig.Walk(native, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
+			if call, ok := e.(*hclsyntax.FunctionCallExpr); ok && call.Name == "optional" && len(call.Args) == 2 {
+				defaults = append(defaults, call.Args[1])
+			}
+		})
+	}
+	return defaults
 }
 
 var settingsRE = regexp.MustCompile(`^(\s*)(?:provider|backend|cloud|state_store|encryption)\b[^=]*\{\s*$`)
@@ -304,10 +351,10 @@ func withoutSettings(src []byte) (kept []byte) {
 var stringRE = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?`)
 
 // withholdValues blanks what a step gives private variables, and drops the variables of its environment that are not declared.
-func (b *builder) withholdValues(s *step, c *cleared) {
+func withholdValues(s *step, c *cleared, keeps blanker) {
 	blankText := func(name, value string) string {
 		if variable := c.original.variable(name); variable != nil && !takesText(variable) {
-			return blank(value)
+			return keeps.blank(value)
 		}
 		return recording.BlankString(value)
 	}
@@ -318,7 +365,7 @@ func (b *builder) withholdValues(s *step, c *cleared) {
 		var edits []tfconfig.Edit
 		for variable, a := range assignments(name, data) {
 			if c.private[variable] || c.original.variable(variable) == nil { // one file often serves several stacks
-				edits = append(edits, constantEdit(data, a.Expr))
+				edits = append(edits, keeps.constantEdit(data, a.Expr))
 			}
 		}
 		return tfconfig.Splice(data, edits)

@@ -25,6 +25,17 @@ func TestWhatIsNeverStored(t *testing.T) {
 				"module \"m\" {\n  source = \"./m\"\n  secret = \"${var.db.password}canary${local.a}\"\n  name = \"kept\"\n}\n",
 			"m/main.tf": "variable \"secret\" {}\nvariable \"name\" {}\nresource \"a_b\" \"c\" {\n  name = var.name\n  user {\n    key_wo = upper(var.secret)\n  }\n}\n",
 		},
+		"keys": {
+			"main.tf": "variable \"a\" {\n  ephemeral = true\n  type = map(object({ b = optional(string, \"canary\") }))\n  default = { canary_1 = {}, \"kept\" = {} }\n}\n" +
+				"ephemeral \"a_b\" \"c\" { d = var.a[\"kept\"].b }\n" +
+				"resource \"a_b\" \"c\" { d_wo = jsonencode({ canary_2 = 1, (\"canary_3\") = 2, \"${path.root} canary\" = { \"canary 4\" = 3 } }) }\n",
+			"a.auto.tfvars":         "a = { canary_5 = {} }\n",
+			"terraform.tfvars.json": `{"a": {"canary_6": {}, "kept": {}}}`,
+		},
+		"an ephemeral output": {
+			"main.tf":   "module \"m\" { source = \"./m\" }\nephemeral \"a_b\" \"kept\" { c = module.m.a }\n",
+			"m/main.tf": "locals { a = \"canary\" }\noutput \"a\" {\n  ephemeral = true\n  value = \"canary${local.a}\"\n}\n",
+		},
 		"a broken file": {"main.tf": "resource \"a_b\" \"kept\" {\n  a = \n  = (\n}\nprovider \"a\" {\n  token = \"canary\"\n}\n"},
 		"broken values": {"main.tf": "variable \"kept\" { ephemeral = true }\n", "terraform.tfvars": "kept = \"a\"\nkept = \"canary\"\n"},
 		"a test":        {"main.tf": "variable \"kept\" { ephemeral = true }\n", "a.tftest.hcl": "provider \"a\" { b = \"canary\" }\nvariables { kept = \"canary\" }\n"},

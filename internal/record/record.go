@@ -2,7 +2,7 @@
 //
 // Watch runs the user's command under package tap. Build then chooses the steps that can be replayed (steps.go),
 // takes out of their files what is never stored (private.go, blank.go, remote.go), and has package wire and the stand-in turn the
-// providers' calls into a recording (answers.go). Where the same question got several answers, labels say who
+// providers' calls into a recording (answers.go, scrub.go). Where the same question got several answers, labels say who
 // asked (aliases.go, twins.go). It lays the files out, and writes the script (layout.go, script.go).
 // Check replays the scenario, and compares that with the real run (check.go).
 package record
@@ -89,7 +89,7 @@ func Build(ctx context.Context, name string, run Run, o Options) (*Recorded, err
 	}
 	b.transcribe()
 	b.labelTwins()
-	r := &Recorded{Commands: len(b.steps), bug: b.bug, scrub: b.scrubMessages()}
+	r := &Recorded{Commands: len(b.steps), bug: b.bug, scrub: b.scrubAnswers()}
 	b.deriveSymptoms(r.scrub)
 	lines := b.script()
 	r.ran, r.top = lines.ran, lines.Top

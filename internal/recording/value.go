@@ -107,6 +107,30 @@ func (v Value) Members() (members map[string]Value) {
 	return members
 }
 
+// Texts returns the keys, strings and numbers in a value.
+func (v Value) Texts() (texts []string) {
+	var elements []Value
+	var s string
+	switch members := v.Members(); {
+	case v == unknown, v == null, v == "true", v == "false":
+	case members["$type"] != "":
+		return members["$value"].Texts()
+	case members != nil:
+		for key, member := range members {
+			texts = append(append(texts, strings.TrimPrefix(key, "$")), member.Texts()...)
+		}
+	case json.Unmarshal([]byte(v), &elements) == nil:
+		for _, element := range elements {
+			texts = append(texts, element.Texts()...)
+		}
+	case json.Unmarshal([]byte(v), &s) == nil:
+		return []string{s}
+	default:
+		return []string{string(v)}
+	}
+	return texts
+}
+
 // Decode returns the value as one of the type ty.
 func (v Value) Decode(ty cty.Type) (decoded cty.Value, err error) {
 	// The library panics on a malformed type, and on elements that differ in type.
@@ -231,36 +255,4 @@ func (a *Answer) Returned() Value {
 	maps.Copy(members, a.Changes.Members())
 	maps.DeleteFunc(members, func(_ string, v Value) bool { return v == null })
 	return object(members)
-}
-
-// Blank returns a value of the same shape that gives nothing away. A string that Terraform could convert
-// to a number or a bool still can be.
-func Blank(v cty.Value) cty.Value {
-	blank, _ := cty.Transform(v, func(_ cty.Path, v cty.Value) (cty.Value, error) {
-		switch {
-		case v.IsNull() || !v.IsKnown():
-			return v, nil
-		case v.Type() == cty.Number:
-			return cty.Zero, nil
-		case v.Type() == cty.Bool:
-			return cty.False, nil
-		case v.Type() == cty.String:
-			return cty.StringVal(BlankString(v.AsString())), nil
-		}
-		return v, nil
-	})
-	return blank
-}
-
-// BlankString is Blank for a string.
-func BlankString(s string) string {
-	switch _, err := cty.ParseNumberVal(s); {
-	case s == "":
-		return s
-	case err == nil:
-		return "0"
-	case s == "true" || s == "false":
-		return "false"
-	}
-	return Withheld
 }

@@ -36,10 +36,10 @@ type SentObject struct {
 // the provider's configuration, and ephemeral and write-only values, out of them.
 type Transcriber struct {
 	provider *Provider
-	// IsStored reports whether the scenario holds a string anyway.
+	// IsStored reports whether the scenario holds a text anyway, as a whole word.
 	IsStored func(string) bool
 	// Secrets has the strings that were left out and are sensitive or write-only. Settings has the
-	// others that were left out. A provider may repeat either in a message.
+	// others that were left out, and all their keys. A provider may repeat either in a message.
 	Secrets, Settings map[string]bool
 }
 
@@ -58,6 +58,27 @@ func addStrings(set map[string]bool, v cty.Value) {
 	}
 }
 
+// addKeys adds those of the maps and objects inside a value.
+func addKeys(set map[string]bool, v cty.Value) {
+	for _, inner := range cty.DeepValues(v) {
+		if present(inner) && (inner.Type().IsMapType() || inner.Type().IsObjectType()) {
+			for key := range inner.Elements() {
+				set[key.AsString()] = true
+			}
+		}
+	}
+}
+
+// leaveOut notes an object that is not stored.
+func (t *Transcriber) leaveOut(o *operation, object cty.Value) {
+	addStrings(t.Settings, object)
+	o.eachAttribute(object, func(a *attribute, v cty.Value) {
+		if addKeys(t.Settings, v); a.sensitive {
+			addStrings(t.Secrets, v)
+		}
+	})
+}
+
 // Configuration returns what an exchange gave the provider as its own configuration.
 func (t *Transcriber) Configuration(x Exchange) (cty.Value, error) {
 	o := newOperation(t.provider, t.provider.arguments, nil, "", null())
@@ -65,12 +86,7 @@ func (t *Transcriber) Configuration(x Exchange) (cty.Value, error) {
 	if len(o.mistakes) > 0 {
 		return null(), o.mistakes
 	}
-	addStrings(t.Settings, config)
-	o.eachAttribute(config, func(a *attribute, v cty.Value) {
-		if a.sensitive {
-			addStrings(t.Secrets, v)
-		}
-	})
+	t.leaveOut(o, config)
 	return config, nil
 }
 
@@ -100,7 +116,10 @@ func (t *Transcriber) transcribe(o *operation, kind Kind, x Exchange) *recording
 		config = o.receive(x.SentConfig, o.configType(a.Operation))
 	}
 	if a.Operation != recording.Import && present(config) {
-		o.withoutWriteOnly(config, func(v cty.Value) { addStrings(t.Secrets, v) })
+		o.withoutWriteOnly(config, func(v cty.Value) {
+			addStrings(t.Secrets, v)
+			addKeys(t.Settings, v)
+		})
 	}
 	result := o.receive(x.SentResult, resultType)
 	switch a.Operation {
@@ -116,13 +135,9 @@ func (t *Transcriber) transcribe(o *operation, kind Kind, x Exchange) *recording
 		return nil
 	}
 	if kind == Ephemeral {
-		o.eachAttribute(result, func(a *attribute, v cty.Value) {
-			if a.sensitive {
-				addStrings(t.Secrets, v)
-			}
-		})
-		addStrings(t.Settings, result)
-		config, result = t.storedPart(config), recording.Blank(result)
+		t.leaveOut(o, config)
+		t.leaveOut(o, result)
+		config, result = t.storedPart(config), recording.Blank(result, resultType, t.IsStored)
 	}
 	if a.Question = o.question(kind, a.Operation, a.ID, prior, config); x.SentResult != nil {
 		a.SetResult(recording.Encode(result, resultType))
