@@ -128,7 +128,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	s.Progress.Stop()
 	c := diff.Sum(projectName(args[0]), parts)
-	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c, pagePermissions(programs...))); err != nil {
+	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c, pagePermissions(programs[0].IsPrivate()))); err != nil {
 		return &result.Refusal{Err: err}
 	} else if !c.Agrees() || len(c.Unchecked) > 0 || (c.FailsAt > 0 && isProject) { // a project that runs nowhere has not been compared
 		return errSaid
@@ -297,7 +297,7 @@ func (o *diffOptions) write(stdout, stderr io.Writer, c *result.Comparison, perm
 	var errs []error
 	for path, write := range map[string]func(io.Writer, *result.Comparison) error{o.markdown: render.ComparisonMarkdown, o.html: render.ComparisonHTML} {
 		if path != "" {
-			errs = append(errs, writePageAs(perm, stderr, path, func(w io.Writer) error { return write(w, c) }))
+			errs = append(errs, writePage(stderr, path, perm, func(w io.Writer) error { return write(w, c) }))
 		}
 	}
 	if o.json {

@@ -98,7 +98,7 @@ func (o *exportOptions) run(cmd *cobra.Command, args []string) error {
 	if !export.IsZip(output) {
 		err = bundle.Write(output)
 	} else if err = checkOutput(output, input); err == nil {
-		err = writePage(cmd.ErrOrStderr(), output, bundle.WriteZip)
+		err = writePage(cmd.ErrOrStderr(), output, pagePermissions(p.IsPrivate()), bundle.WriteZip)
 	}
 	if err != nil {
 		return err

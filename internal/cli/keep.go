@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -42,21 +41,17 @@ func permissions(s *scenario.Scenario) fs.FileMode {
 	return 0o644
 }
 
-// writePage writes a file that can be made again, such as a page of results. It replaces an earlier
-// page that nobody has changed, so that repeating a command leaves no pile of them, and keeps anything else.
-func writePage(stderr io.Writer, path string, write func(io.Writer) error) error {
-	return writePageAs(0o644, stderr, path, write)
-}
-
-// pagePermissions keeps pages about a recording as private as it is.
-func pagePermissions(programs ...*script.Program) fs.FileMode {
-	if slices.ContainsFunc(programs, func(p *script.Program) bool { return p.IsPrivate() }) {
+// pagePermissions keeps what is made from a recording as private as that is.
+func pagePermissions(isPrivate bool) fs.FileMode {
+	if isPrivate {
 		return 0o600
 	}
 	return 0o644
 }
 
-func writePageAs(perm fs.FileMode, stderr io.Writer, path string, write func(io.Writer) error) error {
+// writePage writes a file that can be made again, such as a page of results. It replaces an earlier
+// page that nobody has changed, so that repeating a command leaves no pile of them, and keeps anything else.
+func writePage(stderr io.Writer, path string, perm fs.FileMode, write func(io.Writer) error) error {
 	f := &keptFile{path: path, receipt: receiptFor(path, "page")}
 	defer f.settle(stderr)
 	return f.write(perm, write)

@@ -64,12 +64,9 @@ func (f *outputFlags) write(cmd *cobra.Command, d result.Document) error {
 	} else {
 		render.NewTerminal(stdout).Report(d.Results, f.verbose)
 	}
-	perm := os.FileMode(0o644)
-	if d.Sources.HasPrivate() { // pages about a recording are as private as it is
-		perm = 0o600
-	}
+	perm := pagePermissions(d.Sources.HasPrivate())
 	for _, file := range f.files(d.Sources) {
-		errs = append(errs, writePageAs(perm, cmd.ErrOrStderr(), file.path, func(w io.Writer) error { return file.write(w, d.Results) }))
+		errs = append(errs, writePage(cmd.ErrOrStderr(), file.path, perm, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return &result.Refusal{Err: err}

@@ -125,7 +125,7 @@ func (o *reportOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	s.Progress.Stop()
-	return o.write(cmd, p.Path, report.Write(findings), report.NamesFor(findings.Program.Name))
+	return o.write(cmd, p, report.Write(findings), report.NamesFor(findings.Program.Name))
 }
 
 // beside returns the path of an attachment.
@@ -157,13 +157,13 @@ func (o *reportOptions) toWrite(input string, d report.Document, names report.Na
 	return missing, nil
 }
 
-func (o *reportOptions) write(cmd *cobra.Command, input string, d report.Document, names report.Names) error {
-	missing, err := o.toWrite(input, d, names)
+func (o *reportOptions) write(cmd *cobra.Command, p *script.Program, d report.Document, names report.Names) error {
+	missing, err := o.toWrite(p.Path, d, names)
 	if err != nil {
 		return err
 	}
 	for _, a := range missing {
-		if err := writePage(cmd.ErrOrStderr(), o.beside(a.Name), writeBytes(a.Data)); err != nil {
+		if err := writePage(cmd.ErrOrStderr(), o.beside(a.Name), pagePermissions(p.IsPrivate()), writeBytes(a.Data)); err != nil {
 			return err
 		}
 	}
@@ -176,7 +176,7 @@ func (o *reportOptions) write(cmd *cobra.Command, input string, d report.Documen
 		_, err := io.WriteString(cmd.OutOrStdout(), d.Markdown)
 		return err
 	}
-	if err := writePage(cmd.ErrOrStderr(), o.output, writeBytes([]byte(d.Markdown))); err != nil {
+	if err := writePage(cmd.ErrOrStderr(), o.output, pagePermissions(p.IsPrivate()), writeBytes([]byte(d.Markdown))); err != nil {
 		return err
 	}
 	stderr.Printf("wrote %s; read it before you post it", o.output)

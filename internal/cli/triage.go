@@ -209,6 +209,7 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	defer unlock()
 	folder := &triageFolder{dir: o.output, stderr: cmd.ErrOrStderr(), progress: s.Progress}
+	folder.isPrivate = !o.anonymize && ((in.Kept != nil && in.Kept.Scenario.IsPrivate()) || (options.Proposal != nil && options.Proposal.IsPrivate()))
 	for _, name := range []string{triage.MinimalFile, zipFile, replyFile} {
 		if !o.anonymize {
 			break
@@ -247,6 +248,8 @@ type triageFolder struct {
 	progress *progress.Display
 	written  []string
 	minimal  *script.Program
+	// isPrivate says that the reply is about a recording, and keeps its names.
+	isPrivate bool
 }
 
 // lockFolder keeps other triages out of the folder that has a scratch folder, since their files would be mixed.
@@ -267,7 +270,7 @@ func (f *triageFolder) write(name string, perm fs.FileMode, write func(io.Writer
 	if !slices.Contains(f.written, name) {
 		f.written = append(f.written, name)
 	}
-	return writePageAs(perm, f.stderr, filepath.Join(f.dir, name), write)
+	return writePage(f.stderr, filepath.Join(f.dir, name), perm, write)
 }
 
 func (f *triageFolder) save(name string, p *script.Program) error {
@@ -278,7 +281,7 @@ func (f *triageFolder) save(name string, p *script.Program) error {
 }
 
 func (f *triageFolder) reply(r result.Triage) error {
-	return f.write(replyFile, 0o644, func(w io.Writer) error { return render.Reply(w, r) })
+	return f.write(replyFile, pagePermissions(f.isPrivate), func(w io.Writer) error { return render.Reply(w, r) })
 }
 
 // finish writes the attachment and the reply, and clears away what an earlier triage wrote and this one did not.

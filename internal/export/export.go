@@ -43,6 +43,9 @@ type Bundle struct {
 	Refusal string
 	// Warnings say where Script needs more than the runner does.
 	Warnings []string
+
+	// hidden holds the permissions that no file gets: all of others, for a recording.
+	hidden fs.FileMode
 }
 
 // New exports a scenario. It runs nothing.
@@ -60,6 +63,9 @@ func New(p *script.Program) Bundle {
 		folder = "files"
 	}
 	var b Bundle
+	if p.IsPrivate() {
+		b.hidden = 0o077
+	}
 	if confined, err := p.Confined(); p.Sandbox && err == nil { // that may follow only from where its file lies
 		p = new(*p)
 		p.Scenario = confined
@@ -115,13 +121,13 @@ func (b Bundle) Write(path string) error {
 	case len(entries) > 0:
 		return fmt.Errorf("cannot export to %s: the folder is not empty", path)
 	case isNew:
-		err = os.MkdirAll(path, 0o755)
+		err = os.MkdirAll(path, 0o755&^b.hidden)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot export to %s: %w", path, err)
 	}
 	for i, f := range b.Files {
-		if err := writeFile(path, f); err != nil {
+		if err := b.writeFile(path, f); err != nil {
 			for _, written := range b.Files[:i+1] {
 				top, _, _ := strings.Cut(written.Name, "/")
 				_ = os.RemoveAll(filepath.Join(path, top))
@@ -135,20 +141,20 @@ func (b Bundle) Write(path string) error {
 	return nil
 }
 
-func mode(f scenario.File) fs.FileMode {
+func (b Bundle) mode(f scenario.File) fs.FileMode {
 	if f.Name == Script {
-		return 0o755
+		return 0o755 &^ b.hidden
 	}
-	return 0o644
+	return 0o644 &^ b.hidden
 }
 
 // writeFile refuses to replace a file, as it would where two names differ only in case.
-func writeFile(folder string, f scenario.File) error {
+func (b Bundle) writeFile(folder string, f scenario.File) error {
 	path := filepath.Join(folder, filepath.FromSlash(f.Name))
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755&^b.hidden); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode(f))
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, b.mode(f))
 	if err != nil {
 		return err
 	}
@@ -162,7 +168,7 @@ func (b Bundle) WriteZip(w io.Writer) error {
 	for _, f := range b.Files {
 		// With a fixed time, the same scenario gives the same zip.
 		header := &zip.FileHeader{Name: f.Name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-		header.SetMode(mode(f))
+		header.SetMode(b.mode(f))
 		entry, err := archive.CreateHeader(header)
 		if err != nil {
 			return err

@@ -36,6 +36,11 @@ func StreamAtomic(path string, perm fs.FileMode, write func(io.Writer) error) (e
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
 	}
+	if target, err := f.Stat(); inPlace && err == nil && target.Mode().IsRegular() && target.Mode().Perm()&^perm&0o044 != 0 { // behind a link
+		if err := f.Chmod(perm); err != nil {
+			return errors.Join(fmt.Errorf("writing %s: %w", path, err), f.Close())
+		}
+	}
 	buffered := bufio.NewWriter(f)
 	err = errors.Join(cmp.Or(write(buffered), buffered.Flush()), f.Close())
 	if !inPlace {
