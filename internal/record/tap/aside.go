@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,8 @@ func (s *shim) backend() backend {
 }
 
 func (b backend) mayRunRemotely() bool { return b.Type == "remote" || b.Type == "cloud" }
+
+var remoteRunRE = regexp.MustCompile(`Preparing the remote \w+\.\.\.`)
 
 // An aside is the commands that a shim runs beside the user's. None of them writes or locks anything:
 // they are version, state pull, validate, and a plan of terraform_remote_state alone.
@@ -67,7 +70,7 @@ func (a *aside) prepare(cmd *exec.Cmd, g grant) (tapped overrides) {
 		tapped, err = a.override(g.Number)
 	}
 	// With the overrides, Terraform does not spend seconds on the checksum of a large provider.
-	a.environ = append(slices.Clone(a.environ), tapped.environ()...)
+	a.environ = append(slices.Clone(a.environ), tapped.environ(asideSettings)...)
 	if g.WantsState {
 		state, err := a.state()
 		if a.step.State, a.step.HasState = state, err == nil; err != nil {
@@ -98,7 +101,7 @@ func (a *aside) prepare(cmd *exec.Cmd, g grant) (tapped overrides) {
 		tapped.addsWarning = false
 		return tapped
 	}
-	cmd.Env = a.environ
+	cmd.Env = append(cmd.Env, tapped.environ(commandSettings)...)
 	return tapped
 }
 
@@ -108,6 +111,9 @@ func (a *aside) finish(tapped overrides) {
 	inv, failed := a.step.Invocation(), a.step.Output.Exit != 0
 	if a.step.Planned = a.planned; a.OnlyCommands || a.step.WasInterrupted() {
 		return
+	}
+	if a.backend.mayRunRemotely() && remoteRunRE.MatchString(a.step.Output.Stdout) {
+		a.step.Unseen = "it ran remotely"
 	}
 	if inv.Subcommand == "apply" || inv.Subcommand == "refresh" {
 		a.step.StateAfter, _ = a.state() // without it, the replay may disagree, which is then said

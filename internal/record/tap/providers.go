@@ -37,8 +37,8 @@ type provider struct {
 	// Program is its file. Session is the session's folder, and Step the number of the step.
 	Program, Session string
 	Step             int
-	// Dir is the folder of the stack that it was installed for.
-	Dir string
+	// Dir is the folder of the stack that it was installed for, and Overrides that of the settings.
+	Dir, Overrides string
 	// Outer says how to give it the user's own environment.
 	Outer outer
 
@@ -57,11 +57,16 @@ type overrides struct {
 	refusal error
 }
 
-func (o overrides) environ() []string {
+// The files of settings among the overrides. A provisioner may start a Terraform that no shim sees, and that inherits the
+// name of commandSettings. So once the user's command has read that file, ownSettings takes its place.
+const commandSettings, asideSettings, ownSettings = "command.tfrc", "aside.tfrc", "own.tfrc"
+
+// environ names one of the files of settings.
+func (o overrides) environ(file string) []string {
 	if len(o.providers) == 0 {
 		return nil
 	}
-	return []string{settingsVariable + "=" + filepath.Join(o.dir, "settings.tfrc")}
+	return []string{settingsVariable + "=" + filepath.Join(o.dir, file)}
 }
 
 func (o overrides) remove() {
@@ -89,17 +94,21 @@ func (s *shim) override(step int) (o overrides, err error) {
 		if value, ok := os.LookupEnv(settingsVariable); ok {
 			p.Outer.Settings = &value
 		}
-		p.Session, p.Step, p.Dir = s.dir, step, s.step.Dir
+		p.Session, p.Step, p.Dir, p.Overrides = s.dir, step, s.step.Dir, o.dir
 		dir := filepath.Join(o.dir, strconv.Itoa(i))
 		data, errJSON := json.Marshal(p)
 		err = errors.Join(err, errJSON, os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, providerFile), data, 0o600),
 			fsx.LinkProgram(filepath.Join(dir, filepath.Base(p.Program)), self))
 		own.overrides[p.Source] = dir
 	}
-	if len(o.providers) > 0 {
-		err = errors.Join(err, own.write(strings.TrimPrefix(o.environ()[0], settingsVariable+"=")))
+	if len(o.providers) == 0 {
+		return o, err
 	}
-	return o, err
+	plain, overridden, errFormat := own.format()
+	for name, data := range map[string][]byte{commandSettings: overridden, asideSettings: overridden, ownSettings: plain} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(o.dir, name), data, 0o600)) // they may have credentials
+	}
+	return o, errors.Join(err, errFormat)
 }
 
 // installed returns the providers that Terraform would start. An override turns off its checks of the lock file,

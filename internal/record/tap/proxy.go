@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -53,6 +54,9 @@ func (p provider) proxy() int {
 	if !p.isForThisFolder() {
 		fmt.Fprintln(os.Stderr, "tfrepro: this Terraform was started by its path from a recorded one, and would get that stack's providers; have it found on PATH")
 		return 1
+	}
+	if settings := filepath.Join(p.Overrides, commandSettings); os.Getenv(settingsVariable) == settings {
+		_ = os.Rename(filepath.Join(p.Overrides, ownSettings), settings) // only the first proxy finds it
 	}
 	runtime.LockOSThread() // on Linux, the provider ends with the thread that started it
 	handshake := plugin.HandshakeConfig{MagicCookieKey: "TF_PLUGIN_MAGIC_COOKIE", MagicCookieValue: os.Getenv("TF_PLUGIN_MAGIC_COOKIE")}

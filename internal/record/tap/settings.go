@@ -23,10 +23,7 @@ const settingsVariable = "TF_CLI_CONFIG_FILE"
 
 // settings are the user's CLI configuration, which is in the first version of HCL.
 type settings struct {
-	// methods are the ways to install providers. A provisioner may start a Terraform that needs them.
-	methods []*ast.ObjectItem
-	// items is all of it but provider_installation, whose other methods matter only to init.
-	items ast.ObjectList
+	items []*ast.ObjectItem
 	// overrides maps providers to the folders that dev_overrides gives them.
 	overrides map[string]string
 }
@@ -82,7 +79,6 @@ func readSettings(isTofu bool) (*settings, error) {
 			methods := &ast.ObjectList{Items: []*ast.ObjectItem{installation}} // as JSON is read
 			if object, ok := installation.Val.(*ast.ObjectType); ok && len(installation.Keys) == 0 {
 				methods = object.List
-				s.methods = slices.DeleteFunc(slices.Clone(methods.Items), func(m *ast.ObjectItem) bool { return m.Keys[0].Token.Value() == "dev_overrides" })
 			}
 			for _, overrides := range methods.Filter("dev_overrides").Items {
 				if err := hcl1.DecodeObject(&s.overrides, overrides.Val); err != nil {
@@ -90,35 +86,27 @@ func readSettings(isTofu bool) (*settings, error) {
 				}
 			}
 		}
-		for _, item := range list.Items {
-			if len(item.Keys) > 0 && item.Keys[0].Token.Value() != "provider_installation" {
-				s.items.Add(item)
-			}
-		}
+		s.items = append(s.items, list.Items...)
 	}
 	return s, nil
 }
 
-// write writes the settings as one file, which only its owner can read: it may have credentials.
-func (s *settings) write(path string) error {
-	var b bytes.Buffer
-	for _, item := range s.items.Items {
+// format returns the settings as one file, both as the user has them and with the overrides. The latter lacks
+// the other ways to install providers, which matter only to init.
+func (s *settings) format() (own, overridden []byte, err error) {
+	for _, item := range s.items {
+		var b bytes.Buffer
 		if err := printer.Fprint(&b, item); err != nil {
-			return err
+			return nil, nil, err
 		}
 		b.WriteString("\n")
+		if own = append(own, b.Bytes()...); len(item.Keys) > 0 && item.Keys[0].Token.Value() != "provider_installation" {
+			overridden = append(overridden, b.Bytes()...)
+		}
 	}
-	b.WriteString("provider_installation {\n  dev_overrides {\n")
+	overridden = append(overridden, "provider_installation {\n  dev_overrides {\n"...)
 	for _, source := range slices.Sorted(maps.Keys(s.overrides)) {
-		fmt.Fprintf(&b, "    %q = %q\n", source, filepath.ToSlash(s.overrides[source]))
+		overridden = fmt.Appendf(overridden, "    %q = %q\n", source, filepath.ToSlash(s.overrides[source]))
 	}
-	b.WriteString("  }\n")
-	for _, method := range s.methods {
-		if err := printer.Fprint(&b, method); err != nil {
-			return err
-		}
-		b.WriteString("\n")
-	}
-	b.WriteString("}\n")
-	return os.WriteFile(path, b.Bytes(), 0o600)
+	return own, append(overridden, "  }\n}\n"...), nil
 }

@@ -36,10 +36,10 @@ func TestSettingsAreMerged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := s.write(filepath.Join(home, "merged")); err != nil {
-		t.Fatal(err)
+	own, merged, err := s.format()
+	if err != nil || !strings.Contains(string(own), "direct") || !strings.Contains(string(own), `"two"`) {
+		t.Fatalf("the user's own are\n%s\n%v", own, err)
 	}
-	merged, _ := os.ReadFile(filepath.Join(home, "merged"))
 	var got struct {
 		Cache       string                       `hcl:"plugin_cache_dir"`
 		Credentials map[string]map[string]string `hcl:"credentials"`
@@ -48,7 +48,7 @@ func TestSettingsAreMerged(t *testing.T) {
 		t.Fatal(err)
 	}
 	tokens := got.Credentials["a.example"]["token"] + got.Credentials["b.example"]["token"] + got.Credentials["c.example"]["token"]
-	if got.Cache != "$HOME/cache" || tokens != `onetwoth"ree` || !strings.Contains(string(merged), `"acme/x" = "/dev/x"`) || !strings.Contains(string(merged), "direct") {
+	if got.Cache != "$HOME/cache" || tokens != `onetwoth"ree` || !strings.Contains(string(merged), `"acme/x" = "/dev/x"`) {
 		t.Errorf("merged as\n%s", merged)
 	}
 }
