@@ -32,6 +32,7 @@ func TestRecord(t *testing.T) {
 	p := params(t)
 	p.Dir = filepath.Join("testdata", "record")
 	p.Cmds["machine"] = func(ts *testscript.TestScript, _ bool, args []string) { setUpMachine(t.Context(), ts, binaries, args) }
+	p.Cmds["remote-runs"] = serveRemoteRuns
 	testscript.Run(t, p)
 }
 
