@@ -113,6 +113,9 @@ type Options struct {
 	Memory int64
 	// Faithful turns off the shortcuts that make runs faster.
 	Faithful bool
+	// Tools are programs and folders that the scenarios test or need. Each run has them first on its PATH, and can
+	// read them in the sandbox. A program may be given by its name on PATH.
+	Tools []string
 }
 
 func (o Options) open(ctx context.Context) (*runner.Runner, error) {
@@ -123,7 +126,7 @@ func (o Options) open(ctx context.Context) (*runner.Runner, error) {
 	if config.Unconfined = o.NoSandbox; o.Sandbox && o.NoSandbox {
 		return nil, errors.New("the options Sandbox and NoSandbox do not go together")
 	}
-	return runner.New(ctx, runner.Options{Store: config, Sandbox: o.Sandbox, Memory: o.Memory, Faithful: o.Faithful})
+	return runner.New(ctx, runner.Options{Store: config, Sandbox: o.Sandbox, Memory: o.Memory, Faithful: o.Faithful, Tools: o.Tools})
 }
 
 // A Runner runs scenarios. It is safe for concurrent use, and never uses a cached result.

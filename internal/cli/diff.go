@@ -38,7 +38,7 @@ type diffOptions struct {
 func diffCommand() *cobra.Command {
 	o := diffOptions{taken: map[string]int{}}
 	cmd := &cobra.Command{
-		Use:   "diff SCENARIO|DIR",
+		Use:   "diff SCENARIO|DIR...",
 		Short: "Show how releases differ on some steps, with no assertion",
 		Long: `Diff runs the steps of a scenario, or of a project folder, on each release. It ignores
 assertions and goes on past a failed step. It groups the releases that behave alike,
@@ -49,14 +49,19 @@ for run.
 Each difference is confirmed by running again. Ids, times, paths and whatever else
 varies by itself are left out, and differences of wording split no group.
 
+Given many scenarios, or a folder of them, it says what each release changes
+against the one before it: which scenarios broke, which were fixed, and what
+merely differs. A change that several have is listed once.
+
 The exit status is 0 if all releases agree, and 1 if not. It is also 1 for a folder
 that fails on every release, or that has an input which was not checked: a variable
 with no value, or a var file, a TF_VAR_, a terragrunt.hcl or a state that was not used.`,
 		Example: `  tfrepro diff ./infra --step plan --versions 1.5.7,1.15.5
   tfrepro diff ./infra --from 1.5.7 --versions latest,tofu@latest
+  tfrepro diff scenarios --versions 1.10.0,./bin/terraform
   tfrepro diff bug.txtar --versions minors -o differences --html diff.html
   tfrepro diff random.txtar --versions 1.15.5 --provider random=3.5.1,3.6.0`,
-		Args: arguments(1, 1, "one scenario, project folder or zip"),
+		Args: arguments(1, -1, "a project folder or zip, or scenarios"),
 		RunE: o.run,
 	}
 	o.runFlags.register(cmd)
@@ -77,8 +82,10 @@ with no value, or a var file, a TF_VAR_, a terragrunt.hcl or a state that was no
 }
 
 func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
-	if err := o.check(args[0]); err != nil {
+	if err := o.check(args); err != nil {
 		return err
+	} else if isSuite(args) {
+		return o.runSuite(cmd, args)
 	}
 	s, err := o.open(cmd)
 	if err != nil {
@@ -136,7 +143,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (o *diffOptions) check(input string) error {
+func (o *diffOptions) check(inputs []string) error {
 	if info, err := os.Stat(o.output); err == nil && !info.IsDir() {
 		return fmt.Errorf("-o names a folder, and %s is a file", o.output)
 	}
@@ -145,7 +152,7 @@ func (o *diffOptions) check(input string) error {
 			return fmt.Errorf("-o and %s both name %s", page.flag, page.path)
 		}
 	}
-	return checkPages(o.pages(), input, o.project.schemaFile(), o.project.Project.StateFile)
+	return checkPages(o.pages(), append([]string{o.project.schemaFile(), o.project.Project.StateFile}, inputs...)...)
 }
 
 func (o *diffOptions) pages() []namedOutput {
@@ -169,16 +176,23 @@ func (o *diffOptions) load(cmd *cobra.Command, s *session, path string) (subject
 		subjects, err = o.importProject(cmd, s, path)
 		return subjects, true, err
 	}
-	forFolder := len(o.project.Steps) > 0
-	o.project.folderFlags.VisitAll(func(f *pflag.Flag) { forFolder = forFolder || f.Value.String() != f.DefValue })
-	if forFolder {
-		return nil, false, errors.New("--step, --schema, --include and their like are for a project folder; a scenario has its own steps and files")
+	if err := o.refuseFolderFlags(); err != nil {
+		return nil, false, err
 	}
 	p, err := script.Load(path)
 	if err == nil && !slices.ContainsFunc(p.Steps, func(s script.Step) bool { return s.Program != nil }) {
 		err = fmt.Errorf("%s runs no program, so there is nothing to compare", path)
 	}
 	return []subject{{program: p}}, false, err
+}
+
+func (o *diffOptions) refuseFolderFlags() error {
+	forFolder := len(o.project.Steps) > 0
+	o.project.folderFlags.VisitAll(func(f *pflag.Flag) { forFolder = forFolder || f.Value.String() != f.DefValue })
+	if forFolder {
+		return errors.New("--step, --schema, --include and their like are for a project folder; a scenario has its own steps and files")
+	}
+	return nil
 }
 
 func (o *diffOptions) importProject(cmd *cobra.Command, s *session, path string) (subjects []subject, err error) {

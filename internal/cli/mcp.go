@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/backlog"
 	"github.com/tfrepro/tfrepro/internal/mcpserver"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -17,6 +18,7 @@ import (
 func mcpCommand() *cobra.Command {
 	var o mcpserver.Options
 	var memory size
+	var dir string
 	input := inputFlags{}
 	cmd := &cobra.Command{
 		Use:   "mcp",
@@ -37,6 +39,12 @@ and every run is in the sandbox. Have your agent start it, with a line such as
 			case input.schemaFile() != "":
 				return fmt.Errorf("--schema must be auto or none, not %q", input.schema)
 			}
+			if dir != "" {
+				if _, err := backlog.Read(dir); err != nil {
+					return fmt.Errorf("--backlog must be the folder of a backlog that triage wrote: %w", err)
+				}
+				o.Backlog = newBacklog(cmd.ErrOrStderr(), dir)
+			}
 			config, err := store.ConfigFromEnv()
 			if err = cmp.Or(err, input.fill()); err != nil {
 				return err
@@ -46,6 +54,7 @@ and every run is in the sandbox. Have your agent start it, with a line such as
 		},
 	}
 	cmd.Flags().DurationVar(&o.Budget, "budget", 5*time.Minute, "end a call after `TIME`, with what it has so far")
+	cmd.Flags().StringVar(&dir, "backlog", "", "let the agent list what is left of the backlog in `DIR`, and add its proposals there")
 	cmd.Flags().Var(&memory, "memory", "end a run that takes more memory than `SIZE`, as for run")
 	cmd.Flags().StringVar(&input.schema, "schema", "auto", "the types of a draft's stand-ins: `auto` asks the providers, and none infers them")
 	return cmd

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -19,10 +20,13 @@ func mergeCommand() *cobra.Command {
 		Use:   "merge RESULTS.json...",
 		Short: "Join the results of shards, and write them in any format",
 		Long: `Merge joins what run --json wrote. It names the cells that are missing or doubled,
-and then exits with 1. A missing cell is in the result as an error.`,
+and then exits with 1. A missing cell is in the result as an error.
+
+It also joins what triage --json wrote for the shards of a backlog, and finds the
+duplicates among them. Put the page beside the folders of the reports.`,
 		Example: `  tfrepro merge shard-*.json --html results.html --junit results.xml
   tfrepro merge shard-*.json --json > all.json`,
-		Args: arguments(1, -1, "files that run --json wrote"),
+		Args: arguments(1, -1, "files that run --json or triage --json wrote"),
 		RunE: func(cmd *cobra.Command, paths []string) error { return merge(cmd, paths, &outputs) },
 	}
 	outputs.register(cmd)
@@ -34,16 +38,28 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 		return err
 	}
 	var documents []result.Document
+	var backlogs []result.Backlog
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return err
+		}
+		if b, err := result.ParseBacklog(data); err == nil {
+			backlogs = append(backlogs, b)
+			continue
+		} else if !errors.Is(err, result.ErrNoBacklog) {
+			return fmt.Errorf("%s: %w", path, err)
 		}
 		d, err := result.ParseDocument(data)
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		documents = append(documents, d)
+	}
+	if len(backlogs) > 0 && len(documents) > 0 {
+		return errors.New("some of the files are from run and some from triage; merge each kind by itself")
+	} else if len(backlogs) > 0 {
+		return mergeBacklogs(cmd, backlogs, outputs)
 	}
 	merged, missing, doubled := result.Merge(documents)
 	for _, c := range missing {

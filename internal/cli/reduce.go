@@ -69,7 +69,7 @@ func (o *reduceOptions) run(cmd *cobra.Command, args []string) error {
 	case cmd.Flags().Changed("budget") && o.budget <= 0:
 		return fmt.Errorf("--budget must be more than 0, not %s", o.budget)
 	}
-	program, err := load(cmd, args[0])
+	program, err := loadPacked(cmd, args[0])
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,10 @@ func (s *session) redact(ctx context.Context, p *script.Program, jobs []runner.J
 	if options.Secrets = secret.Find(p); len(options.Secrets) == 0 {
 		return p, nil, nil
 	}
+	p, err := p.Packed()
+	if err != nil {
+		return nil, nil, err
+	}
 	// The first bug will do, so the likeliest releases go first, and of those the newest.
 	likelihood := func(j runner.Job) (n int) {
 		for _, sign := range []bool{p.Affected.Contains(j.Target.Release), p.Reported == j.Target.Release, s.IsReady(j.Target)} {

@@ -25,6 +25,7 @@ type runFlags struct {
 	jobs, repeat                 int
 	sandbox, noSandbox, faithful bool
 	memory                       size
+	tools                        []string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.repeat, "repeat", 0, "run `N` times on each release; it is bug if any run is (default: the repeat header, or 1)")
 	flags.BoolVar(&f.sandbox, "sandbox", false, "confine every scenario, and not only those made from a report or a folder")
 	f.registerLimits(cmd)
+	flags.StringArrayVar(&f.tools, "tool", nil, "put a program or a folder at `PATH` on each run's PATH, and show it in the sandbox; may be repeated")
 	flags.BoolVar(&f.faithful, "faithful", false, "take no shortcuts: keep TLS to providers, and give each run their real files")
 	cmd.ValidArgsFunction = completeScenarios
 }
@@ -71,7 +73,7 @@ func (f *runFlags) open(cmd *cobra.Command, programs ...*script.Program) (*sessi
 	config.Unconfined = f.noSandbox
 	config.Progress = progress.New(cmd.ErrOrStderr())
 	config.Progress.Verdict = render.NewTerminal(cmd.ErrOrStderr()).Verdict
-	r, err := runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Memory: f.memory.bytes, Faithful: f.faithful})
+	r, err := runner.New(cmd.Context(), runner.Options{Store: config, Sandbox: f.sandbox, Memory: f.memory.bytes, Faithful: f.faithful, Tools: f.tools})
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +131,15 @@ func load(cmd *cobra.Command, path string) (*script.Program, error) {
 		progress.New(cmd.ErrOrStderr()).Warn(p.Warnings...)
 	}
 	return p, err
+}
+
+// loadPacked is load for a command that edits the scenario.
+func loadPacked(cmd *cobra.Command, path string) (*script.Program, error) {
+	p, err := load(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return p.Packed()
 }
 
 // matrixFlags say which releases and which versions of providers run and diff use.

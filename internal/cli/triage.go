@@ -5,21 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/export"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/observe"
-	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
@@ -29,12 +25,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/triage/known"
 )
 
-// The files of a triage that are no scenarios.
-const (
-	replyFile = "reply.md"
-	zipFile   = "repro.zip"
-)
-
 type triageOptions struct {
 	runFlags
 	keepSecrets
@@ -42,6 +32,7 @@ type triageOptions struct {
 	downloads                downloadBudget
 	input                    inputFlags
 	output, versions, report string
+	shard, markdown          string
 	known                    []string
 	budget                   time.Duration
 	anonymize, fresh, json   bool
@@ -50,8 +41,8 @@ type triageOptions struct {
 func triageCommand() *cobra.Command {
 	var o triageOptions
 	cmd := &cobra.Command{
-		Use:   "triage FILE|DIR|ZIP|URL|- -o DIR",
-		Short: "Take a bug report to a checked answer",
+		Use:   "triage FILE|DIR|ZIP|URL|-... -o DIR",
+		Short: "Take a bug report, or a whole backlog, to a checked answer",
 		Long: `Triage runs a bug report, repairs what keeps it from running, and looks whether a run
 shows what the reporter saw. If one does, it writes the scenario, reduces it, finds the
 releases in which the bug came and went, and writes a reply for the issue. If none
@@ -66,13 +57,20 @@ reproduced if a run shows what the report pastes, proposed if the report has not
 to match, and otherwise rejected, with feedback for the next try.
 
 The exit status is 0 for reproduced, differs and proposed, and 1 for not-reproduced,
-needs-information and rejected.`,
+needs-information and rejected.
+
+Several reports, the JSON of gh issue list, or the address of a search are a
+backlog. Each report gets a folder in DIR and its own budget, and DIR/index.html
+sorts them by what to do next. The same command later redoes only the reports
+that changed, or checks them on a new release. Its exit status is 0 if every
+triage came to its end.`,
 		Example: `  tfrepro triage https://github.com/hashicorp/terraform/issues/36106 -o triage
+  tfrepro triage issues.json -o backlog
   tfrepro triage issue.md --scenario mine.txtar -o triage
   gh issue view 36106 --json title,body,url,comments | tfrepro triage - -o triage
   tfrepro triage ./infra -o triage --reported 1.10.0 --anonymize \
     --step 'export TF_VAR_ports=[80,443]' --step apply --symptom "Can't change variable"`,
-		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
+		Args: arguments(1, -1, "files, folders, zips or addresses, or - for standard input"),
 		RunE: o.run,
 	}
 	o.registerLimits(cmd)
@@ -84,7 +82,9 @@ needs-information and rejected.`,
 	flags.StringVarP(&o.output, "output", "o", "", "write the results into `DIR`")
 	flags.StringVar(&o.versions, "versions", "", "run only the releases of `SET` (default: any that the sources have)")
 	flags.StringVar(&o.report, "report", "", "for a folder, the `FILE` or the address of its report (default: its README)")
-	flags.DurationVar(&o.budget, "budget", 5*time.Minute, "stop after `TIME`, and keep what is done")
+	flags.DurationVar(&o.budget, "budget", 5*time.Minute, "stop a report after `TIME`, and keep what is done")
+	flags.StringVar(&o.shard, "shard", "", "triage only part `I/N` of a backlog; merge joins the parts")
+	flags.StringVar(&o.markdown, "markdown", "", "for a backlog, also write Markdown to `FILE`")
 	flags.StringArrayVar(&o.known, "known", nil, "also look for the bug among the scenarios in `DIR`; may be repeated")
 	flags.StringArrayVar(&o.input.Steps, "step", nil, "a terraform `COMMAND`, an export or a cd, in place of the report's; repeat it for each step")
 	flags.StringArrayVar(&o.input.Symptoms, "symptom", nil, "a `REGEXP` for what the bug prints, or <crash> or <hang>, in place of what the report shows; may be repeated")
@@ -97,7 +97,8 @@ needs-information and rejected.`,
 }
 
 // options checks the flags, and returns those that package triage takes.
-func (o *triageOptions) options(source string) (t triage.Options, err error) {
+func (o *triageOptions) options(sources []string) (t triage.Options, err error) {
+	source := sources[0]
 	switch info, err := os.Stat(o.output); {
 	case o.output == "" || o.output == "-":
 		return t, errors.New("triage needs -o DIR for its results")
@@ -114,7 +115,10 @@ func (o *triageOptions) options(source string) (t triage.Options, err error) {
 			return t, fmt.Errorf("the input %s is one of the files that triage writes; name another folder with -o", source)
 		}
 	}
-	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, KeepSecrets: bool(o.keepSecrets), Downloads: o.downloads.budget, Scratch: filepath.Join(o.output, ".tfrepro")}
+	if err := checkPages([]namedOutput{{"--markdown", o.markdown}}, sources...); err != nil {
+		return t, err
+	}
+	t = triage.Options{Fresh: o.fresh, Anonymize: o.anonymize, KeepSecrets: bool(o.keepSecrets), Downloads: o.downloads.budget}
 	if o.versions != "" {
 		if t.Versions, err = release.ParseSet(o.versions); err != nil {
 			return t, fmt.Errorf("--versions: %w", err)
@@ -163,23 +167,25 @@ func (f *proposalFlags) fill(cmd *cobra.Command, o *triage.Options) (err error) 
 	if o.GivenBy = result.ByPerson; f.byAgent {
 		o.GivenBy = result.ByAgent
 	}
-	if o.Proposal, err = load(cmd, f.path); err != nil {
+	if o.Proposal, err = loadPacked(cmd, f.path); err != nil {
 		return fmt.Errorf("--scenario: %w", err)
 	}
 	return nil
 }
 
-func triageFiles() []string {
-	return []string{triage.BugFile, triage.MinimalFile, triage.DraftFile, zipFile, replyFile}
-}
-
 func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
-	options, err := o.options(args[0])
+	options, err := o.options(args)
 	if err != nil {
 		return err
 	}
 	if err := o.proposal.fill(cmd, &options); err != nil {
 		return err
+	}
+	many, err := isMany(cmd, args)
+	if many = many || o.shard != ""; err != nil {
+		return err
+	} else if o.markdown != "" && !many {
+		return errors.New("--markdown is for a backlog; one report has reply.md")
 	}
 	o.sandbox = !o.noSandbox
 	s, err := o.open(cmd)
@@ -189,46 +195,15 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	o.input.Store, o.input.ForTofu = s.Store, options.Versions.NamesTofu()
-	o.input.Repository = &intake.Repository{Runner: s.Runner, Versions: options.Versions, Report: o.report}
-	in, err := intake.Open(cmd.Context(), args[0], cmd.InOrStdin(), o.input.Options)
+	o.input.ForTofu = options.Versions.NamesTofu()
+	if options.Jobs = o.jobs; many {
+		return o.runBacklog(cmd, s, args, options)
+	}
+	r, err := o.runOne(cmd, s, args[0], options)
 	if errors.Is(err, github.ErrUnreachable) {
 		return &result.Refusal{Err: err}
 	} else if err != nil {
 		return err
-	}
-	if (in.Kept != nil && o.anonymizes(in.Kept.Scenario)) || (options.Proposal != nil && o.anonymizes(options.Proposal.Scenario)) {
-		o.anonymize, options.Anonymize = true, true
-	}
-	if err := os.MkdirAll(o.output, 0o755); err != nil {
-		return err
-	}
-	unlock, err := lockFolder(options.Scratch)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	folder := &triageFolder{dir: o.output, stderr: cmd.ErrOrStderr(), progress: s.Progress}
-	folder.isPrivate = !o.anonymize && ((in.Kept != nil && in.Kept.Scenario.IsPrivate()) || (options.Proposal != nil && options.Proposal.IsPrivate()))
-	for _, name := range []string{triage.MinimalFile, zipFile, replyFile} {
-		if !o.anonymize {
-			break
-		}
-		// An earlier one has the user's names, and this triage may end before it writes its own.
-		if err := withdraw(folder.stderr, filepath.Join(o.output, name)); err != nil {
-			return err
-		}
-	}
-	options.Jobs, options.Save, options.Reply = o.jobs, folder.save, folder.reply
-	ctx, cancel := context.WithTimeout(cmd.Context(), o.budget)
-	defer cancel()
-	r, err := triage.Run(ctx, s.Runner, in, options)
-	s.Progress.Stop()
-	if err != nil {
-		return err
-	}
-	if err := folder.finish(&r); err != nil {
-		return &result.Refusal{Err: err}
 	}
 	if o.json {
 		err = r.WriteJSON(cmd.OutOrStdout())
@@ -241,72 +216,17 @@ func (o *triageOptions) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// A triageFolder is where a triage's files go.
-type triageFolder struct {
-	dir      string
-	stderr   io.Writer
-	progress *progress.Display
-	written  []string
-	minimal  *script.Program
-	// isPrivate says that the reply is about a recording, and keeps its names.
-	isPrivate bool
-}
-
-// lockFolder keeps other triages out of the folder that has a scratch folder, since their files would be mixed.
-func lockFolder(scratch string) (unlock func(), err error) {
-	if err := os.MkdirAll(scratch, 0o700); err != nil {
-		return nil, err
+func (o *triageOptions) runOne(cmd *cobra.Command, s *session, source string, options triage.Options) (result.Triage, error) {
+	if dir, name := backlogAt(o.output); dir != "" {
+		return o.addToBacklog(cmd, s, dir, name, source, options)
 	}
-	lock := flock.New(filepath.Join(scratch, "lock"))
-	if isOurs, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !isOurs {
-		return nil, fmt.Errorf("another triage is writing to %s; wait for it, or name another folder with -o", filepath.Dir(scratch))
+	o.input.Store = s.Store
+	o.input.Repository = &intake.Repository{Runner: s.Runner, Versions: options.Versions, Report: o.report}
+	in, err := intake.Open(cmd.Context(), source, cmd.InOrStdin(), o.input.Options)
+	if err != nil {
+		return result.Triage{}, err
 	}
-	return func() { _ = lock.Unlock() }, nil
-}
-
-func (f *triageFolder) write(name string, perm fs.FileMode, write func(io.Writer) error) error {
-	if !slices.Contains(f.written, name) {
-		f.written = append(f.written, name)
-	}
-	return writePage(f.stderr, filepath.Join(f.dir, name), perm, write)
-}
-
-func (f *triageFolder) save(name string, p *script.Program) error {
-	if name == triage.MinimalFile {
-		f.minimal = p
-	}
-	return f.write(name, permissions(p.Scenario), writeBytes(p.Format()))
-}
-
-func (f *triageFolder) reply(r result.Triage) error {
-	return f.write(replyFile, pagePermissions(f.isPrivate), func(w io.Writer) error { return render.Reply(w, r) })
-}
-
-// finish writes the attachment and the reply, and clears away what an earlier triage wrote and this one did not.
-func (f *triageFolder) finish(r *result.Triage) error {
-	var errs []error
-	if f.minimal != nil {
-		errs = append(errs, f.write(zipFile, permissions(f.minimal.Scenario), export.New(f.minimal).WriteZip))
-	}
-	if r.HasAnswer() {
-		errs = append(errs, f.reply(*r))
-	}
-	for _, name := range triageFiles() {
-		path := filepath.Join(f.dir, name)
-		switch _, err := os.Stat(path); {
-		case slices.Contains(f.written, name):
-			r.Files = append(r.Files, path)
-		case err != nil, r.Unfinished:
-		case r.Outcome == result.Rejected && name == triage.DraftFile: // the next try may start from it
-		case r.Outcome == result.Rejected:
-			f.progress.Warn(path + " is from an earlier triage, and is left as it is")
-		case receiptFor(path, "page").matches():
-			errs = append(errs, os.Remove(path))
-		default:
-			f.progress.Warn(path + " is not from this triage, and is left as it is")
-		}
-	}
-	return errors.Join(errs...)
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.budget)
+	defer cancel()
+	return triageInto(ctx, cmd.ErrOrStderr(), s.Runner, in, o.output, options)
 }

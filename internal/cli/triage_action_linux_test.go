@@ -9,14 +9,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/yuin/goldmark"
 
+	"github.com/tfrepro/tfrepro/internal/backlog"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/testenv"
+	"github.com/tfrepro/tfrepro/internal/testenv/sites"
 )
 
 type comment struct {
@@ -134,5 +139,82 @@ func TestOnlyTheJobThatRunsNothingCanWrite(t *testing.T) {
 	}
 	if strings.Contains(projectFile(t, "action.yml")+triage+reply, "issue.body") || strings.Contains(triage+reply, "run:") {
 		t.Error("the issue's text can reach a shell")
+	}
+}
+
+func TestActionShardsABacklogAndPostsNothing(t *testing.T) {
+	testenv.Binaries(t)
+	testenv.Sandbox(t)
+	testenv.Program(t, "jq")
+	t.Parallel()
+	const crash = "### Terraform Version\n1.10.0\n### Terraform Configuration Files\n```\nvariable \"NAME\" { type = list(number) }\n```\n### Actual Behavior\n" +
+		"Error: Can't change variable when applying a saved plan\n### Steps to Reproduce\n1. `export TF_VAR_NAME=[80]`\n2. `terraform apply`\n"
+	site, dir, bug := sites.NewGitHub(t), t.TempDir(), []string{"a bug"}
+	site.Issues = []sites.Issue{
+		{Number: 9, Title: "ports", Body: strings.ReplaceAll(crash, "NAME", "ports"), Labels: bug},
+		{Number: 10, Title: "<b>sizes</b>", Body: strings.ReplaceAll(crash, "NAME", "sizes"), Labels: bug},
+		{Number: 11, Title: "it is broken", Labels: bug},
+		{Number: 12, Title: "a wish"},
+	}
+	var fetched atomic.Int64
+	site.Fault = func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method != http.MethodGet {
+			t.Errorf("%s %s", r.Method, r.URL)
+		} else if strings.Contains(r.URL.Path, "/repos/") {
+			fetched.Add(1)
+		}
+		return false
+	}
+	run := func(script string, env ...string) (string, error) {
+		path, _ := filepath.Abs("../../.github/" + script)
+		cmd := exec.Command(testenv.Program(t, "bash"), path)
+		cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{
+			"GITHUB_API_URL=" + site.URL, "ISSUES=" + site.URL + "/o/r/issues", `QUERY=is:open label:"a bug"`, "no_proxy=127.0.0.1", "RUNNER_TEMP=" + dir,
+			"GITHUB_STEP_SUMMARY=" + dir + "/summary", "TFREPRO=tfrepro", "RESULTS=all", "VERSIONS=1.9.8,1.10.0", "BUDGET=5m",
+		}, env)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	shard := func(n string) string {
+		out, err := run("backlog.sh", "SHARD="+n+"/2", "RESULTS=shard"+n)
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		return out
+	}
+	download := func(n string) {
+		if out, err := exec.Command("cp", "-R", dir+"/shard"+n+"/.", dir+"/all").CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	shard("1")
+	download("1")
+	if out, err := run("merge.sh"); err == nil || !strings.Contains(out, "shards are missing: 2/2") {
+		t.Errorf("with one shard of two: %v: %s", err, out)
+	}
+	shard("2")
+	download("2")
+	if out, err := run("merge.sh"); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	b, err := backlog.Read(filepath.Join(dir, "all"))
+	var got []string
+	for _, r := range b.Reports {
+		got = append(got, strings.TrimSpace(fmt.Sprint(r.Name, " ", r.Pile, " ", r.DuplicateOf)))
+	}
+	if want := []string{"9 still-there", "10 duplicate 9", "11 ask-reporter"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
+	}
+	if summary, _ := os.ReadFile(filepath.Join(dir, "summary")); !strings.Contains(string(summary), "&lt;b&gt;sizes") {
+		t.Errorf("the summary is:\n%s", summary)
+	}
+
+	// Only an issue that was touched is fetched again, and the bot's own reply is no change.
+	fetched.Store(0)
+	site.Issues[0].Updated, site.Issues[0].Comments = time.Now(), []string{scenario.ReplyMark + "\nours"}
+	before, _ := os.Stat(filepath.Join(dir, "shard2/9/reply.md"))
+	out := shard("2")
+	if after, _ := os.Stat(filepath.Join(dir, "shard2/9/reply.md")); fetched.Load() != 2 || !os.SameFile(before, after) {
+		t.Errorf("%d requests for one issue and its comments, or it was triaged again:\n%s", fetched.Load(), out)
 	}
 }

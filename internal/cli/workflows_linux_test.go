@@ -29,7 +29,7 @@ func TestWorkflowsAreCurrent(t *testing.T) {
 	}
 	series := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindStringSubmatch(projectFile(t, "go.mod"))[1]
 	newestPatch := regexp.MustCompile(`setup-go@v\d+\s+with:\s+go-version: "` + series + `"\s+check-latest: true`)
-	for _, name := range []string{"action.yml", ".github/workflows/ci.yml", ".github/workflows/matrix.yml", ".github/workflows/release.yml", "examples/workflows/triage.yml"} {
+	for _, name := range []string{"action.yml", ".github/workflows/ci.yml", ".github/workflows/matrix.yml", ".github/workflows/release.yml", "examples/workflows/triage.yml", "examples/workflows/backlog.yml"} {
 		content := projectFile(t, name)
 		for _, m := range regexp.MustCompile(`uses: (\S+)@v(\d+)`).FindAllStringSubmatch(content, -1) {
 			if major, _ := strconv.Atoi(m[2]); major < oldest[m[1]] {

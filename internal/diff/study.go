@@ -4,7 +4,8 @@
 // once, and then again those that seem to differ, to learn what varies by itself and to confirm the
 // rest (this file). Compare groups the releases (compare.go), Upgrade rewrites a scenario so that it
 // asks what an upgrade will do (upgrade.go), Follow turns a difference into a scenario (follow.go), and
-// Sum joins the comparisons of a project's root modules (sum.go).
+// Sum joins the comparisons of a project's root modules (sum.go). A Suite says what a release changes for many
+// scenarios (impact.go).
 package diff
 
 import (

@@ -95,7 +95,7 @@ func New(p *script.Program) Bundle {
 		b.Files = append(b.Files, scenario.File{Name: Note, Data: []byte(standinNote(p, source))})
 	}
 	for _, f := range p.Files {
-		b.Files = append(b.Files, scenario.File{Name: path.Join(folder, f.Name), Data: f.Data})
+		b.Files = append(b.Files, scenario.File{Name: path.Join(folder, f.Name), Data: f.Data, Executable: f.Executable})
 	}
 	return b
 }
@@ -142,7 +142,7 @@ func (b Bundle) Write(path string) error {
 }
 
 func (b Bundle) mode(f scenario.File) fs.FileMode {
-	if f.Name == Script {
+	if f.Name == Script || f.Executable {
 		return 0o755 &^ b.hidden
 	}
 	return 0o644 &^ b.hidden

@@ -27,7 +27,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -174,8 +173,13 @@ func OpenReport(ctx context.Context, report string, o Options) (Input, error) {
 	})
 }
 
+// GitHub returns the client with which issues are fetched.
+func (o Options) GitHub() github.Client {
+	return github.Client{API: o.API, Token: o.Token, Limit: MaxText}
+}
+
 func (o Options) fromAddress(ctx context.Context, d *draft.Draft, address string) (Input, error) {
-	found, err := github.Client{API: o.API, Token: o.Token, Limit: MaxText}.Fetch(ctx, address)
+	found, err := o.GitHub().Fetch(ctx, address)
 	if err != nil {
 		return Input{}, err
 	}
@@ -238,8 +242,8 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	defer f.Close()
 	// A scenario may be far larger than an issue text.
 	if ext := filepath.Ext(source); info.Size() > MaxText && (ext == ".txtar" || ext == ".txt") {
-		if p, err := script.Load(source); err == nil {
-			kept, err := o.kept(p.Scenario)
+		if s, err := scenario.Read(source); err == nil {
+			kept, err := o.kept(s)
 			return Input{Kept: &kept}, err
 		}
 	}
@@ -321,7 +325,7 @@ func (o Options) fromText(ctx context.Context, d *draft.Draft, r io.Reader) (Inp
 	found, ok := github.Decode([]byte(content))
 	if !ok {
 		found = github.Issue{Body: content}
-	} else if found.Body == "" && found.Comments == nil {
+	} else if found.LacksBody && found.Comments == nil {
 		return Input{}, errors.New("the JSON has no body; use gh issue view NUMBER --json title,body,url")
 	}
 	return o.fromIssue(ctx, d, found)

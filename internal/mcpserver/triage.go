@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/triage"
@@ -21,7 +22,7 @@ import (
 )
 
 type triageInput struct {
-	Report   string `json:"report" jsonschema:"the whole text of the report, unchanged, or the address of a GitHub issue"`
+	Report   string `json:"report" jsonschema:"the whole text of the report, unchanged, or the address of a GitHub issue, or its name in the backlog"`
 	Versions string `json:"versions,omitempty" jsonschema:"run only these releases, such as 1.9.8,1.10.0,latest; by default any"`
 }
 
@@ -69,13 +70,19 @@ func (s *server) propose(ctx context.Context, req *mcp.CallToolRequest, in propo
 func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageInput, o triage.Options) (out triageOutput, err error) {
 	const mostText = 20_000
 	isAddress := github.IsURL(strings.TrimSpace(in.Report))
-	if len(strings.Fields(in.Report)) < 2 && !isAddress {
+	listed, err := s.find(in.Report)
+	if err != nil {
+		return out, err
+	} else if len(strings.Fields(in.Report)) < 2 && !isAddress && listed == nil {
 		return out, errors.New("report must be the text of the report or the address of an issue, and not a path")
 	}
 	if strings.TrimSpace(in.Versions) != "" {
 		if o.Versions, err = parseVersions(in.Versions); err != nil {
 			return out, err
 		}
+	}
+	if listed != nil && o.Versions.IsZero() {
+		o.Versions = listed.Options.Versions
 	}
 	if o.Known, err = known.Corpus(); err != nil {
 		return out, err
@@ -86,19 +93,23 @@ func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageI
 	defer func() { _ = os.RemoveAll(o.Scratch) }()
 	o.Jobs, o.Reply = s.Jobs, func(result.Triage) error { return nil }
 	o.Save = func(name string, p *script.Program) error {
-		if name == triage.DraftFile {
+		if name == scenario.DraftFile {
 			out.Untrusted.Draft = text.Clip(string(p.Format()), mostText)
 		}
 		return nil
 	}
 	var r result.Triage
 	err = s.within(ctx, req, func(ctx context.Context, run *runner.Runner) error {
-		options := s.Intake
-		options.Store = run.Store
-		report, err := intake.OpenReport(ctx, in.Report, options)
+		if listed != nil && o.Proposal != nil {
+			s.adding.Lock()
+			defer s.adding.Unlock()
+			r, err = listed.propose(ctx, run, o)
+			return err
+		}
+		report, err := s.open(ctx, run, in.Report, listed)
 		if err != nil {
 			return err
-		} else if thread := report.Thread; isAddress && thread != nil && o.Proposal == nil {
+		} else if thread := report.Thread; (isAddress || listed != nil) && thread != nil && o.Proposal == nil {
 			out.Untrusted.Report = text.Clip(strings.Join(slices.Concat([]string{"# " + thread.Title, thread.Body}, thread.Comments), "\n\n"), mostText)
 		}
 		if report.Kept != nil && o.Proposal == nil { // whoever wrote it, it must meet the judge
@@ -117,16 +128,22 @@ func (s *server) judge(ctx context.Context, req *mcp.CallToolRequest, in triageI
 	return out, out.fill(r)
 }
 
+func (s *server) open(ctx context.Context, r *runner.Runner, report string, l *listed) (intake.Input, error) {
+	if l != nil {
+		return l.Open(ctx, r, l.Item)
+	}
+	options := s.Intake
+	options.Store = r.Store
+	return intake.OpenReport(ctx, report, options)
+}
+
 func (out *triageOutput) fill(r result.Triage) error {
 	out.Outcome, out.Reported, out.On, out.SameOnEveryRelease, out.Unfinished = r.Outcome, r.Reported.String(), r.On.String(), r.SameOnEveryRelease, r.Unfinished
-	if r.Answer != nil {
-		edges := r.Answer.Ranges[r.Answer.Main]
-		if e := edges.Start; e != nil {
-			out.LastGood, out.FirstBad = e.Good.String(), e.Bad.String()
-		}
-		if e := edges.End; e != nil {
-			out.LastBad, out.FirstFixed = e.Bad.String(), e.Good.String()
-		}
+	if e := r.Range().Start; e != nil {
+		out.LastGood, out.FirstBad = e.Good.String(), e.Bad.String()
+	}
+	if e := r.Range().End; e != nil {
+		out.LastBad, out.FirstFixed = e.Bad.String(), e.Good.String()
 	}
 	out.Next = map[result.Outcome]string{
 		result.Reproduced: "Check that the reply shows the reporter's complaint, and give it to the user. If it shows something else, write a scenario and call propose.",

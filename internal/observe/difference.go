@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // An Aspect is the kind of thing that differs between two runs.
@@ -78,6 +80,26 @@ func (d Difference) Key() Key {
 		return Key{d.Line, d.Aspect, fmt.Sprint(d.Diagnostic.File, d.Diagnostic.Line), d.Diagnostic.pattern()}
 	}
 	return Key{d.Line, d.Aspect, d.In, d.Subject}
+}
+
+// Pattern returns what is equal for the same change in any scenarios, whatever their names, lines and commands are.
+func (d Difference) Pattern() string {
+	what := []string{d.Side(d.Before), d.Side(d.After)}
+	switch {
+	case d.Diagnostic != nil:
+		what = append(d.Diagnostic.Symptoms(), fmt.Sprint(d.After != nil))
+	case d.Aspect == Crashes:
+		what = []string{generalise(what[0]), generalise(what[1])}
+	case d.Aspect == Values, d.Aspect == Marks:
+		what = append(what, d.Path)
+	case d.Aspect == Exits:
+		what = append(what, d.Command)
+	case d.IsText(): // only the lines that the other side lacks
+		before, after := strings.Split(what[0], "\n"), strings.Split(what[1], "\n")
+		inBefore, inAfter := text.SetOf(before...), text.SetOf(after...)
+		what = slices.Concat(slices.DeleteFunc(before, inAfter.Has), []string{"→"}, slices.DeleteFunc(after, inBefore.Has))
+	}
+	return fmt.Sprintf("%s %q", d.Aspect, what)
 }
 
 // Public returns d without the secrets in its sides.

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -75,6 +76,12 @@ func (f Failure) Likeness(original Failure) Likeness {
 		return SameReasons
 	}
 	return SameValue
+}
+
+// Pattern returns what Likeness goes by at SameReasons, as one text that is equal for failures which are alike both ways.
+func (f Failure) Pattern() string {
+	summaries, reasons := f.patterns()
+	return fmt.Sprintf("%s %q", f.Kind, slices.Compact(slices.Sorted(slices.Values(slices.Concat(summaries, reasons)))))
 }
 
 // IsEvident reports whether the failure is itself an error, a crash or a hang. Any other is a

@@ -145,6 +145,9 @@ func Tally(results []result.Result) string {
 	if others > 0 {
 		remarks = append(remarks, text.Count(others, "surprise"))
 	}
+	if n := unknownTurns(results); n > 0 {
+		remarks = append(remarks, fmt.Sprintf("Where the verdict is not known, %s went from ok to bug; diff says what changed", text.Count(n, "scenario")))
+	}
 	if hidden := errorsBesideBugs(results); hidden > 0 {
 		remarks = append(remarks, text.Count(hidden, "repeat")+" gave error")
 	}
@@ -161,6 +164,20 @@ func Tally(results []result.Result) string {
 		remarks = append(remarks, "There was no verdict to expect")
 	}
 	return tally + ". " + cmp.Or(strings.Join(remarks, ". "), "All as expected") + "."
+}
+
+// unknownTurns counts the scenarios that are ok on a release, and bug on the next of its product, which no header foresaw.
+// The results are in order.
+func unknownTurns(results []result.Result) int {
+	turned := text.Set{}
+	for i, r := range results[min(1, len(results)):] {
+		before := results[i]
+		isNext := before.Scenario == r.Scenario && before.Build.IsTofu() == r.Build.IsTofu()
+		if isNext && r.Unknown && before.Verdict == result.OK && r.Verdict == result.Bug {
+			turned[r.Scenario] = true
+		}
+	}
+	return len(turned)
 }
 
 // errorsBesideBugs counts the runs that gave error in a cell whose verdict does not show that.

@@ -68,6 +68,20 @@ func (b Backlog) In(p Pile) []Report {
 // IsDone reports whether the triage of the report came to its end.
 func (r Report) IsDone() bool { return r.Outcome != "" && !r.Unfinished }
 
+// Undone counts the reports that failed, were stopped or have not been reached.
+func (b Backlog) Undone() int { return len(slices.DeleteFunc(slices.Clone(b.Reports), Report.IsDone)) }
+
+// Label returns the outcome for a line of progress.
+func (r Report) Label() string {
+	switch {
+	case r.Error != "":
+		return "failed"
+	case r.Unfinished:
+		return string(r.Outcome) + ", unfinished"
+	}
+	return string(r.Outcome)
+}
+
 // verdictOn returns the verdict on a release, or "".
 func (r Report) verdictOn(b release.Build) Verdict {
 	if i := slices.IndexFunc(r.Verdicts, func(s Sighted) bool { return s.Release == b }); i >= 0 {

@@ -34,6 +34,9 @@ func (r *Runner) key(c *cell) string {
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)
 	}
+	for _, t := range c.tools {
+		parts = append(parts, t.name, t.stamp)
+	}
 	for _, p := range c.providers {
 		parts = append(parts, p.source.String(), p.offeredAs, p.binary.SHA256)
 	}
@@ -53,7 +56,7 @@ func runDigest(p *script.Program) string {
 		parts = append(parts, fmt.Sprint(l.Number))
 	}
 	for _, f := range p.Files {
-		parts = append(parts, f.Name, fmt.Sprint(f.Line), string(f.Data))
+		parts = append(parts, f.Name, fmt.Sprint(f.Line, f.Executable), string(f.Data))
 	}
 	return fsx.Hash(parts...)
 }

@@ -23,6 +23,7 @@ type cell struct {
 	// cores holds the release under test, then the scenario's others.
 	cores     []core
 	providers []*provider
+	tools     []tool
 	// underRosetta says that a core or a provider runs under Rosetta.
 	underRosetta bool
 	// available gives meaning to "latest" and "minors" in the script's conditions.
@@ -57,7 +58,7 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	if err != nil {
 		return nil, err
 	}
-	c := &cell{program: p, mode: mode, jail: jail, cores: []core{{release: t.Release}}}
+	c := &cell{program: p, mode: mode, jail: jail, tools: r.tools, cores: []core{{release: t.Release}}}
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
 	}

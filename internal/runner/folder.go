@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ type folder struct {
 // bin returns the folder that has the cell's ith core.
 func (f folder) bin(i int) string { return filepath.Join(f.dir, "bin"+strconv.Itoa(i)) }
 
+// tools returns the folder that has the user's own programs.
+func (f folder) tools() string { return filepath.Join(f.dir, "tools") }
+
 // hasPluginsBeside reports whether a core gets its providers in its own folder. On Windows 0.12 asks
 // the system for the user's folder, whatever APPDATA says, and so would not see the run's. It also
 // looks beside itself, which must then be a copy.
@@ -55,7 +59,11 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 	if err := errors.Join(os.WriteFile(f.cliConfig, []byte(settings), 0o644), c.writeFiles(f.work)); err != nil {
 		return env, err
 	}
-	readOnly := []string{f.cliConfig}
+	readOnly, err := c.placeTools(f)
+	if err != nil {
+		return env, err
+	}
+	readOnly = append(readOnly, f.cliConfig)
 	for i, core := range c.cores {
 		tool := script.Tool{Release: core.release, Dir: f.bin(i)}
 		put := fsx.LinkProgram
@@ -87,7 +95,7 @@ func (r *Runner) layOut(c *cell, dir string) (script.Env, error) {
 // environment is built from nothing but an allow-list, so that no TF_ variable and no credential gets in.
 func (c *cell) environment(f folder) []string {
 	vars := []string{
-		"WORK=" + f.work, "HOME=" + f.home, "TMPDIR=" + f.tmp, "PATH=" + os.Getenv("PATH"),
+		"WORK=" + f.work, "HOME=" + f.home, "TMPDIR=" + f.tmp, "PATH=" + strings.Join(append(c.toolFolders(f), os.Getenv("PATH")), string(os.PathListSeparator)),
 		"TF_CLI_CONFIG_FILE=" + f.cliConfig, "TF_CLI_ARGS=-no-color", "CHECKPOINT_DISABLE=1",
 		// Without credentials, cloud providers and backends would ask the machine for its own.
 		"AWS_EC2_METADATA_DISABLED=true",
@@ -125,7 +133,13 @@ func (c *cell) writeFiles(work string) error {
 				return err
 			}
 		}
-		if err := os.WriteFile(path, file.Data, 0o644); err != nil {
+		var err error
+		if file.Executable {
+			err = fsx.WriteProgram(path, bytes.NewReader(file.Data))
+		} else {
+			err = os.WriteFile(path, file.Data, 0o644)
+		}
+		if err != nil {
 			return err
 		}
 	}

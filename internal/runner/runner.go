@@ -38,6 +38,8 @@ type Options struct {
 	Memory int64
 	// Faithful turns off every shortcut, as the faithful header does for one scenario.
 	Faithful bool
+	// Tools are programs and folders that every run has on its PATH, and can read in the sandbox.
+	Tools []string
 }
 
 // A Runner is safe for concurrent use. It must be closed.
@@ -54,14 +56,22 @@ type Runner struct {
 	onWindows bool
 	// version identifies this program's code.
 	version func() string
-	crowd   crowd
+	crowd   *crowd
+	tools   []tool
 }
 
 // New returns a runner. It fails if all scenarios are to be confined, and there is no sandbox.
 func New(ctx context.Context, options Options) (*Runner, error) {
 	options.Store.Progress = cmp.Or(options.Store.Progress, progress.New(io.Discard))
 	options.Memory = cmp.Or(options.Memory, proc.DefaultMemory)
-	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID)}
+	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID), crowd: &crowd{}}
+	for _, given := range options.Tools {
+		t, err := findTool(given)
+		if err != nil {
+			return nil, err
+		}
+		r.tools = append(r.tools, t)
+	}
 	r.Store = store.Open(options.Store, r.Session)
 	r.onWindows = r.Store.Platforms()[0].OS == "windows"
 	r.jail = sync.OnceValues(func() (*proc.Jail, error) { return proc.NewJail(context.WithoutCancel(ctx)) })
@@ -71,6 +81,13 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 		}
 	}
 	return r, nil
+}
+
+// Showing returns the same runner with another display. Only the first is to be closed.
+func (r *Runner) Showing(display *progress.Display) *Runner {
+	same := *r
+	same.Progress = display
+	return &same
 }
 
 // Close removes the runner's temporary files.

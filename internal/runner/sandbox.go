@@ -61,4 +61,4 @@ func deniedBySandbox(p *script.Program, steps []result.Step) string {
 
 // sandboxHint follows the message of a confined run that could not be carried out.
 const sandboxHint = "\nIt ran in the sandbox, which has no network and only the system's programs. " +
-	"If you trust the scenario, give --no-sandbox."
+	"--tool shows it one of yours. If you trust the scenario, give --no-sandbox."

@@ -45,6 +45,8 @@ type Header struct {
 	Anonymized bool
 	// Recorded says that it holds what a real stack had or answered.
 	Recorded bool
+	// Includes are the include headers that have not been carried out.
+	Includes []Include
 	// vouched says that the sandbox header is "optional".
 	vouched bool
 }
@@ -101,6 +103,8 @@ func HeaderLine(line string) (key, value string, ok bool) {
 		ok = isSet(value)
 	case SandboxKey:
 		ok = isSandboxValue(value)
+	case IncludeKey:
+		ok = includeRE.MatchString(value)
 	case anonymizedKey, RecordedKey:
 		ok = value == "true"
 	default:
@@ -156,8 +160,18 @@ func (s *Scenario) comment(number int, line string, seen map[string]int) error {
 		if nearSandbox(line) {
 			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken to mean %q", strings.TrimSpace(line), SandboxLine).Error())
 		}
+		if nearInclude(line) {
+			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken as a comment; the header is written like \"# %s: vpc=../modules/vpc\"", line, IncludeKey).Error())
+		}
 		if nearUnknown(line) {
 			s.Slips = append(s.Slips, s.Errorf(number, "%q is taken as a comment; the header is written like \"# %s: > 1.5.7, < 1.7.5\"", line, UnknownKey).Error())
+		}
+		return nil
+	}
+	if key == IncludeKey {
+		in, err := parseInclude(number, value)
+		if s.Includes = append(s.Includes, in); err != nil {
+			return s.Errorf(number, "%s: %w", key, err)
 		}
 		return nil
 	}

@@ -1,9 +1,6 @@
 package scenario
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,9 +18,6 @@ const SandboxLine = "# " + SandboxKey + ": " + required
 
 // The values of the header. With optional, a person vouches for a scenario that import once drafted.
 const required, optional = "required", "optional"
-
-// ReplyMark starts the reply that triage writes beside its scenarios. A workflow finds its earlier comment by it.
-const ReplyMark = "<!-- tfrepro triage -->"
 
 func isSandboxValue(value string) bool {
 	return strings.EqualFold(value, required) || strings.EqualFold(value, optional)
@@ -66,15 +60,6 @@ func (s *Scenario) settleSandbox() {
 	s.Recorded = s.Recorded || slices.ContainsFunc(s.Files, func(f File) bool { return recording.Is(f.Data) })
 	standins, _ := s.File("standin.hcl")
 	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE.MatchString(s.Script) || hasSymptomChecks(s.Script) || draftedRE.Match(standins.Data)))
-}
-
-// isFromTriage reports whether a file lies where triage put it. A reduced scenario has no comments to go by.
-func isFromTriage(path string) bool {
-	if !slices.Contains([]string{"bug.txtar", "minimal.txtar", "draft.txtar"}, filepath.Base(path)) {
-		return false
-	}
-	reply, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "reply.md"))
-	return bytes.HasPrefix(reply, []byte(ReplyMark))
 }
 
 // Derive is Build for a scenario that is made from s. It needs the sandbox if s does.

@@ -26,6 +26,8 @@ type File struct {
 	Data []byte
 	// Line is the line of the file's marker in the scenario, or 0 for a file made by a program.
 	Line int
+	// Included marks a file from an include header. It may hold any bytes, and may be Executable.
+	Included, Executable bool
 }
 
 // A Scenario is a parsed scenario. It is not changed once made; Build makes another.
@@ -63,8 +65,17 @@ func (s *Scenario) Errorf(line int, format string, args ...any) error {
 	return &Error{Path: s.Path, Line: line, Err: fmt.Errorf(format, args...)}
 }
 
-// Load reads the scenario at path.
+// Load reads the scenario at path, with the files that it includes.
 func Load(path string) (*Scenario, error) {
+	s, err := Read(path)
+	if err == nil && len(s.Includes) > 0 && !s.Sandbox {
+		err = s.include()
+	}
+	return s, err
+}
+
+// Read is Load for a file that may be a stranger's. It reads no other file.
+func Read(path string) (*Scenario, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -75,10 +86,11 @@ func Load(path string) (*Scenario, error) {
 		return nil, &Error{Path: path, Err: err}
 	}
 	s, err := Parse(path, data)
-	if err == nil && !s.vouched && isFromTriage(path) {
-		s.Sandbox = true
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	s.Sandbox = s.Sandbox || (!s.vouched && isFromTriage(path))
+	return s, nil
 }
 
 // Parse reads a scenario as people save one: in UTF-8 or UTF-16, with LF or CRLF, and perhaps
@@ -151,6 +163,7 @@ func (s *Scenario) PublicName() string {
 func (s *Scenario) Format() []byte { return format(s.Script, s.Files) }
 
 func format(script string, files []File) []byte {
+	script, files = pack(script, files)
 	a := &txtar.Archive{Comment: []byte(script)}
 	for _, f := range files {
 		a.Files = append(a.Files, txtar.File{Name: f.Name, Data: f.Data})
@@ -170,43 +183,4 @@ func (s *Scenario) File(name string) (File, bool) {
 // HasSymptom reports whether the scenario says what its bug looks like, in a header or with [symptom].
 func (s *Scenario) HasSymptom() bool {
 	return len(s.Symptoms) > 0 || slices.ContainsFunc(s.Lines, Line.Marked)
-}
-
-// Find returns the scenario files that paths name: each file, and the .txtar and .txt files in
-// and below each folder. Below a folder it leaves out testdata and names that start with a dot
-// or an underscore.
-func Find(paths ...string) ([]string, error) {
-	var found []string
-	for _, root := range paths {
-		info, err := os.Stat(root)
-		if err != nil {
-			return nil, err
-		}
-		if !info.IsDir() {
-			found = append(found, filepath.Clean(root))
-			continue
-		}
-		before := len(found)
-		err = filepath.WalkDir(root+string(filepath.Separator), func(path string, d os.DirEntry, err error) error {
-			if err != nil || filepath.Clean(path) == filepath.Clean(root) {
-				return err
-			}
-			hidden := strings.HasPrefix(d.Name(), ".") || strings.HasPrefix(d.Name(), "_") || d.Name() == "testdata"
-			switch ext := strings.ToLower(filepath.Ext(path)); {
-			case d.IsDir() && hidden:
-				return filepath.SkipDir
-			case !d.IsDir() && !hidden && (ext == ".txtar" || ext == ".txt"):
-				found = append(found, path)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(found) == before {
-			return nil, fmt.Errorf("%s holds no .txtar or .txt file", root)
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found), nil
 }

@@ -53,7 +53,10 @@ func Load(path string) (*Program, error) {
 // Check finds the mistakes that a scenario has on every release.
 func Check(s *scenario.Scenario) (*Program, error) {
 	p := &Program{Scenario: s}
-	var err error
+	err := s.CheckIncludes()
+	if err != nil {
+		return nil, err
+	}
 	if p.Standins, err = standin.Load(s); err != nil {
 		return nil, err
 	}
@@ -72,7 +75,9 @@ func Check(s *scenario.Scenario) (*Program, error) {
 			configs[f.Name] = f.Data
 		}
 		if tfconfig.IsConfig(f.Name) {
-			if line, err := tfconfig.CheckDepth(f.Data); err != nil {
+			if line, err := tfconfig.CheckDepth(f.Data); err != nil && f.Included {
+				return nil, s.Errorf(0, "%s:%d: %w", f.Name, line, err)
+			} else if err != nil {
 				return nil, s.Errorf(f.Line+line, "%s: %w", f.Name, err)
 			}
 		}
@@ -83,6 +88,15 @@ func Check(s *scenario.Scenario) (*Program, error) {
 	p.Warnings = append(p.Warnings, s.Slips...)
 	p.Digest = fsx.Hash(string(s.Format()))
 	return p, nil
+}
+
+// Packed is Scenario.Packed for a program.
+func (p *Program) Packed() (*Program, error) {
+	s, err := p.Scenario.Packed()
+	if err != nil || s == p.Scenario {
+		return p, err
+	}
+	return Check(s)
 }
 
 // Config returns the text of all the configuration.
@@ -184,14 +198,17 @@ func LoadAll(paths ...string) ([]*Program, error) {
 	var errs []error
 	byName := map[string]string{}
 	for _, file := range files {
-		p, err := Load(file)
+		p, err := Load(file.Path)
+		if err == nil {
+			p.Name = file.Name
+		}
 		switch {
 		case err != nil:
 			errs = append(errs, err)
 		case byName[p.Name] != "":
-			errs = append(errs, fmt.Errorf("%s and %s have the same name; rename one", byName[p.Name], file))
+			errs = append(errs, fmt.Errorf("%s and %s have the same name; rename one", byName[p.Name], file.Path))
 		default:
-			byName[p.Name], programs = file, append(programs, p)
+			byName[p.Name], programs = file.Path, append(programs, p)
 		}
 	}
 	return programs, errors.Join(errs...)

@@ -79,7 +79,7 @@ func (t *triage) answer(ctx context.Context, f *finding) error {
 		}
 		small, results = t.keepWhole(f, small), f.results
 	}
-	if err := errors.Join(t.measure(f), t.Save(BugFile, f.program)); err != nil {
+	if err := errors.Join(t.measure(f), t.Save(scenario.BugFile, f.program)); err != nil {
 		return err
 	}
 	t.result.SameOnEveryRelease = t.result.SameOnEveryRelease && f.good == nil
@@ -194,7 +194,7 @@ func (t *triage) saveMinimal(ctx context.Context, f *finding, small *script.Prog
 		}
 	}
 	t.result.Minimal = string(small.Format())
-	return errors.Join(t.Save(MinimalFile, small), t.reply())
+	return errors.Join(t.Save(scenario.MinimalFile, small), t.reply())
 }
 
 // contradict reports whether one release is bug in some results and ok in others.
@@ -242,7 +242,7 @@ func (t *triage) reduce(ctx context.Context, f *finding) (*script.Program, error
 		return nil, err
 	}
 	if len(out.Kept) > 0 {
-		t.runner.Progress.Warn(fmt.Sprintf("anonymising had to leave %s; read %s before you share it", text.Count(len(out.Kept), "name"), MinimalFile))
+		t.runner.Progress.Warn(fmt.Sprintf("anonymising had to leave %s; read %s before you share it", text.Count(len(out.Kept), "name"), scenario.MinimalFile))
 	}
 	for _, kept := range out.Kept {
 		t.runner.Progress.Note("this had to stay: %q in %s", kept.Text, text.List(kept.Places, "and"))
@@ -267,7 +267,7 @@ func named(p *script.Program) (*script.Program, error) {
 			kept.WriteString(line)
 		}
 	}
-	s, err := scenario.Build(MinimalFile, kept.String(), p.Files)
+	s, err := scenario.Build(scenario.MinimalFile, kept.String(), p.Files)
 	if err != nil {
 		return nil, err
 	}

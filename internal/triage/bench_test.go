@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
@@ -42,10 +43,10 @@ func BenchmarkReports(b *testing.B) {
 				b.Fatal(err)
 			}
 			seconds = append(seconds, time.Since(start).Seconds())
-			isRight, isWrong := saved[BugFile] != nil, false
+			isRight, isWrong := saved[scenario.BugFile] != nil, false
 			for name, want := range s.truth {
-				if saved[BugFile] != nil && want != result.Skip {
-					got := result.Verdict(verdictsOn(b, saved[BugFile], name))
+				if saved[scenario.BugFile] != nil && want != result.Skip {
+					got := result.Verdict(verdictsOn(b, saved[scenario.BugFile], name))
 					isRight, isWrong = isRight && got == want, isWrong || (got != want && (got == result.OK || got == result.Bug))
 				}
 			}

@@ -69,7 +69,7 @@ func (t *triage) build(ctx context.Context, c candidate) (*attempt, error) {
 	if err := t.modules.Fetch(ctx, d); err != nil {
 		return nil, err
 	}
-	s, err := d.Build(ctx, BugFile)
+	s, err := d.Build(ctx, scenario.BugFile)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (t *triage) newAttempt(c candidate, p *script.Program) (*attempt, error) {
 			lines = append(lines, assertion.Unmarked(step.Line))
 		}
 	}
-	p, err := assertion.Rewrite(p, BugFile, assertion.CarriedHeaders(p, release.Build{}), lines)
+	p, err := assertion.Rewrite(p, scenario.BugFile, assertion.CarriedHeaders(p, release.Build{}), lines)
 	if err != nil {
 		return nil, err
 	}

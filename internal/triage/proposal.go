@@ -153,7 +153,7 @@ func (t *triage) splitProposal() (p, control *script.Program, err error) {
 		}
 	}
 	build := func(files []scenario.File) (*script.Program, error) {
-		s, err := scenario.Build(BugFile, kept.String(), files)
+		s, err := scenario.Build(scenario.BugFile, kept.String(), files)
 		if err != nil {
 			return nil, err
 		}
@@ -234,7 +234,7 @@ func (t *triage) describeFailures(results []result.Result, usual result.Result) 
 // match holds the steps of a finding's scenario against the report. If they show its bug, the finding gets the attempt.
 func (t *triage) match(ctx context.Context, f *finding, hasControl bool) error {
 	bad, _ := f.on(f.bad.Build)
-	steps, err := assertion.Rewrite(f.program, BugFile, assertion.CarriedHeaders(f.program, release.Build{}), f.program.Lines[:f.program.StepAt(bad.Line)+1])
+	steps, err := assertion.Rewrite(f.program, scenario.BugFile, assertion.CarriedHeaders(f.program, release.Build{}), f.program.Lines[:f.program.StepAt(bad.Line)+1])
 	if err != nil {
 		return err
 	}

@@ -72,11 +72,11 @@ func (t *triage) explain(in intake.Input) error {
 	}
 	lines := append(slices.Clone(a.trial.Program.Lines), assertion.Line(true, "skip", "this draft has not shown the bug, and asserts nothing"))
 	comments := slices.Concat(t.headers(a), []string{strings.TrimPrefix(scenario.UnconfirmedLine, "# ")}, a.notes())
-	p, err := assertion.Rewrite(a.trial.Program, DraftFile, comments, lines)
+	p, err := assertion.Rewrite(a.trial.Program, scenario.DraftFile, comments, lines)
 	if err != nil {
 		return err
 	}
-	return t.Save(DraftFile, p)
+	return t.Save(scenario.DraftFile, p)
 }
 
 func quote(d observe.Diagnostic) string {

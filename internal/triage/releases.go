@@ -11,19 +11,23 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 )
 
-// listReleases lists the releases that can be had.
-func (t *triage) listReleases(ctx context.Context) (err error) {
-	if t.Versions.IsZero() {
-		if t.available, err = t.runner.Targets(ctx, release.All(t.isTofu()), false); err != nil {
-			return result.Refuse(nil, "%w", err)
-		}
-		other, _ := t.runner.Targets(ctx, release.All(!t.isTofu()), false) // without a list there is only less to say
-		t.available = append(t.available, other...)
-	} else if t.available, err = t.runner.Targets(ctx, t.Versions, false); err != nil {
-		return err
+// Releases returns those that a triage can run, in order. It is an error if the reported product has no list.
+func Releases(ctx context.Context, r *runner.Runner, versions release.Set, isTofu bool) ([]runner.Target, error) {
+	if !versions.IsZero() {
+		targets, err := r.Targets(ctx, versions, false)
+		return inOrder(targets), err
 	}
-	t.available = inOrder(t.available)
-	return nil
+	targets, err := r.Targets(ctx, release.All(isTofu), false)
+	if err != nil {
+		return nil, result.Refuse(nil, "%w", err)
+	}
+	other, _ := r.Targets(ctx, release.All(!isTofu), false) // without a list there is only less to say
+	return inOrder(append(targets, other...)), nil
+}
+
+func (t *triage) listReleases(ctx context.Context) (err error) {
+	t.available, err = Releases(ctx, t.runner, t.Versions, t.isTofu())
+	return err
 }
 
 // isTofu reports whether the report is about OpenTofu.

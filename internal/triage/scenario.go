@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
@@ -95,7 +96,7 @@ func (s *survey) write(ctx context.Context, weighed judge.Finding) (*finding, er
 	if weighed.IsUnmatched {
 		notes = append(notes, fmt.Sprintf("note: the report has nothing to match, so what %s does is taken to be the bug", s.on))
 	}
-	for _, p := range weighed.Scenarios(&s.trial, BugFile, comments) {
+	for _, p := range weighed.Scenarios(&s.trial, scenario.BugFile, comments) {
 		f := &finding{program: p, bad: s.on, Finding: weighed, attempt: s.attempt}
 		if agrees, err := s.confirm(ctx, f); err != nil {
 			return nil, err
@@ -218,7 +219,7 @@ func (t *triage) publish(f *finding) error {
 		r.Minimal = string(whole.Format())
 	}
 	t.sight(f)
-	return errors.Join(t.Save(BugFile, f.program), t.reply())
+	return errors.Join(t.Save(scenario.BugFile, f.program), t.reply())
 }
 
 // sight puts in the result what a finding says of other releases.

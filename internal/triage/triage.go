@@ -33,14 +33,6 @@ import (
 	"github.com/tfrepro/tfrepro/internal/triage/known"
 )
 
-// The scenarios that a triage writes.
-const (
-	BugFile     = "bug.txtar"
-	MinimalFile = "minimal.txtar"
-	// DraftFile is the best attempt, where there is no BugFile.
-	DraftFile = "draft.txtar"
-)
-
 // Options say how to triage.
 type Options struct {
 	Jobs int

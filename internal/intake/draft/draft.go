@@ -301,12 +301,8 @@ func (d *Draft) stageEdits() {
 // store returns the files as a scenario can hold them, and the script lines that restore them.
 func (d *Draft) store() (files []scenario.File, restore string) {
 	for _, f := range d.Files {
-		data := f.Data
-		if scenario.NeedsQuote(data) {
-			data = []byte(">" + strings.ReplaceAll(strings.TrimSuffix(string(data), "\n"), "\n", "\n>") + "\n")
-			restore += "unquote " + string(scenario.Quote(f.Name)) + "\n"
-		}
-		files = append(files, scenario.File{Name: f.Name, Data: data})
+		data, line := scenario.Quoted(f.Name, f.Data)
+		files, restore = append(files, scenario.File{Name: f.Name, Data: data}), restore+line
 	}
 	return files, restore
 }

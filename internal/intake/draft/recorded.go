@@ -3,14 +3,12 @@ package draft
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/scenario"
-	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -72,16 +70,9 @@ func (d *Draft) printOnly(f *File) (edits []tfconfig.Edit) {
 // keepExact prepares the files that a scenario cannot hold as they are, and returns the lines that restore them.
 func (d *Draft) keepExact() (lines string) {
 	for _, f := range d.Files {
-		switch isTerraforms := tfconfig.KindOf(f.path()) != tfconfig.Other || f.isState(); {
-		case isTerraforms, len(f.Data) == 0:
-		case !text.IsText(f.Data):
-			var encoded bytes.Buffer
-			for line := range slices.Chunk(f.Data, 57) {
-				encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
-			}
-			f.Data, lines = encoded.Bytes(), lines+"unbase64 "+string(scenario.Quote(f.Name))+"\n"
-		case !bytes.HasSuffix(f.Data, []byte("\n")):
-			lines += "chomp " + string(scenario.Quote(f.Name)) + "\n"
+		if tfconfig.KindOf(f.path()) == tfconfig.Other && !f.isState() {
+			data, line := scenario.Exact(f.Name, f.Data)
+			f.Data, lines = data, lines+line
 		}
 	}
 	return lines

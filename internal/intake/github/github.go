@@ -18,6 +18,8 @@ import (
 type Issue struct {
 	Title, URL, Body string
 	Comments         []string
+	// LacksBody tells JSON that was written without the body from an issue whose body is empty.
+	LacksBody bool
 	// Attachments are set by Fetch. So is Unread, if it could not get all of the comments.
 	Attachments []Attachment
 	Unread      error
@@ -35,7 +37,7 @@ func Decode(data []byte) (Issue, bool) {
 	if json.Unmarshal(data, &raw) != nil || (raw.Body == nil && raw.Title == "" && raw.URL == "") {
 		return Issue{}, false
 	}
-	issue := Issue{Title: raw.Title, URL: cmp.Or(raw.HTMLURL, raw.URL)}
+	issue := Issue{Title: raw.Title, URL: cmp.Or(raw.HTMLURL, raw.URL), LacksBody: raw.Body == nil}
 	if raw.Body != nil && json.Unmarshal(raw.Body, &issue.Body) != nil {
 		return Issue{}, false
 	}

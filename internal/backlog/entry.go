@@ -1,0 +1,141 @@
+package backlog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/fsx"
+	"github.com/tfrepro/tfrepro/internal/intake"
+	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/triage"
+)
+
+// An entry is what a report's folder keeps of its last triage.
+type entry struct {
+	Schema int `json:"schema"`
+	result.Report
+	Basis basis `json:"basis"`
+}
+
+// A basis is all that a triage was made from.
+type basis struct {
+	// Stamp is the item's, and Content a hash of what the report said.
+	Stamp    string   `json:"stamp"`
+	Content  string   `json:"content"`
+	Settings settings `json:"settings"`
+	// Releases are those that could be run. Limited says that the user chose them.
+	Releases []string `json:"releases"`
+	Limited  bool     `json:"limited"`
+}
+
+// settings are those on which it depends what may be posted.
+type settings struct {
+	Anonymize   bool `json:"anonymize"`
+	KeepSecrets bool `json:"keep_secrets"`
+}
+
+func settingsOf(o triage.Options) settings { return settings{o.Anonymize, o.KeepSecrets} }
+
+// entry returns that of a report, or a zero one if there is none.
+func (f *Folder) entry(name string) (e entry, err error) {
+	path := filepath.Join(f.Dir, name, scenario.EntryFile)
+	data, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return e, nil
+	case err != nil:
+		return e, err
+	case json.Unmarshal(data, &e) != nil, e.Schema < 1, e.Schema > result.Schema, e.Name != name:
+		return entry{}, fmt.Errorf("%s is not an entry that this tfrepro can read; move it away", path)
+	}
+	return e, nil
+}
+
+func (f *Folder) save(e entry) error {
+	e.Schema = result.Schema
+	data, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	return fsx.WriteAtomic(filepath.Join(f.Dir, e.Name, scenario.EntryFile), append(data, '\n'), f.Permissions())
+}
+
+// isOtherThan reports whether the entry is of another issue, as one of the same number in another repository is.
+func (e entry) isOtherThan(address string) bool {
+	issue := func(address string) string { page, _, _ := strings.Cut(address, "#"); return strings.ToLower(page) }
+	return e.Address != "" && address != "" && issue(e.Address) != issue(address)
+}
+
+// releasesOf names what a triage can run. A binary of the user's is named by its content.
+func releasesOf(ctx context.Context, r *runner.Runner, versions release.Set) (names []string, err error) {
+	targets, err := triage.Releases(ctx, r, versions, false)
+	for _, t := range targets {
+		if names = append(names, t.Release.String()); t.Binary != nil {
+			names[len(names)-1] += "=" + t.Binary.SHA256
+		}
+	}
+	return names, err
+}
+
+// isCurrent reports whether an entry holds for as long as its report does not change. A new release can tell more about a
+// scenario. Without one, it matters only if it may be nearer to the reported release than those that were tried.
+func (f *Folder) isCurrent(e entry, releases []string) bool {
+	isNews := func(name string) bool {
+		published, _, _ := strings.Cut(name, "=")
+		r, _ := release.Parse(published)
+		return !slices.Contains(e.Basis.Releases, name) && (e.Outcome.HasScenario() || e.Reported.IsZero() || r.Series() == e.Reported.Series())
+	}
+	isLost := func(name string) bool {
+		_, err := os.Stat(filepath.Join(f.Dir, filepath.FromSlash(name)))
+		return err != nil
+	}
+	return e.IsDone() && !f.Options.Fresh && e.Basis.Settings == settingsOf(f.Options) && !slices.ContainsFunc(releases, isNews) && !slices.ContainsFunc(e.Files, isLost)
+}
+
+// contentOf returns a hash of what a report says. A new label is no change, and neither is the reply of an earlier triage.
+func contentOf(in intake.Input, item Item) string {
+	switch {
+	case in.Kept != nil:
+		return fsx.Hash(string(in.Kept.Scenario.Format()))
+	case in.Thread == nil, in.InFolder:
+		return item.stamp
+	}
+	comments := slices.DeleteFunc(slices.Clone(in.Thread.Comments), func(c string) bool { return strings.HasPrefix(c, scenario.ReplyMark) })
+	return fsx.Hash(append(comments, in.Thread.Title, in.Thread.Body)...)
+}
+
+func (f *Folder) sourceFile(name string) string {
+	return filepath.Join(f.Dir, name, scenario.ScratchDir, "source")
+}
+
+// remember keeps where a report is, apart from its entry, which may be published.
+func (f *Folder) remember(item Item) error {
+	path := f.sourceFile(item.Name)
+	return cmp.Or(os.MkdirAll(filepath.Join(f.Dir, item.Name), 0o755), os.MkdirAll(filepath.Dir(path), 0o700), fsx.WriteAtomic(path, []byte(item.source), 0o600))
+}
+
+// Recall returns the item of a report in the backlog, and the releases that it was limited to, or a zero set.
+func (f *Folder) Recall(r result.Report) (Item, release.Set, error) {
+	source, _ := os.ReadFile(f.sourceFile(r.Name)) // a folder from another machine has none
+	e, err := f.entry(r.Name)
+	item := Item{Name: r.Name, Title: r.Title, Address: r.Address, source: cmp.Or(string(source), r.Address)}
+	if item.source == "" {
+		return item, release.Set{}, fmt.Errorf("it is not known where the report %s is; run the backlog's triage command on this machine first", r.Name)
+	}
+	if published := slices.DeleteFunc(e.Basis.Releases, func(name string) bool { return strings.Contains(name, "=") }); e.Basis.Limited && len(published) > 0 {
+		set, err := scenario.ParseSet(strings.Join(published, ","))
+		return item, set, err
+	}
+	return item, release.Set{}, err
+}
