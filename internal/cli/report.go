@@ -34,12 +34,13 @@ func reportCommand() *cobra.Command {
 	var o reportOptions
 	cmd := &cobra.Command{
 		Use:   "report SCENARIO",
-		Short: "Write a bug report to paste into Terraform's or OpenTofu's form",
+		Short: "Write a bug report, with a link that fills in the tracker's form",
 		Long: `Report runs the scenario on a set of releases, and on the newest, and writes Markdown
 under the headings of the bug form: the files, shell steps, the real output, the
 verdicts by release and the scenario itself. The releases default as for run.
 Where two of them disagree, it bisects between them. Cached verdicts are used, and
-the releases whose output is quoted always run.
+the releases whose output is quoted always run. On standard error it gives a
+link that opens the form filled in, and names the fields that you must paste.
 
 Local paths, your user name, passwords, keys and sensitive values are replaced. What
 does not fit in an issue goes to .txt files beside the report, to attach. If no release
@@ -168,6 +169,10 @@ func (o *reportOptions) write(cmd *cobra.Command, p *script.Program, d report.Do
 		}
 	}
 	stderr := progress.New(cmd.ErrOrStderr())
+	stderr.Printf("once you have read the report, this link opens the bug form filled in:\n%s", d.Link)
+	for _, label := range d.ToPaste {
+		stderr.Printf("paste the section %q into its field: the link has no room for it", label)
+	}
 	for _, a := range d.Attachments {
 		stderr.Printf("attach %s to the issue: it holds %s", text.Plain(o.beside(a.Name)), a.Holds)
 	}

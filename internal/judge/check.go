@@ -95,7 +95,7 @@ func (s Symptom) check(showing []observe.Step) assertion.Check {
 		c, _ = assertion.Given(c.Symptoms) // they have been parsed before
 	case Status:
 		c.Demand, c.Lines = assertion.MayFail, []scenario.Line{assertion.Marked(assertion.Line(false, "status", fmt.Sprint(s.Step.Exit)))}
-		if s.Step.Exit == 2 && strings.Contains(s.Step.Stdout, "No changes") { // with changes, another status would be right
+		if s.Step.Exit == 2 && s.Step.SaysNoChanges() { // with changes, another status would be right
 			c.Lines = slices.Insert(c.Lines, 0, assertion.Line(true, "stdout", "No changes"))
 		} else if len(s.Step.Errors()) > 0 { // and so it would with no error
 			c.Lines = slices.Insert(c.Lines, 0, assertion.Line(true, "diag", "-error", strings.Join(s.Step.Errors()[0].Symptoms(), ".*")))

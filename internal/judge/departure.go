@@ -66,14 +66,13 @@ func (j *Judge) otherError(s Symptom) string {
 	ownWords := func(d observe.Diagnostic) []string {
 		return append(wordsOf(clausesOf(d.Detail)), actionRE.FindAllString(d.Summary, -1)...)
 	}
-	errs := observe.Diagnostics(s.Step.Output())
 	for _, pasted := range j.happened.errors {
 		isSame := func(d observe.Diagnostic) bool {
 			mayBeCut := ownWords(pasted)[:max(0, len(ownWords(pasted))-1)]
 			return agrees(d, pasted) && (len(mayBeCut) == 0 || share(mayBeCut, append(words(d.String()), ownWords(d)...)) == 1) &&
 				(pasted.File == "" || kind(d) == kind(pasted))
 		}
-		if !slices.ContainsFunc(errs, isSame) {
+		if !slices.ContainsFunc(s.Step.Diagnostics, isSame) {
 			return fmt.Sprintf("it does not give this in the same words and the same kind of place: %.300s%s", observe.Flatten(pasted.String()), pasted.Place())
 		}
 	}

@@ -3,7 +3,6 @@ package judge
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/guess"
@@ -117,7 +116,7 @@ func (j *Judge) wrongStatus(steps []observe.Step, errors []Symptom) []Symptom {
 		return []Symptom{{Kind: Status, Step: last}}
 	case j.PastesFailure() != hasError, len(last.Errors()) > 0 != hasError:
 		return nil
-	case status == 2 && j.happened.has("no changes") && !strings.Contains(last.Stdout, "No changes"): // with changes, 2 is right
+	case status == 2 && j.happened.has("no changes") && !last.SaysNoChanges(): // with changes, 2 is right
 		return nil
 	case status == 0 && !j.wantsError():
 		return nil

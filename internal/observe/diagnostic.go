@@ -150,7 +150,7 @@ func jsonDiagnostics(content string) []Diagnostic {
 	return found
 }
 
-var forgetWarningRE = regexp.MustCompile(`^(?:Some objects will no longer be managed|Resource going to be removed from the state)`)
+var forgetWarningRE = regexp.MustCompile(`^(?:Some objects will no longer be managed|Resource (?:going to|will) be removed from the state)`)
 
 // restatesPlan reports whether a warning only says what the plan's actions do. Each product has its own words for that.
 func (d Diagnostic) restatesPlan() bool { return d.Warning && forgetWarningRE.MatchString(d.Summary) }

@@ -209,6 +209,8 @@ func isUnknown(v Value) bool { s, _ := v.(string); return s == UnknownValue }
 
 func inWords(action Value) string {
 	return strings.NewReplacer("delete,create", "replaced", "create,delete", "replaced, the new one first", "no-op", "left alone",
+		"forget,create", "replaced, with the old one forgotten", "create,forget", "replaced, with the old one forgotten afterwards",
+		"invoke", "invoked", "defer", "deferred",
 		"create", "created", "update", "updated", "delete", "destroyed", "forget", "forgotten", "read", "read during apply",
 	).Replace(firstPart(fmt.Sprint(action))) + strings.TrimPrefix(fmt.Sprint(action), firstPart(fmt.Sprint(action)))
 }

@@ -200,3 +200,19 @@ func panicMessage(output string) string {
 	}
 	return ""
 }
+
+// SaysNoChanges reports whether the step printed that its plan is empty.
+func (s Step) SaysNoChanges() bool { return strings.Contains(s.Stdout, "No changes") }
+
+// An InstalledProvider is one that init says it has installed.
+type InstalledProvider struct{ Source, Version string }
+
+var installedRE = regexp.MustCompile(`(?m)^- Installed (\S+) v(\S+)`)
+
+// InstalledProviders returns the providers that the step installed.
+func (s Step) InstalledProviders() (providers []InstalledProvider) {
+	for _, m := range installedRE.FindAllStringSubmatch(s.Stdout, -1) {
+		providers = append(providers, InstalledProvider{m[1], m[2]})
+	}
+	return providers
+}

@@ -17,13 +17,15 @@ type printedPlan struct {
 
 var (
 	// Terraform indents the heading of a forgotten object by one space.
-	planHeadingRE = regexp.MustCompile(`^  ?# (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted|has) .*)$`)
+	planHeadingRE = regexp.MustCompile(`^  ?# (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted,|has|was) .*)$`)
 	movedFromRE   = regexp.MustCompile(`^  # \(moved from (.*)\)$`)
+	importedRE    = regexp.MustCompile(`^  # (?:\(imported from |\(will be imported first\)|imported using resource identity)`)
 	newOutputRE   = regexp.MustCompile(`^  ([-+~]) (\S+) += `)
 	// plannedActions maps the start of what follows the address in a heading to the action.
 	plannedActions = [][2]string{
 		{"will be created", "create"}, {"will be updated", "update"}, {"will be destroyed", "delete"}, {"will be read", "read"},
-		{"must be replaced - older instance will not be destroyed", "forget,create"},
+		{"will be invoked", "invoke"}, {"was deferred", "defer"},
+		{"must be replaced, but the existing object will not be destroyed", "create,forget"},
 		{"must be replaced", "delete,create"}, {"is tainted", "delete,create"}, {"will be replaced", "delete,create"},
 		{"will no longer be managed", "forget"}, {"will be removed from", "forget"}, {"will be imported", "no-op, imported"},
 	}
@@ -45,7 +47,7 @@ func readPrintedPlan(output string) printedPlan {
 			address, isNew = "output."+newOutput[2], newOutput[1] == "+"
 		case moved != nil && address != "":
 			p.actions[address] += ", moved from " + moved[1]
-		case strings.HasPrefix(line, "  # (imported from ") && address != "":
+		case importedRE.MatchString(line) && address != "":
 			p.actions[address] += ", imported"
 		case strings.HasPrefix(line, "+/- "):
 			p.actions[address] = strings.Replace(p.actions[address], "delete,create", "create,delete", 1)
@@ -68,10 +70,23 @@ func (p printedPlan) heading(address, words string) string {
 	if strings.HasPrefix(words, "has ") {
 		p.drift[address] = true
 	}
+	action := plannedAction(words)
+	if action == "" {
+		return ""
+	}
+	p.actions[address] = action
+	return address
+}
+
+// plannedAction returns the action that the words after a heading's address stand for, or "".
+func plannedAction(words string) string {
+	// OpenTofu adds this to each of its headings for a replacement.
+	if strings.Contains(words, " - older instance will not be destroyed") {
+		return "forget,create"
+	}
 	for _, pair := range plannedActions {
 		if strings.HasPrefix(words, pair[0]) {
-			p.actions[address] = pair[1]
-			return address
+			return pair[1]
 		}
 	}
 	return ""

@@ -37,14 +37,15 @@ const (
 var (
 	summaryLineRE = regexp.MustCompile(`^(?:(Plan:|Apply complete!|Destroy complete!)|(No changes)\.|(Success|Failure)!|(Import successful)!|` +
 		`(Note: Objects have changed outside|Changes to Outputs))`)
-	otherHeadingRE = regexp.MustCompile(`^(run ".*")\.\.\. (?:pass|fail|skip)|^(?:-/\+|\+/-) (resource .*) \{`)
+	otherHeadingRE = regexp.MustCompile(`^(run ".*")\.\.\. (?:pass|fail|skip)|^(?:[-.]/\+|\+/[-.]) (resource .*) \{`)
 	relayedRE      = regexp.MustCompile(`^(\S+ \(\w+-exec\)): (.+)`)
 	assignmentRE   = regexp.MustCompile(`^(?:[-+~] +)?("[^"]*"|[\w.-]+) *(?:=|:(?: |$))`)
 	// frameworkRE matches the lines around the statements: those that open a block, tell how a run goes, or give the version.
-	frameworkRE = regexp.MustCompile(`^(?:[-+~<=/]+ +)?[\w-]+(?: "[^"]*")* \{\}?$|^\S.*: (?:Still |\w+ing\b|\w+ complete|Import prepared)|^# \(|` +
-		`^- (?:Finding|Install|Using|Reusing)|^[-+~<=/]+ (?:create|destroy|update|read)\b|^Outputs:|^Enter a value:|^(?:Error|Warning): |` +
+	frameworkRE = regexp.MustCompile(`^(?:[-+~<=/.]+ +)?[\w-]+(?: "[^"]*")* \{\}?$|^\S.*: (?:Still |\w+ing\b|\w+ complete|Import prepared)|^# \(|` +
+		`^\(because |^# (?:imported using |  +["\]}]|\}$)|` +
+		`^- (?:Finding|Install|Using|Reusing)|^[-+~<=/.]+ (?:create|destroy|update|read|forget)\b|^Outputs:|^Enter a value:|^(?:Error|Warning): |` +
 		`^(?:Terraform |OpenTofu )?v?\d+\.\d+\.\d+(?:-\w+)?$|^on \w+_\w+$|^\+ provider|^[╷│╵>]`)
-	createsRE = regexp.MustCompile(`will be created$|^Plan: [1-9]\d* to add, 0 to change, 0 to destroy|= \(known after apply\)$|[\[{(]$`)
+	createsRE = regexp.MustCompile(`will be created$|^Plan: [1-9]\d* to add, 0 to change, 0 to destroy(?:\.?$|\. [^A])|= \(known after apply\)$|[\[{(]$`)
 	layoutRE  = regexp.MustCompile(`[\s,]+`)
 	productRE = regexp.MustCompile(`Terraform|OpenTofu`)
 	// madeUpRE matches what no other run would print again.
@@ -150,8 +151,9 @@ func PrintedPattern(printed string) string {
 }
 
 var (
-	actionRE = regexp.MustCompile(`(?:will|must) be \w+|has (?:been )?(?:changed|deleted|moved)`)
-	countRE  = regexp.MustCompile(`[1-9]\d*`)
+	actionRE  = regexp.MustCompile(`(?:will|must) be \w+|has (?:been )?(?:changed|deleted|moved)`)
+	forgetsRE = regexp.MustCompile(`will not be destroyed`)
+	countRE   = regexp.MustCompile(`[1-9]\d*`)
 )
 
 // PlanShape returns what a printed plan does, without its names and numbers. isOdd says that it has more
@@ -159,6 +161,8 @@ var (
 func PlanShape(output string) (shape []string, isOdd bool) {
 	for _, s := range Statements(output) {
 		switch {
+		case s.Form == Heading && forgetsRE.MatchString(s.Text):
+			shape = append(shape, "will be forgotten")
 		case s.Form == Heading:
 			shape = append(shape, strings.Replace(actionRE.FindString(s.Text), "been ", "", 1))
 		case s.Key == "Plan:", strings.HasPrefix(s.Key, "Note: "):
@@ -184,7 +188,7 @@ func PriorState(output string) map[string]map[string]string {
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
 		if m := planHeadingRE.FindStringSubmatch("  " + line); m != nil {
-			if address = m[1]; strings.HasPrefix(m[3], "will be created") || strings.HasPrefix(m[3], "will be read") || strings.HasPrefix(m[3], "will be imported") {
+			if address = m[1]; slices.Contains([]string{"create", "read", "no-op, imported", "invoke", "defer"}, plannedAction(m[3])) {
 				address = ""
 			}
 		} else if m := refreshedRE.FindStringSubmatch(line); m != nil {

@@ -12,10 +12,14 @@ import (
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // MaxSize is the most characters that GitHub takes in an issue.
 const MaxSize = 65_536
+
+// room leaves space for the fields that a form has besides a report's.
+const room = MaxSize - 512
 
 // Names are the file names of the attachments that a report may need. GitHub takes .txt.
 type Names struct{ Scenario, Output, Trace string }
@@ -33,7 +37,10 @@ type Attachment struct {
 
 // A Document is a finished report.
 type Document struct {
-	Markdown    string
+	Markdown string
+	// Link opens the tracker's form, filled in but for the fields that ToPaste names by their headings in Markdown.
+	Link        string
+	ToPaste     []string
 	Attachments []Attachment
 	// Warnings are for the user to read before posting.
 	Warnings []string
@@ -62,11 +69,12 @@ func Write(f Findings) Document {
 		w.omitLargestFiles,
 		func() { w.omitTable, w.omitSteps, w.outputSize = true, true, 1<<10 },
 	} {
-		if size(w.markdown()) > MaxSize {
+		if size(w.markdown()) > room {
 			makeRoom()
 		}
 	}
 	d := Document{Markdown: w.markdown(), Warnings: w.warnings()}
+	d.Link, d.ToPaste = formOf(f.Subject).link(text.Plain(f.Program.Title), w.fields())
 	if w.attachScenario {
 		d.Attachments = append(d.Attachments, Attachment{w.names.Scenario, "the scenario", f.Program.Format()})
 	}
@@ -97,7 +105,7 @@ func (w *writer) omitLargestFiles() {
 	const note = 4 << 10 // room for saying so
 	files := slices.Clone(w.Program.Files)
 	slices.SortStableFunc(files, func(a, b scenario.File) int { return cmp.Compare(len(b.Data), len(a.Data)) })
-	excess := size(w.markdown()) + note - MaxSize
+	excess := size(w.markdown()) + note - room
 	for _, f := range files {
 		if excess > 0 {
 			w.omitted[f.Name], excess = true, excess-size(fileBlock(f))

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,8 +81,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		if diff := cmp.Diff(wantHeadings(product), headings); diff != "" {
 			t.Errorf("headings (-want +got):\n%s", diff)
 		}
-		if !slices.Equal(scenarios, []string{content}) || !strings.HasSuffix(d.Markdown, "</details>\n") || len(d.Attachments) > 0 {
-			t.Errorf("the scenario is not whole at the end:\n%s", d.Markdown)
+		if !slices.Equal(scenarios, []string{content}) || !strings.Contains(d.Markdown, "</details>\n\n### References") || len(d.Attachments) > 0 {
+			t.Errorf("the scenario is not whole at the end of its field:\n%s", d.Markdown)
 		}
 		contains(t, d.Markdown, "&lt;script&gt; \\@&#8203;someone \\`x\\` \\[a\\](b)", "- javascript:alert(1)")
 	}
@@ -200,4 +201,44 @@ func TestAnEdgeSaysWhatKeepsItFromBeingExact(t *testing.T) {
 		{Good: build("1.4.3"), Bad: build("1.4.0"), Undecided: []release.Build{build("1.4.1")}, Missing: []string{"1.4.2"}},
 	}
 	contains(t, Write(f).Markdown, "(first bad).\n", "(first fixed). The change may be in what could not be run or judged: 1.4.1, 1.4.2.")
+}
+
+func TestLinkFillsInTheForm(t *testing.T) {
+	ids := []string{"tf-version", "tf-config", "tf-debug", "tf-expected", "tf-actual", "tf-repro-steps", "tf-add-context", "tf-references"}
+	const small = "# title: a & b = 100%\n# issue: https://example.com/1\nterraform plan\n-- main.tf --\nlocals { a = \"é+#&\" }\n"
+	for _, c := range []struct {
+		content, release, repository string
+		toPaste                      []string
+	}{
+		{small, "1.5.7", "/hashicorp/terraform", nil},
+		{small + strings.Repeat("locals {}\n", 200), "tofu@1.11.5", "/opentofu/opentofu", []string{"Additional Context"}},
+		{small + strings.Repeat("locals {}\n", 900), "1.5.7", "/hashicorp/terraform", []string{"Terraform Configuration Files", "Additional Context"}},
+	} {
+		d := Write(findings(t, c.content, "Error: oops", c.release+":bug"))
+		link, err := url.Parse(d.Link)
+		if err != nil || len(d.Link) > 8191 || link.Path != c.repository+"/issues/new" || !slices.Equal(d.ToPaste, c.toPaste) {
+			t.Fatalf("%v; %q are left to paste into %s", err, d.ToPaste, d.Link)
+		}
+		query := link.Query()
+		if query.Get("template") != "bug_report.yml" || query.Get("title") != "a & b = 100%" || len(query) != 2+len(ids) {
+			t.Errorf("the link has %v", query)
+		}
+		// The report is, section for section, what GitHub makes of the form.
+		for i, section := range strings.Split("\n"+d.Markdown, "\n### ")[1:] {
+			label, want, _ := strings.Cut(section, "\n\n")
+			got := query.Get(ids[i]) + "\n"
+			if i == 0 {
+				got = "```shell\n" + got + "```\n"
+			}
+			if slices.Contains(c.toPaste, label) {
+				want = "PASTE HERE what the report has under " + label + "\n"
+			}
+			if got != want {
+				t.Errorf("%s is %q, want %q", label, got, want)
+			}
+		}
+		if c.toPaste == nil {
+			contains(t, query.Get("tf-add-context"), "```txtar\n"+c.content)
+		}
+	}
 }

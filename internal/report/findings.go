@@ -1,8 +1,8 @@
 // Package report runs a scenario and writes what it found as Markdown for the bug form of
 // Terraform or OpenTofu. It posts nothing.
 //
-// Gather runs it and takes what is local out of the Findings. Write lays those out under the form's
-// headings, and moves to attachments what does not fit in an issue.
+// Gather runs it and takes what is local out of the Findings. Write lays those out in the form's
+// fields, links to the form with those filled in, and moves to attachments what does not fit in an issue.
 package report
 
 import (
@@ -367,34 +367,4 @@ func readLog(folder, name string, limit int) (string, error) {
 	defer f.Close()
 	data, err := text.ReadLimited(f, 8*limit, "a log")
 	return text.Clip(string(data), limit), err
-}
-
-// A Form is the product whose bug form a report fills in.
-type Form string
-
-// The forms. With AnyForm it is Terraform's, unless only OpenTofu shows the bug.
-const (
-	AnyForm   Form = ""
-	Terraform Form = "Terraform"
-	OpenTofu  Form = "OpenTofu"
-)
-
-// ParseForm reads the name of a form, which may be empty.
-func ParseForm(name string) (Form, error) {
-	switch strings.ToLower(name) {
-	case "":
-		return AnyForm, nil
-	case "terraform":
-		return Terraform, nil
-	case "opentofu", "tofu":
-		return OpenTofu, nil
-	}
-	return AnyForm, fmt.Errorf("%q is not a bug form; write terraform or opentofu", name)
-}
-
-func formOf(r result.Result) Form {
-	if r.Build.IsTofu() {
-		return OpenTofu
-	}
-	return Terraform
 }

@@ -19,9 +19,8 @@ import (
 )
 
 var (
-	mentionRE  = regexp.MustCompile(`(^|\W)@`)
-	numberRE   = regexp.MustCompile(`0x[0-9a-f]+\??|goroutine \d+`)
-	providerRE = regexp.MustCompile(`(?m)^- Installed (\S+) (v\S+)`)
+	mentionRE = regexp.MustCompile(`(^|\W)@`)
+	numberRE  = regexp.MustCompile(`0x[0-9a-f]+\??|goroutine \d+`)
 )
 
 // prose returns a user's text as Markdown that shows it and notifies nobody.
@@ -41,41 +40,47 @@ func code(s string) string {
 
 func fence(language, content string) string { return text.Fence(language, text.Plain(content)) }
 
-func (w *writer) markdown() string {
+func (w *writer) fields() []field {
 	form := string(formOf(w.Subject))
-	var b strings.Builder
-	for _, blame := range w.Blames {
-		if blame.Decides() {
-			fmt.Fprintf(&b, "**%s**\n\n", prose(blame.String()))
-		}
+	fields := []field{
+		{id: "tf-version", label: form + " Version", text: w.version(), language: "shell"},
+		{id: "tf-config", label: form + " Configuration Files", text: w.files()},
+		{id: "tf-debug", label: "Debug Output", text: w.debug()},
+		{id: "tf-expected", label: "Expected Behavior", text: w.expected()},
+		{id: "tf-actual", label: "Actual Behavior", text: w.actual()},
+		{id: "tf-repro-steps", label: "Steps to Reproduce", text: w.steps()},
+		{id: "tf-add-context", label: "Additional Context", text: strings.TrimSpace(w.context()) + "\n\n" + w.scenario()},
+		{id: "tf-references", label: "References", text: w.references()},
 	}
-	for _, section := range [][2]string{
-		{form + " Version", w.version()},
-		{form + " Configuration Files", w.files()},
-		{"Debug Output", w.debug()},
-		{"Expected Behavior", w.expected()},
-		{"Actual Behavior", w.actual()},
-		{"Steps to Reproduce", w.steps()},
-		{"Additional Context", w.context()},
-		{"References", w.references()},
-	} {
-		fmt.Fprintf(&b, "### %s\n\n%s\n\n", section[0], strings.TrimSpace(section[1]))
+	for i := range fields {
+		fields[i].text = strings.TrimSpace(fields[i].text)
 	}
-	if w.attachScenario {
-		fmt.Fprintf(&b, "The tfrepro scenario is attached as %s.\n", code(w.names.Scenario))
-	} else {
-		b.WriteString(fold("The tfrepro scenario", text.Fence("txtar", string(w.Program.Format()))))
-	}
-	return b.String()
+	return fields
 }
 
+func (w *writer) markdown() string {
+	var sections []string
+	for _, f := range w.fields() {
+		sections = append(sections, f.markdown())
+	}
+	return strings.Join(sections, "\n")
+}
+
+func (w *writer) scenario() string {
+	if w.attachScenario {
+		return fmt.Sprintf("The tfrepro scenario is attached as %s.", code(w.names.Scenario))
+	}
+	return fold("The tfrepro scenario", text.Fence("txtar", string(w.Program.Format())))
+}
+
+// version holds no backtick, since the form fences it with three.
 func (w *writer) version() string {
 	lines := []string{productName(w.Subject.Build.Release), "on " + cmp.Or(w.Platform, store.Platform)}
 	for _, step := range w.Subject.Steps {
-		for _, m := range providerRE.FindAllStringSubmatch(step.Stdout, 20) {
-			line := fmt.Sprintf("+ provider %.100s %.40s", m[1], m[2])
+		for _, installed := range step.InstalledProviders() {
+			line := fmt.Sprintf("+ provider %.100s v%.40s", installed.Source, installed.Version)
 			if slices.ContainsFunc(w.Program.Standins.Providers, func(p *standin.Provider) bool {
-				return p.Source.Name == path.Base(m[1])
+				return p.Source.Name == path.Base(installed.Source)
 			}) {
 				line += " (a stand-in, not the real provider)"
 			}
@@ -84,11 +89,10 @@ func (w *writer) version() string {
 			}
 		}
 	}
-	s := fence("shell", strings.Join(lines, "\n"))
 	if w.Subject.Build.Own {
-		s += "\nThis is a local build."
+		lines = append(lines, "# This is a local build.")
 	}
-	return s
+	return strings.ReplaceAll(text.Plain(strings.Join(lines, "\n")), "`", "'")
 }
 
 func language(name string) string {
@@ -179,6 +183,11 @@ func (w *writer) shown(s result.Step, limit int) string {
 
 func (w *writer) actual() string {
 	var b strings.Builder
+	for _, blame := range w.Blames {
+		if blame.Decides() {
+			fmt.Fprintf(&b, "**%s**\n\n", prose(blame.String()))
+		}
+	}
 	if w.Program.Title != "" {
 		fmt.Fprintf(&b, "In short: %s\n\n", prose(w.Program.Title))
 	}
@@ -209,7 +218,7 @@ func (w *writer) steps() string {
 	if w.omitSteps {
 		s = fmt.Sprintf("The steps are too many for this page; they are the script in %s.\n", code(w.names.Scenario))
 	}
-	name, how := w.Program.Name+".txtar", "save the scenario at the end as %s, and run:"
+	name, how := w.Program.Name+".txtar", "save the scenario under Additional Context as %s, and run:"
 	if w.attachScenario {
 		name, how = w.names.Scenario, "download %s, and run:"
 	}
@@ -253,5 +262,5 @@ func (w *writer) references() string {
 	if w.Program.Issue != "" {
 		return "- " + prose(w.Program.Issue)
 	}
-	return "_No response_"
+	return ""
 }
