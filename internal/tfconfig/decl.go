@@ -192,21 +192,13 @@ func AddressedType(body hcl.Body, argument string) string {
 }
 
 // addressNames returns the names in an address, without its keys.
-func addressNames(expr hcl.Expression) (names []string) {
-	steps, _ := hcl.AbsTraversalForExpr(expr)
+func addressNames(expr hcl.Expression) []string {
 	switch e := expr.(type) {
 	case *hclsyntax.IndexExpr:
 		return addressNames(e.Collection)
 	case *hclsyntax.RelativeTraversalExpr:
-		names, steps = addressNames(e.Source), e.Traversal
+		return append(addressNames(e.Source), names(e.Traversal)...)
 	}
-	for _, step := range steps {
-		switch step := step.(type) {
-		case hcl.TraverseRoot:
-			names = append(names, step.Name)
-		case hcl.TraverseAttr:
-			names = append(names, step.Name)
-		}
-	}
-	return names
+	steps, _ := hcl.AbsTraversalForExpr(expr)
+	return names(steps)
 }
