@@ -1,7 +1,11 @@
 package scenarios_test
 
 import (
+	"os"
+	"strings"
 	"testing"
+
+	"github.com/tfrepro/tfrepro/internal/testenv"
 
 	"github.com/tfrepro/tfrepro/harness"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -9,11 +13,30 @@ import (
 	"github.com/tfrepro/tfrepro/internal/script"
 )
 
+// Without TFREPRO_VERSIONS, each scenario runs on one release that has its bug, and on one that does not.
 func TestScenarios(t *testing.T) {
-	harness.Test(t, ".", harness.Options{})
+	if os.Getenv("TFREPRO_VERSIONS") != "" || testing.Short() {
+		harness.Test(t, ".", harness.Options{})
+		return
+	}
+	programs, err := script.LoadAll(".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	offered := testenv.Offered(t)
+	for _, p := range programs {
+		var versions []string
+		for _, r := range testenv.BadAndGood(p, offered) {
+			versions = append(versions, r.String())
+		}
+		if len(versions) < 2 {
+			t.Logf("the sources have only %q for %s", versions, p.Name)
+		}
+		harness.Test(t, p.Path, harness.Options{Versions: strings.Join(versions, ",")})
+	}
 }
 
-// Every test run measures the pinned matrix, so a scenario has no reason to leave a verdict open there.
+// The pinned matrix is what users run by default, so a scenario may not leave a verdict open there.
 func TestVerdictsAreKnownOnThePinnedMatrix(t *testing.T) {
 	programs, err := script.LoadAll(".")
 	if err != nil {

@@ -38,36 +38,6 @@ func agree(t *testing.T, r *runner.Runner, p *script.Program, rel release.Releas
 	return res.Verdict
 }
 
-// badAndGood returns a release of each kind, from the default matrix if that has one, or else from the sources.
-func badAndGood(t *testing.T, r *runner.Runner, p *script.Program) map[result.Verdict]release.Release {
-	t.Helper()
-	matrix, err := release.ParseSet(runner.DefaultMatrix)
-	if err != nil {
-		t.Fatal(err)
-	}
-	candidates := matrix.Select(nil, false)
-	if !slices.ContainsFunc(candidates, p.Affected.Contains) {
-		offers, err := r.Store.Offers(t.Context(), false, false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, offer := range offers {
-			candidates = append(candidates, offer.Release)
-		}
-	}
-	chosen := map[result.Verdict]release.Release{}
-	for _, rel := range candidates {
-		verdict := result.OK
-		if p.Affected.Contains(rel) {
-			verdict = result.Bug
-		}
-		if _, taken := chosen[verdict]; !taken && (p.Requires.IsZero() || p.Requires.Admits(rel)) {
-			chosen[verdict] = rel
-		}
-	}
-	return chosen
-}
-
 // Without TFREPRO_VERSIONS this takes every sixth scenario that can be exported.
 func TestCorpusAgrees(t *testing.T) {
 	needShell(t)
@@ -88,11 +58,12 @@ func TestCorpusAgrees(t *testing.T) {
 	if len(programs) < total/2 {
 		t.Error("that is less than half")
 	}
+	offered := testenv.Offered(t)
 	for i, p := range programs {
 		if !all && (i%6 != 0 || p.Repeat > 1 || strings.Contains(p.Script, "<hang>")) {
 			continue
 		}
-		for want, rel := range badAndGood(t, r, p) {
+		for want, rel := range testenv.BadAndGood(p, offered) {
 			t.Run(p.Name+"/"+rel.String(), func(t *testing.T) {
 				t.Parallel()
 				if got := agree(t, r, p, rel); got != want {

@@ -2,11 +2,11 @@ package export
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	goruntime "runtime"
 	"testing"
 
+	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/store"
@@ -44,14 +44,22 @@ func write(t *testing.T, b Bundle) string {
 func repro(t *testing.T, dir string, env ...string) (status int, output string) {
 	t.Helper()
 	needShell(t)
-	cmd := exec.Command(testenv.Program(t, "dash", "sh"), filepath.Join(dir, Script))
-	cmd.Dir = t.TempDir()
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, env...)
-	out, err := cmd.CombinedOutput()
-	if cmd.ProcessState == nil {
+	// A Terraform that crashes leaves its providers running, and the script does not end them. Closing the group does.
+	var session proc.Session
+	group, _, err := session.NewGroup()
+	if err != nil {
 		t.Fatal(err)
 	}
-	return cmd.ProcessState.ExitCode(), string(out)
+	home, shell := t.TempDir(), testenv.Program(t, "dash", "sh")
+	t.Cleanup(func() { group.Close(); _ = session.Close() })
+	out, err := group.Run(t.Context(), proc.Spec{
+		Path: shell, Args: []string{"-c", `exec "$0" "$1" 2>&1`, shell, filepath.Join(dir, Script)},
+		Dir: home, Env: append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, env...),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out.Exit, out.Stdout
 }
 
 func statusOf(v result.Verdict) int {

@@ -105,13 +105,13 @@ func (r Report) standing() (Pile, string) {
 	}
 	switch newest := r.Newest[at]; {
 	case newest.Verdict == OK && r.FirstFixed != nil && *r.FirstFixed != newest.Release:
-		return Fixed, fmt.Sprintf("It is gone from %s on, and %s does not have it.", r.FirstFixed, newest.Release)
+		return Fixed, fmt.Sprintf("The first release that was seen without it is %s, and %s does not have it either.", r.FirstFixed, newest.Release)
 	case newest.Verdict == OK:
 		return Fixed, fmt.Sprintf("It shows on %s, and %s does not have it.", r.On, newest.Release)
 	case r.SameOnEveryRelease && (newest.Verdict == Bug || newest.StillRefuses):
 		return MayBeMeant, "Every release that could be judged does the same."
 	case newest.Verdict == Bug && r.LastGood != nil && r.FirstFixed == nil:
-		return StillThere, fmt.Sprintf("It shows from %s on, and %s has it.", r.FirstBad, newest.Release)
+		return StillThere, fmt.Sprintf("The last good release that was seen is %s, and %s has it.", r.LastGood, newest.Release)
 	case newest.Verdict == Bug:
 		return StillThere, fmt.Sprintf("%s has it.", newest.Release)
 	default:
