@@ -27,7 +27,7 @@ func (s *Study) AddPairs(ctx context.Context, c *result.Comparison, targets []ru
 			}
 		}
 	}
-	c.RewriteOutput(s.comparer.HideSecrets(runs))
+	(&result.Comparison{Outputs: c.Outputs}).RewriteOutput(s.comparer.HideSecrets(runs)) // the other formats stay as they are
 	pairs := func(observed []runner.Target) (all []pair) {
 		for _, a := range observed {
 			for _, b := range observed {
@@ -46,7 +46,7 @@ func (s *Study) AddPairs(ctx context.Context, c *result.Comparison, targets []ru
 	}
 	for _, p := range pairs(s.observed(delegates)) {
 		confirmed, _ := s.judge(p)
-		c.Pairs = append(c.Pairs, s.change(p, confirmed))
+		c.Pairs = append(c.Pairs, result.Change{Before: p[0].Build, After: p[1].Build, Differences: confirmed})
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 // A gridPage is rows by releases, as grid.html shows them. A row's name and each of its cells open a dialog,
 // in which the page's own template "detail" shows the row's D.
 type gridPage[D any] struct {
-	Summary string
-	Notes   []string
+	// Hint is a sentence for the legend.
+	Summary, Hint string
 	// Noun is what a row is. Links and Tail are the headings of the last two columns.
 	Noun, Links, Tail string
 	// Titled shows each row's title beside its name, for names that say little.
@@ -26,13 +26,14 @@ type gridPage[D any] struct {
 
 // A gridGroup is rows under one heading. A page that does not sort its rows has one, with no Key.
 type gridGroup[D any] struct {
-	// Key names the group in an address, and Advice says what to do with its rows.
-	Key, Name, Advice string
+	// Key names the group in an address.
+	Key, Name string
 	Rows              []gridRow[D]
 }
 
 type gridRow[D any] struct {
-	Name, Title string
+	// Remark goes under the title of a Titled page.
+	Name, Title, Remark string
 	// Search is what else a filter finds the row by.
 	Search string
 	Links  []link
@@ -103,13 +104,18 @@ func verdictCell(v result.Verdict) gridCell {
 	return cell
 }
 
+// reason says why a result has its verdict.
+func reason(r result.Result) string {
+	if step, _ := r.LastStep(); r.Line > 0 && step.Panic != "" { // the output has it only after a long banner
+		return text.Plain(failure(r) + indent("panic: "+text.Clip(step.Panic, 4<<10), "  "))
+	}
+	return text.Clip(Brief(r), 16<<10)
+}
+
 // resultCell returns a cell that shows a result with its evidence.
 func resultCell(r result.Result) gridCell {
 	cell := verdictCell(r.Verdict)
-	cell.Says, cell.Line, cell.Reason, cell.Output = headline(r), r.Line, text.Clip(Brief(r), 16<<10), text.Clip(stepsWithOutput(r), 48<<10)
-	if step, _ := r.LastStep(); r.Line > 0 && step.Panic != "" { // the output has it only after a long banner
-		cell.Reason = text.Plain(failure(r) + indent("panic: "+text.Clip(step.Panic, 4<<10), "  "))
-	}
+	cell.Says, cell.Line, cell.Reason, cell.Output = headline(r), r.Line, reason(r), text.Clip(stepsWithOutput(r), 48<<10)
 	if r.Flaky() {
 		cell.Kinds, cell.Symbol = cell.Kinds+" flaky", "◐"
 	}

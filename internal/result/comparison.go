@@ -76,17 +76,22 @@ type Written struct {
 	Bad  release.Build `json:"bad"`
 }
 
-// RewriteOutput passes the output of each step that the comparison holds through a function.
+// RewriteOutput passes the command and the output of each step that the comparison holds through a function.
 func (c *Comparison) RewriteOutput(rewrite func(string) string) {
 	rewritten := func(steps []Step) []Step {
 		steps = slices.Clone(steps)
 		for i, s := range steps {
-			steps[i].Stdout, steps[i].Stderr = rewrite(s.Stdout), rewrite(s.Stderr)
+			steps[i].Command, steps[i].Stdout, steps[i].Stderr = rewrite(s.Command), rewrite(s.Stdout), rewrite(s.Stderr)
 		}
 		return steps
 	}
-	for _, changes := range [][]Change{c.Changes, c.Wording} {
+	for _, changes := range [][]Change{c.Changes, c.Wording, c.Pairs} {
 		for i, change := range changes {
+			for j, d := range change.Differences {
+				if change.Differences[j].Command = rewrite(d.Command); d.Subject == d.Command {
+					change.Differences[j].Subject = change.Differences[j].Command
+				}
+			}
 			changes[i].Steps = [2][]Step{rewritten(change.Steps[0]), rewritten(change.Steps[1])}
 		}
 	}

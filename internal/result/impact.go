@@ -20,6 +20,8 @@ type Impact struct {
 	Notes []string `json:"notes"`
 	// Written holds the scenarios that were made from the differences.
 	Written []Written `json:"scenarios,omitempty"`
+	// Sources are there only for the page.
+	Sources Sources `json:"-"`
 }
 
 // An Effect is what one release changes against another. A scenario is in only one of Broke, Fixed, Differs,

@@ -57,6 +57,36 @@ addEventListener("popstate", () => {
   draw();
 });
 
+addEventListener("keydown", (event) => {
+  const search = controls?.elements.q;
+  if (!search || event.key !== "/" || event.ctrlKey || event.metaKey || $("dialog[open]") || event.target === search) return;
+  event.preventDefault();
+  search.focus();
+  search.select();
+});
+
+const hasWords = (text, q) => q.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+
+// say changes the line that a screen reader reads out after each filter.
+function say(shown, all, noun) {
+  const status = `${shown === all ? "" : shown + " of "}${all} ${noun}${all === 1 ? "" : "s"}`;
+  if ($("#shown").textContent !== status) $("#shown").textContent = status;
+  $("#none").hidden = shown > 0 || all === 0;
+}
+
+function markFailedLine(within, line) {
+  const failed = $(".script", within)?.children[line - 1];
+  failed?.replaceWith(make("mark", "", failed.textContent));
+}
+
+// A grid or a list is one tab stop, which follows the focus.
+let stop = null;
+function setStop(element) {
+  if (stop) stop.tabIndex = -1;
+  stop = element;
+  if (stop) stop.tabIndex = 0;
+}
+
 const isPlainKey = (event) => !event.altKey && !event.metaKey && !event.shiftKey;
 
 // The grid: rows by releases, with filters and counts.
@@ -75,8 +105,8 @@ function gridView(grid) {
 
   // Each count is of the rows that a click on it would leave.
   function filter({q, show, release, group}) {
-    const words = q.toLowerCase().split(/\s+/), column = releases.indexOf(release);
-    const found = rows.filter((row) => words.every((word) => row.text.includes(word)));
+    const column = releases.indexOf(release);
+    const found = rows.filter((row) => hasWords(row.text, q));
     const inGroup = (key) => (row) => !key || row.group === key;
     const matching = found.filter((row) => column >= 0 ? is(row.cells[column], show) : !show || row.cells.some((cell) => is(cell, show)));
     const shown = new Set(matching.filter(inGroup(group)));
@@ -97,21 +127,11 @@ function gridView(grid) {
     for (const button of $$("[data-show]", grid)) button.ariaPressed = button.dataset.release === release && button.dataset.show === show;
     for (const cell of $$(".chosen", grid)) cell.classList.remove("chosen");
     if (column >= 0) for (const row of grid.rows) row.cells[column + 1]?.classList.add("chosen");
-    const all = `${rows.length} ${$("#shown").dataset.noun}${rows.length === 1 ? "" : "s"}`;
-    const status = shown.size === rows.length ? all : `${shown.size} of ${all}`;
-    if ($("#shown").textContent !== status) $("#shown").textContent = status;
-    $("#none").hidden = shown.size > 0;
+    say(shown.size, rows.length, $("#shown").dataset.noun);
   }
 
-  // The grid is one tab stop, which follows the focus.
-  let stop = null;
   const stopsOf = (row) => $$("[tabindex]", row);
   const visibleRows = () => [...grid.rows].filter((row) => !row.hidden && $("[tabindex]", row));
-  function setStop(element) {
-    if (stop) stop.tabIndex = -1;
-    stop = element;
-    if (stop) stop.tabIndex = 0;
-  }
 
   // reveal scrolls an element out from under the header and the names, which the browser takes to be in view.
   function reveal(element) {
@@ -148,12 +168,6 @@ function gridView(grid) {
     event.preventDefault();
     focus(move());
   });
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.ctrlKey || event.metaKey || dialog.open || event.target.matches("[type=search]")) return;
-    event.preventDefault();
-    controls.elements.q.focus();
-    controls.elements.q.select();
-  });
 
   grid.addEventListener("click", ({target}) => {
     const button = target.closest("button");
@@ -185,8 +199,7 @@ function gridView(grid) {
     $("#about").replaceChildren(row.title, ...links);
     content.replaceChildren(stored(cell), stored(name));
     if (showedSteps && $(".steps", content)) $(".steps", content).open = true;
-    const failed = $(".script", content)?.children[cell?.dataset.line - 1];
-    failed?.replaceWith(make("mark", "", failed.textContent));
+    markFailedLine(content, cell?.dataset.line);
     $("#previous").ariaDisabled = !neighbour(-1);
     $("#next").ariaDisabled = !neighbour(1);
     if (!dialog.open) dialog.showModal();
@@ -286,11 +299,47 @@ addEventListener("toggle", ({target}) => {
     make("table", "sides", make("thead", "", head), body));
 }, true);
 
-// The comparison: its changes, or the two releases that the reader has picked.
+// A list of changes, of which the address says which are open.
+
+function changeList() {
+  const changes = $$(".change"), summaries = changes.map((change) => change.firstElementChild);
+  const visible = () => summaries.filter((summary) => !summary.closest("[hidden]"));
+  let isClick = false, wasOpen = [];
+  for (const summary of summaries) {
+    summary.tabIndex = -1;
+    summary.addEventListener("focus", () => setStop(summary));
+    summary.addEventListener("click", (event) => {
+      event.preventDefault();
+      const keys = changes.filter((one) => one.open !== (one === summary.parentNode)).map((one) => one.dataset.key);
+      isClick = true;
+      go({open: keys.length === 0 && $("[data-lone]") ? [""] : keys});
+      isClick = false;
+    });
+    summary.addEventListener("keydown", (event) => {
+      const all = visible(), at = all.indexOf(summary), to = all[{ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: all.length - 1}[event.key]];
+      if (!to || !isPlainKey(event)) return;
+      event.preventDefault();
+      to.focus({preventScroll: true});
+      to.scrollIntoView({block: "nearest"});
+    });
+  }
+  return (state) => {
+    const keys = state.getAll("open");
+    for (const change of changes) change.open = state.has("open") ? keys.includes(change.dataset.key) : "lone" in change.dataset;
+    const latest = changes.findLast(({dataset}) => keys.includes(dataset.key) && !wasOpen.includes(dataset.key));
+    if (latest && !isClick) {
+      latest.scrollIntoView();
+      setStop(latest.firstElementChild);
+    }
+    if (!visible().includes(stop)) setStop(visible()[0]);
+    wasOpen = keys;
+    return keys.filter((key) => key && !changes.some((change) => change.dataset.key === key));
+  };
+}
+
+// The comparison of one scenario: its changes, or the two releases that the reader has picked.
 
 function comparisonView() {
-  const changes = $$(".change");
-
   function pair(section, before, after) {
     const runs = runsOf(section), groupOf = (name) => runs.releases[name]?.group;
     const parts = [make("h2", "", `${before} → ${after}`)];
@@ -318,26 +367,10 @@ function comparisonView() {
     return parts;
   }
 
-  let clicked = null, picked = "", wasOpen = [];
-  for (const change of changes) {
-    const summary = $("summary", change);
-    summary.addEventListener("click", (event) => {
-      event.preventDefault();
-      const keys = changes.filter((one) => one.open !== (one === change)).map((one) => one.dataset.key);
-      clicked = change;
-      go({open: keys.length === 0 && $("[data-lone]") ? [""] : keys});
-      clicked = null;
-    });
-    summary.addEventListener("keydown", (event) => {
-      const at = changes.indexOf(change), to = changes[{ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: changes.length - 1}[event.key]];
-      if (!to || !isPlainKey(event)) return;
-      event.preventDefault();
-      $("summary", to).focus();
-    });
-  }
-
+  const drawChanges = changeList();
+  let picked = "";
   return ({before, after}, state) => {
-    const keys = state.getAll("open"), isPair = Boolean(before && after);
+    const isPair = Boolean(before && after);
     if (picked !== `${before} ${after}`) {
       picked = `${before} ${after}`;
       for (const section of $$(".findings")) {
@@ -346,13 +379,43 @@ function comparisonView() {
       }
     }
     if (controls) $("#all").hidden = !isPair;
-    for (const change of changes) change.open = state.has("open") ? keys.includes(change.dataset.key) : "lone" in change.dataset;
-    if (!clicked) changes.findLast(({dataset}) => keys.includes(dataset.key) && !wasOpen.includes(dataset.key))?.scrollIntoView();
-    wasOpen = keys;
-    return keys.filter((key) => key && !changes.some((change) => change.dataset.key === key));
+    return drawChanges(state);
   };
 }
 
-const view = $("#grid") ? gridView($("#grid")) : comparisonView();
+// What releases change for many scenarios. Every count is of scenarios, and one counts once.
+
+function impactView() {
+  const drawChanges = changeList();
+  const items = $$(".change").map((element) => ({
+    element, group: element.parentNode.dataset.group, release: element.closest("[data-release]").dataset.release,
+    says: $("strong", element).textContent, names: $$(".names li", element), cases: $$(".case", element),
+  }));
+  const count = (some) => new Set(some.flatMap((item) => item.found)).size;
+  const total = new Set($$(".names li").map((name) => name.textContent)).size;
+  for (const source of $$(".source")) markFailedLine(source, source.dataset.line);
+
+  return ({q = "", group, release}, state) => {
+    for (const item of items) {
+      item.names.forEach((name, i) => {
+        name.hidden = !hasWords(`${item.says} ${name.textContent}`.toLowerCase(), q);
+        if (item.cases.length === item.names.length) item.cases[i].hidden = name.hidden;
+      });
+      item.found = release && item.release !== release ? [] : item.names.filter((name) => !name.hidden).map((name) => name.textContent);
+      item.element.hidden = item.found.length === 0 || Boolean(group && item.group !== group);
+    }
+    const shown = items.filter((item) => !item.element.hidden);
+    for (const chip of $$(".chips input")) $("b", chip.parentNode).textContent = count(items.filter((item) => !chip.value || item.group === chip.value));
+    for (const section of $$("#impact section")) {
+      const inside = count(shown.filter((item) => section.contains(item.element)));
+      section.hidden = inside === 0;
+      if (section.dataset.group) $("h3 b", section).textContent = `(${inside})`;
+    }
+    if (controls) say(count(shown), total, "scenario");
+    return drawChanges(state);
+  };
+}
+
+const view = $("#grid") ? gridView($("#grid")) : $("#impact") ? impactView() : comparisonView();
 $("main").focus({preventScroll: true}); // so that keys scroll it
 draw();
