@@ -16,6 +16,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/secret"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -72,6 +73,10 @@ func (o *diffOptions) runSuite(cmd *cobra.Command, paths []string) error {
 	}
 	if impact.Name = projectName(paths[0]); len(paths) > 1 {
 		impact.Name = projectName(filepath.Dir(paths[0]))
+	}
+	impact.Sources = result.Sources{}
+	for i := 0; o.html != "" && i < len(programs); i++ {
+		impact.Sources[programs[i].Name] = sourceOf(programs[i], secret.Find(programs[i]))
 	}
 	var errs []error
 	perm := pagePermissions(slices.ContainsFunc(programs, func(p *script.Program) bool { return p.IsPrivate() }))

@@ -40,6 +40,8 @@ func sourceOf(p *script.Program, secrets secret.List) result.Source {
 	for _, f := range p.Files {
 		file := result.SourceFile{Name: scrub(f.Name)}
 		switch {
+		case f.Included:
+			file.Omitted = "it is a live file of the repository"
 		case p.Sandbox && !tfconfig.IsConfig(f.Name): // such as a state or a variable file, which the user may never have read
 			file.Omitted = "it is imported, and is not configuration"
 		case !text.IsText(f.Data):

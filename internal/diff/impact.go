@@ -123,7 +123,12 @@ func (s *Study) sight(ctx context.Context, p pair) (seen sighting, err error) {
 	}
 	// The results may end up in a pull request.
 	c := result.Comparison{Changes: []result.Change{seen.Change}, LeftOut: []result.Result{seen.Before, seen.After, seen.blocked}}
-	c.RewriteOutput(secret.Find(s.program).Scrub)
+	secrets, hide := secret.Find(s.program), s.comparer.HideSecrets([]observe.Run{{Steps: seen.Change.Steps[0]}, {Steps: seen.Change.Steps[1]}})
+	scrub := func(content string) string { return hide(secrets.Scrub(content)) }
+	c.RewriteOutput(scrub)
+	for i, r := range c.LeftOut {
+		c.LeftOut[i].Text, c.LeftOut[i].Message = scrub(r.Text), scrub(r.Message)
+	}
 	seen.Change, seen.Before, seen.After, seen.blocked = c.Changes[0], c.LeftOut[0], c.LeftOut[1], c.LeftOut[2]
 	return seen, err
 }
