@@ -57,6 +57,7 @@ func TestABacklogWithKeysOnAPhone(t *testing.T) {
 	p.check(`[`+focused+`, `+inView("document.activeElement")+`, `+inView(`$("[data-name='297'] .name")`)+`]`, "bug.txtar of 297,true,true", press(kb.End))
 	p.check(`[`+focused+`, `+inView("document.activeElement")+`, `+inView(`$(".release")`)+`]`, "297 on 1.10.0: bug,true,true", press(kb.Home+kb.ArrowRight))
 	p.check(`[`+opened+`, `+inView(`$("dialog")`)+`]`, "297 on 1.10.0: bug,true", press(kb.Enter))
+	p.check(opened, "293", press(kb.Escape+kb.Home+kb.Enter+kb.ArrowLeft)) // the next one that the filter shows
 }
 
 func TestEmptyPages(t *testing.T) {

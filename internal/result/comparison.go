@@ -82,6 +82,10 @@ func (c *Comparison) RewriteOutput(rewrite func(string) string) {
 		steps = slices.Clone(steps)
 		for i, s := range steps {
 			steps[i].Command, steps[i].Stdout, steps[i].Stderr = rewrite(s.Command), rewrite(s.Stdout), rewrite(s.Stderr)
+			steps[i].Panic, steps[i].Diagnostics = rewrite(s.Panic), slices.Clone(s.Diagnostics)
+			for j, d := range s.Diagnostics {
+				steps[i].Diagnostics[j].Summary, steps[i].Diagnostics[j].Detail = rewrite(d.Summary), rewrite(d.Detail)
+			}
 		}
 		return steps
 	}

@@ -169,12 +169,13 @@ function gridView(grid) {
     focus(move());
   });
 
+  const addressOf = (button) => ({open: button.closest("tr").dataset.name, on: releases[button.parentNode.cellIndex - 1]});
   grid.addEventListener("click", ({target}) => {
     const button = target.closest("button");
     if (button?.dataset.show) {
       go(button.ariaPressed === "true" ? {release: "", show: ""} : {release: button.dataset.release, show: button.dataset.show});
     } else if (button) {
-      go({open: button.closest("tr").dataset.name, on: releases[button.parentNode.cellIndex - 1]});
+      go(addressOf(button));
     }
   });
   grid.addEventListener("mouseover", ({target}) => {
@@ -184,9 +185,10 @@ function gridView(grid) {
   // The dialog shows a cell's reason, then what its row is about. opened is the button that it belongs to.
   let opened = null;
   const stored = (button) => button?.nextElementSibling?.content.cloneNode(true) ?? new DocumentFragment();
+  // A cell's neighbours are those of its row that were run, and a name's are the other rows that are shown.
   function neighbour(by) {
-    const buttons = $$("button:not(.absent)", opened.closest("tr")), at = opened.parentNode.cellIndex;
-    return (by < 0 ? buttons.reverse() : buttons).find((button) => (button.parentNode.cellIndex - at) * by > 0);
+    const all = opened.matches(".name") ? $$(".name", grid) : $$(".cell", opened.closest("tr")), at = all.indexOf(opened);
+    return (by < 0 ? all.slice(0, at).reverse() : all.slice(at + 1)).find((button) => !button.matches(".absent, [hidden] *"));
   }
   function open(row, cell) {
     const name = $(".name", row.element), showedSteps = dialog.open && $(".steps", content)?.open;
@@ -214,7 +216,7 @@ function gridView(grid) {
   }
   function step(by) {
     const to = neighbour(by);
-    if (to) go({on: releases[to.parentNode.cellIndex - 1]}, true);
+    if (to) go(addressOf(to), true);
   }
   const leave = () => go({open: "", on: ""});
   $("#previous").addEventListener("click", () => step(-1));
