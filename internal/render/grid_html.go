@@ -28,7 +28,7 @@ type gridPage[D any] struct {
 type gridGroup[D any] struct {
 	// Key names the group in an address.
 	Key, Name string
-	Rows              []gridRow[D]
+	Rows      []gridRow[D]
 }
 
 type gridRow[D any] struct {

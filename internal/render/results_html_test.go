@@ -130,6 +130,7 @@ func TestTheGridOnAPhone(t *testing.T) {
 	p.check(opened, "s50 on 1.13.0: bug", chromedp.TapXY(p.centre("[data-name=s50] td:nth-of-type(14) button")))
 	p.check(`[`+fitsAPhone+`, `+inView(`$("dialog")`)+`, `+inView(`$("#close")`)+`, $("#content").scrollWidth <= 390]`, "true,true,true,true", run(`$("#content").scrollTop = 5000`))
 	p.check(opened, "s50 on 1.12.0: bug", chromedp.TapXY(p.centre("#previous")))
+	p.check(inView(`$(".release[data-release='1.20.0']")`), "true", p.visit("release=1.20.0"))
 }
 
 func TestAPageShowsTheRedactedTexts(t *testing.T) {

@@ -231,8 +231,12 @@ function gridView(grid) {
     act();
   });
 
+  let lastRelease = "";
   return (chosen, state) => {
     filter(chosen);
+    grid.classList.add("ready");
+    if (chosen.release && chosen.release !== lastRelease) reveal($(".chosen .release", grid));
+    lastRelease = chosen.release;
     if (!stop || stop.closest("tr").hidden) setStop($("tr[data-name]:not([hidden]) .name", grid) ?? $("[tabindex]", grid));
     const name = state.get("open"), on = state.get("on");
     const row = rows.find((row) => row.name === name), cell = row?.cells[releases.indexOf(on)];
