@@ -160,7 +160,7 @@ func (c *copier) copyFile(name, from, shown string, info os.FileInfo) error {
 	case c.names[name]:
 		return fmt.Errorf("%s would be %s, and the scenario has a file of that name already", shown, name)
 	case c.size > MaxSize:
-		return fmt.Errorf("with %s it is larger than %d MiB, the limit for a scenario; include less", shown, MaxSize>>20)
+		return fmt.Errorf("with %s it is larger than %s, the limit for a scenario; include less", shown, text.Size(MaxSize))
 	case len(c.Files) == MaxFiles:
 		return fmt.Errorf("with %s it has more than %d files, the limit for a scenario; include less", shown, MaxFiles)
 	}

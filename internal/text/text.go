@@ -204,9 +204,9 @@ func Some(items []string, none string) string {
 	return cmp.Or(List(items, "and"), none)
 }
 
-// Size returns a number of bytes as "1.5 MB". A whole number of mebibytes, as most limits are, is "4 MiB".
+// Size returns a number of bytes as "1.5 MB". A power of two, as most limits are, is "4 MiB".
 func Size(bytes int64) string {
-	if bytes <= 0 || bytes%(1<<20) != 0 || bytes%1e6 == 0 {
+	if bytes < 1<<20 || bytes&(bytes-1) != 0 {
 		return strings.Replace(humanize.Bytes(uint64(max(bytes, 0))), ".0 ", " ", 1)
 	}
 	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)

@@ -130,12 +130,17 @@ func TestEnterpriseAndPublicIssuesAreKeptApart(t *testing.T) {
 func TestPassingFailureIsTriedAgain(t *testing.T) {
 	site := sites.NewGitHub(t)
 	site.Issues = []sites.Issue{{Number: 1, Body: "B"}}
-	var failed atomic.Bool
+	var requests atomic.Int32
 	site.Fault = func(w http.ResponseWriter, _ *http.Request) bool {
-		if failed.Swap(true) {
+		switch requests.Add(1) {
+		case 1:
+			w.WriteHeader(http.StatusBadGateway)
+		case 2: // a rate limit with a short wait
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusForbidden)
+		default:
 			return false
 		}
-		w.WriteHeader(http.StatusBadGateway)
 		return true
 	}
 	if got, err := (github.Client{API: site.URL, Limit: 1 << 20}).Fetch(t.Context(), site.URL+"/o/r/issues/1"); err != nil || got.Body != "B" {
