@@ -6,7 +6,3 @@ module "workers" {
 resource "terraform_data" "balancer" {
   triggers_replace = length(module.workers)
 }
-
-resource "random_password" "admin" {
-  length = 16
-}

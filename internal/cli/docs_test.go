@@ -93,8 +93,12 @@ func TestCommandsInTheDocs(t *testing.T) {
 				}
 			}
 			for _, tr := range transcripts(page) {
+				if to, is := strings.CutPrefix(tr.command, "cd "); is {
+					dir = filepath.Join(dir, to)
+					continue
+				}
 				cmd := exec.Command("sh", "-c", tr.command)
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=")
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TFREPRO_VERSIONS=", "CHECKPOINT_DISABLE=1")
 				out, err := cmd.CombinedOutput()
 				// Status 1 goes with a surprise or a difference, which the page then shows.
 				showsSurprise := cmd.ProcessState.ExitCode() == 1 && len(tr.shown) > 0

@@ -1,0 +1,4 @@
+billing_database = {
+  login    = "invoices"
+  password = "made-up-hunter2"
+}
