@@ -74,10 +74,11 @@ func (p provider) proxy() int {
 	cmd := exec.Command(p.Program)
 	cmd.Env = without(p.Outer.restore(os.Environ()), "PLUGIN_CLIENT_CERT=", "PLUGIN_MULTIPLEX_GRPC=", unseenVariable+"=")
 	proc.EndWithParent(cmd)
+	silent := hclog.New(&hclog.LoggerOptions{Level: hclog.Off}) // at any other level, each line that the provider logs is parsed
 	x.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: handshake, VersionedPlugins: offered, Cmd: cmd, SkipHostEnv: true,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC}, AutoMTLS: os.Getenv("PLUGIN_CLIENT_CERT") != "",
-		Logger: hclog.NewNullLogger(), Stderr: x.stderr, SyncStdout: current{&os.Stdout}, SyncStderr: current{&os.Stderr},
+		Logger: silent, Stderr: x.stderr, SyncStdout: current{&os.Stdout}, SyncStderr: current{&os.Stderr},
 	})
 	defer x.client.Kill()
 	client, err := x.client.Client()
@@ -185,6 +186,8 @@ type lastWords struct {
 	to    io.Writer
 	mu    sync.Mutex
 	panic []byte
+	// line is the one that has not ended yet.
+	line []byte
 }
 
 var panicRE = regexp.MustCompile(`^(?:panic|fatal error): `)
@@ -194,10 +197,15 @@ func (w *lastWords) Write(p []byte) (int, error) {
 	const most = 8 << 10
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.panic) < most && (w.panic != nil || panicRE.Match(p)) && !bytes.HasPrefix(p, []byte("{")) {
-		w.panic = append(w.panic, p...)
+	if w.line = append(w.line, p...); !bytes.HasSuffix(p, []byte("\n")) {
+		return len(p), nil
 	}
-	return w.to.Write(p)
+	if len(w.panic) < most && w.line[0] != '{' && (w.panic != nil || panicRE.Match(w.line)) {
+		w.panic = append(w.panic, w.line...)
+	}
+	_, err := w.to.Write(w.line)
+	w.line = w.line[:0]
+	return len(p), err
 }
 
 func (w *lastWords) String() string {
