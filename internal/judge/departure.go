@@ -53,7 +53,7 @@ func otherCommand(step script.Step, readings []*draft.Draft) string {
 }
 
 func appliesSavedPlan(inv script.Invocation) bool {
-	return inv.Subcommand == "apply" && slices.ContainsFunc(inv.Args, func(a script.Arg) bool { return a.Name == "" && a.Value != "apply" })
+	return inv.Subcommand == "apply" && inv.ReadPlan() != ""
 }
 
 // otherError says how the errors of a step are unlike those that the report pastes, in more than names.

@@ -39,7 +39,7 @@ func (keeps blanker) constantEdit(src []byte, expr hcl.Expression) tfconfig.Edit
 // blank returns an expression that refers to what another does, and has none of its constants.
 // If it may fail on the blanks, it gives null.
 func (keeps blanker) blank(source string) string {
-	expr := parseExpression(source + "\n")
+	expr := tfconfig.ParseExpression(source)
 	if expr == nil {
 		return strconv.Quote(recording.Withheld)
 	}

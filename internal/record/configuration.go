@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfrepro/tfrepro/internal/fsx"
@@ -42,15 +41,6 @@ func digest(files map[string][]byte) string {
 	return fsx.Hash(parts...)
 }
 
-// body returns a file in its own syntax, with ranges that can be edited.
-func body(doc *tfconfig.Doc) hcl.Body {
-	if doc.IsJSON {
-		file, _ := tfconfig.Parse(doc.Name, doc.Src, 1)
-		return file.Body
-	}
-	return doc.Body
-}
-
 // edited returns the files with some edits made.
 func edited(files map[string][]byte, edits []tfconfig.Edit) map[string][]byte {
 	byFile := map[string][]tfconfig.Edit{}
@@ -77,18 +67,6 @@ func takesText(variable *tfconfig.Decl) bool {
 	return variable.Arg("type") == nil || slices.Contains([]string{"string", "number", "bool"}, variable.Setting("type"))
 }
 
-// parseExpression returns nil for what is none.
-func parseExpression(source string) hclsyntax.Expression {
-	if _, err := tfconfig.CheckDepth([]byte(source)); err != nil {
-		return nil
-	}
-	expr, diags := hclsyntax.ParseExpression([]byte(source), "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return nil
-	}
-	return expr
-}
-
 // assignments returns what a file of values gives variables. -var-file takes any name.
 func assignments(name string, data []byte) hcl.Attributes {
 	file, _ := tfconfig.Parse(name, data, 1)
@@ -109,7 +87,7 @@ func newEvaluator(s *step) *evaluator {
 	fromText := func(name, value string) {
 		if variable := e.variable(name); variable != nil && takesText(variable) {
 			set(name, cty.StringVal(value))
-		} else if expr := parseExpression(value); expr != nil {
+		} else if expr := tfconfig.ParseExpression(value); expr != nil {
 			set(name, e.value(".", expr, nil))
 		}
 	}

@@ -97,7 +97,7 @@ func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads [
 		if doc.Err != nil {
 			b.draft.Notef("%s does not parse, so check it for settings and values that should not be kept", doc.Name)
 		}
-		file := body(doc)
+		file := doc.Editable()
 		remote, edits := remoteStateEdits(doc, file, reads)
 		result.remote, lasting = append(result.remote, remote...), slices.Concat(lasting, backendEdits(doc, file), edits)
 		trial = append(trial, providerEdits(c, doc, file, false)...)
@@ -112,7 +112,7 @@ func (b *builder) clear(c *configuration, writeOnly map[string][]string, reads [
 		}
 	}
 	for _, doc := range c.Docs {
-		file := body(doc)
+		file := doc.Editable()
 		lasting = slices.Concat(lasting, providerEdits(c, doc, file, true), privateEdits(doc, file, private, keeps))
 		for _, expr := range writeOnlyValues(file, writeOnly) {
 			lasting = append(lasting, keeps.edit(doc.Src, expr))

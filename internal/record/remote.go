@@ -170,7 +170,7 @@ func (b *builder) giveRemoteStates(s *step, blocks []remoteBlock, files map[stri
 	}
 	addRemoteStates(files, blocks, readsOf(s, s.original))
 	maps.Copy(s.Files, files)
-	if makesPlan := (s.subcommand == "plan" || s.subcommand == "apply") && planFile(s) == ""; makesPlan && s.Planned == nil && s.StateAfter == nil {
+	if makesPlan := (s.subcommand == "plan" || s.subcommand == "apply") && s.Invocation().ReadPlan() == ""; makesPlan && s.Planned == nil && s.StateAfter == nil {
 		b.draft.Notef("what %s read in %s could not be seen, so it has what the state remembers", remoteState, s)
 	}
 }

@@ -68,7 +68,7 @@ func localise(s *step) {
 		"backend", "backend-config", "reconfigure", "migrate-state", "force-copy", "lockfile", "plugin-dir", "from-module", "cloud",
 		"state", "state-out", "backup", "ignore-remote-version", "chdir",
 	}
-	isPlan, named := planFile(s), s.NamedFiles()
+	isPlan, named := s.Invocation().ReadPlan(), s.NamedFiles()
 	s.editArgs(func(arg script.Arg, words []string) []string {
 		name, value := arg.Variable()
 		isPath := slices.Contains(named, arg.Value) || arg.Name == "out" || arg.Name == "generate-config-out" || (arg.Name == "" && arg.Value == isPlan)
@@ -147,12 +147,7 @@ func (w *writer) line(command string, args ...string) {
 }
 
 // inWork returns the word for a file of the scenario.
-func (w *writer) inWork(name string) string {
-	if w.cwd == "." {
-		return string(scenario.Quote(name))
-	}
-	return "$WORK/" + string(scenario.Quote(name))
-}
+func (w *writer) inWork(name string) string { return string(scenario.InWork(w.cwd, name)) }
 
 func (w *writer) provide(folder string) {
 	hasFile := func(name string) bool { return strings.HasPrefix(name, folder+"/") }

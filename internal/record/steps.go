@@ -72,7 +72,7 @@ func (b *builder) choose(seen []*tap.Step) {
 		isProbe := !slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import", "validate", "test", "console", "query"}, s.subcommand) ||
 			wantsInitRE.MatchString(observe.Flatten(s.Output.Stderr))
 		goesOn := slices.ContainsFunc(seen[i+1:], func(later *tap.Step) bool { return later.Ended && later.Output.Exit == 0 })
-		switch plan := planFile(s); {
+		switch plan := s.Invocation().ReadPlan(); {
 		case !s.Ended:
 			b.draft.Notef("a command was killed or is still running, and is left out")
 		case s.WasInterrupted():
@@ -120,14 +120,6 @@ func (b *builder) keep(s *step, output string) {
 		b.draft.Notef("%s was typed at a prompt, which is not recorded; give it with -var, and record again", m[1])
 	}
 	s.readBefore, s.State = readState(s.State).remoteStates(), s.Vendor(portable(s.State))
-}
-
-// planFile returns the saved plan that a step reads, or "".
-func planFile(s *step) string {
-	if operands := s.Invocation().Values(""); len(operands) == 2 && (s.subcommand == "apply" || s.subcommand == "show") {
-		return operands[1]
-	}
-	return ""
 }
 
 // findBug takes the last step that shows the user's symptoms, or with none the last that failed.

@@ -60,6 +60,14 @@ func (l Line) String() string {
 	return strings.Join(words, " ")
 }
 
+// InWork returns the word for a path from the top of the work folder, in a script that stands in its folder cwd.
+func InWork(cwd, name string) Word {
+	if cwd == "." {
+		return Quote(name)
+	}
+	return "$WORK/" + Quote(name)
+}
+
 // Quote returns s as a word that means exactly s. s must hold no newline.
 func Quote(s string) Word {
 	if s != "" && !strings.ContainsAny(s, " \t\r'#$") {

@@ -73,6 +73,14 @@ func (inv Invocation) SavedPlan() string {
 	return ""
 }
 
+// ReadPlan returns the saved plan that an apply or a show reads, or "".
+func (inv Invocation) ReadPlan() string {
+	if operands := inv.Values(""); len(operands) > 1 && (inv.Subcommand == "apply" || inv.Subcommand == "show") {
+		return operands[1]
+	}
+	return ""
+}
+
 // Settings returns the options of a terraform step, or the variables that an env step sets.
 func (s Step) Settings() (found []Arg) {
 	for _, arg := range cmp.Or(s.Terraform, &Invocation{}).Args {

@@ -92,7 +92,7 @@ func (t *tracer) readFile(file scenario.File) (texts []source) {
 	const mostParsed = 4 << 20
 	if _, err := tfconfig.CheckDepth(file.Data); err == nil && json.Valid(file.Data) {
 		t.readDocument(decode(string(file.Data)), file.Name)
-		if whole := parse(string(file.Data)); tfconfig.KindOf(file.Name) == tfconfig.Config {
+		if whole := tfconfig.ParseExpression(string(file.Data)); tfconfig.KindOf(file.Name) == tfconfig.Config {
 			t.readBody(tfconfig.ParseDoc(file.Name, file.Name, file.Data).Body, nil, file.Name)
 		} else if object, ok := whole.(*hclsyntax.ObjectConsExpr); ok && !strings.Contains(file.Name, ".tfstate") {
 			for _, item := range object.Items { // -var-file takes JSON under any name
@@ -144,17 +144,6 @@ func templateText(template *hclsyntax.TemplateExpr, gap string) string {
 	return b.String()
 }
 
-// parse returns the expression that a text is, or nil.
-func parse(content string) hclsyntax.Expression {
-	file, diags := tfconfig.Parse("", []byte("a = ("+content+"\n)\n"), 1)
-	if a := file.Body.(*hclsyntax.Body).Attributes["a"]; a != nil && !diags.HasErrors() {
-		if inner, ok := a.Expr.(*hclsyntax.ParenthesesExpr); ok {
-			return inner.Expression
-		}
-	}
-	return nil
-}
-
 func (t *tracer) give(address string, s source) {
 	t.given[address] = append(t.given[address], s)
 	if secretNameRE.MatchString(address) {
@@ -172,7 +161,7 @@ func (t *tracer) readStep(step script.Step) {
 	for _, s := range settings {
 		name, value := s.Variable()
 		given := literal(value, "the script")
-		if expr := parse(value); expr != nil && strings.IndexAny(value, "{[") == 0 {
+		if expr := tfconfig.ParseExpression(value); expr != nil && strings.IndexAny(value, "{[") == 0 {
 			given.expr = expr
 		}
 		if name != "" {

@@ -70,11 +70,13 @@ type Doc struct {
 	Err  error
 	// IsJSON says that Body was made from JSON, so that its ranges are not those of Src.
 	IsJSON bool
+
+	readAs string
 }
 
 // ParseDoc parses the file called name, which Terraform reads under the name readAs.
 func ParseDoc(name, readAs string, src []byte) *Doc {
-	doc := &Doc{Name: name, Kind: KindOf(readAs), Home: ModuleDir(readAs), Src: src, IsJSON: strings.HasSuffix(readAs, ".json")}
+	doc := &Doc{Name: name, Kind: KindOf(readAs), Home: ModuleDir(readAs), Src: src, IsJSON: strings.HasSuffix(readAs, ".json"), readAs: readAs}
 	file, diags := Parse(readAs, src, 1)
 	if diags.HasErrors() {
 		doc.Err = diags[0]
@@ -83,6 +85,15 @@ func ParseDoc(name, readAs string, src []byte) *Doc {
 		doc.Body = &hclsyntax.Body{Blocks: fromJSON(src)}
 	}
 	return doc
+}
+
+// Editable returns the file in its own syntax, with the ranges of Src.
+func (doc *Doc) Editable() hcl.Body {
+	if doc.IsJSON {
+		file, _ := Parse(doc.readAs, doc.Src, 1)
+		return file.Body
+	}
+	return doc.Body
 }
 
 // Text returns the source of a range.

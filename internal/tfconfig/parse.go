@@ -86,6 +86,19 @@ func Parse(name string, src []byte, firstLine int) (*hcl.File, hcl.Diagnostics) 
 	return hclsyntax.ParseConfig(src, name, start)
 }
 
+// ParseExpression returns nil for what is none.
+func ParseExpression(source string) hclsyntax.Expression {
+	src := []byte(source + "\n") // which ends a heredoc
+	if _, err := CheckDepth(src); err != nil {
+		return nil
+	}
+	expr, diags := hclsyntax.ParseExpression(src, "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil
+	}
+	return expr
+}
+
 // IsConfig reports whether a file's name makes it part of a module or of its tests.
 func IsConfig(name string) bool {
 	name = strings.TrimSuffix(name, ".json")

@@ -211,13 +211,7 @@ func (f *File) doc() *tfconfig.Doc {
 }
 
 // body returns the file in its own syntax, with ranges that can be edited.
-func (f *File) body() hcl.Body {
-	if f.doc().IsJSON {
-		file, _ := tfconfig.Parse(f.path(), f.Data, 1)
-		return file.Body
-	}
-	return f.doc().Body
-}
+func (f *File) body() hcl.Body { return f.doc().Editable() }
 
 func (d *Draft) model() *tfconfig.Model {
 	var docs []*tfconfig.Doc

@@ -142,12 +142,7 @@ func (w *writer) add(command string, args ...string) {
 }
 
 // inWork returns the word for a path from the top.
-func (w *writer) inWork(name string) string {
-	if w.cwd == "." {
-		return string(scenario.Quote(name))
-	}
-	return "$WORK/" + string(scenario.Quote(name))
-}
+func (w *writer) inWork(name string) string { return string(scenario.InWork(w.cwd, name)) }
 
 // leaveOut writes a step as a comment. If the bug may need it, the script can no longer say ok.
 func (w *writer) leaveOut(step shell.Command, needed bool) {
