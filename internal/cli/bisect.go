@@ -35,26 +35,18 @@ func bisectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bisect SCENARIO",
 		Short: "Find the release or the commit in which a bug came or went",
-		Long: `With --good older than --bad, bisect finds the first bad release, and with --good
-newer the first fixed one. With only --bad, a reported header or nothing, it finds
-a bad release itself and then both edges. It steps round releases that cannot be
-judged, runs both sides of an edge again, and allows for a flaky bug. It stops
-downloading at --download-budget, and says which releases it did not try.
+		Long: `With --good older than --bad, bisect finds the first bad release, and with
+--good newer the first fixed one. With only --bad, or neither, it finds both.
+It steps round releases that cannot be judged, and allows for a flaky bug.
 
-With --repo and --build it bisects commits. The build command runs in a shell, in a
-private copy of each commit, and must write the binary to $TFREPRO_OUT.
-
-With --change it needs no assertion. It compares what the steps do, as diff does, and
-names each release or commit between --good and --bad at which that changes.
-
-With --provider it bisects the versions of a real provider, on the one release that
---versions names. --good and --bad are then versions of the provider.`,
+With --repo and --build it bisects commits, and with --provider the versions of
+a provider, on the one release that --versions names. --good and --bad are then
+commits or versions. With --change it needs no assertion.`,
 		Example: `  tfrepro bisect bug.txtar
-  tfrepro bisect bug.txtar --good 1.3.9 --bad 1.5.7
-  tfrepro bisect bug.txtar --change --good 1.9.8 --bad 1.10.0
+  tfrepro bisect bug.txtar --good 1.9.8 --bad 1.10.0
   tfrepro bisect random.txtar --provider random=3.5..3.6 --versions 1.15.5
-  tfrepro bisect bug.txtar --all --versions minors
-  tfrepro bisect bug.txtar --repo ../terraform --build "$BUILD" --good v1.3.9 --bad v1.4.0`,
+  tfrepro bisect bug.txtar --repo ../terraform --build "$BUILD" \
+    --good v1.3.9 --bad v1.4.0`,
 		Args: arguments(1, 1, "one scenario file"),
 		RunE: o.run,
 	}
@@ -66,7 +58,7 @@ With --provider it bisects the versions of a real provider, on the one release t
 	flags.StringVar(&o.versions, "versions", "", "the release `SET` to search (default: all)")
 	flags.BoolVar(&o.pre, "pre", false, "search prereleases too")
 	flags.BoolVar(&o.all, "all", false, "run every release in the set, and report every bad range")
-	flags.BoolVar(&o.fresh, "fresh", false, "use no cached result")
+	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
 	flags.BoolVar(&o.json, "json", false, "write the answer as JSON")
 	flags.BoolVar(&o.change, "change", false, "ignore the assertions, and find where behaviour changes between --good and --bad")
 	flags.Var(&o.ignore, "ignore", "with --change, drop the differences that match `REGEXP`; may be repeated")

@@ -40,27 +40,15 @@ func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff SCENARIO|DIR...",
 		Short: "Show how releases differ on some steps, with no assertion",
-		Long: `Diff runs the steps of a scenario, or of a project folder, on each release. It ignores
-assertions and goes on past a failed step. It groups the releases that behave alike,
-and says what changes between neighbours. Each root module of a folder is copied as
-import would, so no cloud is touched and no provisioner runs. The releases default as
-for run.
+		Long: `Diff runs the steps of a scenario, or of a copy of a project, on each release,
+and says what changes between them. Given many scenarios, it says which each
+release broke or fixed. The releases default as for run.
 
-Each difference is confirmed by running again. Ids, times, paths and whatever else
-varies by itself are left out, and differences of wording split no group.
-
-Given many scenarios, or a folder of them, it says what each release changes
-against the one before it: which scenarios broke, which were fixed, and what
-merely differs. A change that several have is listed once.
-
-The exit status is 0 if all releases agree, and 1 if not. It is also 1 for a folder
-that fails on every release, or that has an input which was not checked: a variable
-with no value, or a var file, a TF_VAR_, a terragrunt.hcl or a state that was not used.`,
+The exit status is 0 if all releases agree, and 1 if not. It is also 1 for a
+project that fails on every release, or has an input that was not checked.`,
 		Example: `  tfrepro diff ./infra --step plan --versions 1.5.7,1.15.5
   tfrepro diff ./infra --from 1.5.7 --versions latest,tofu@latest
-  tfrepro diff scenarios --versions 1.10.0,./bin/terraform
-  tfrepro diff bug.txtar --versions minors -o differences --html diff.html
-  tfrepro diff random.txtar --versions 1.15.5 --provider random=3.5.1,3.6.0`,
+  tfrepro diff bug.txtar --versions minors -o differences --html diff.html`,
 		Args: arguments(1, -1, "a project folder or zip, or scenarios"),
 		RunE: o.run,
 	}
@@ -73,7 +61,7 @@ with no value, or a var file, a TF_VAR_, a terragrunt.hcl or a state that was no
 	flags.StringVar(&o.from, "from", "", "apply on `RELEASE`, and then plan and apply on each of the others")
 	flags.Var(&o.ignore, "ignore", "drop the differences whose subject, value or line matches `REGEXP`; may be repeated")
 	flags.StringVarP(&o.output, "output", "o", "", "write a scenario for each difference into `DIR`")
-	flags.BoolVar(&o.fresh, "fresh", false, "use no cached run")
+	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
 	flags.BoolVar(&o.json, "json", false, "write JSON to standard output")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show all differences, also those of wording")
 	flags.StringVar(&o.markdown, "markdown", "", "also write Markdown to `FILE`")

@@ -26,20 +26,15 @@ func exportCommand() *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
 		Use:   "export SCENARIO -o DIR|FILE.zip",
-		Short: "Write the plain files and a repro.sh that needs only sh and terraform",
-		Long: `Export writes a folder or a zip with the scenario's files, the scenario itself and
-a short repro.sh, whose functions are in repro-lib.sh. That script runs from any
-folder, on a temporary copy, and exits 0 for ok, 1 for the bug and 125 otherwise,
-so git bisect run can use it.
+		Short: "Write plain files and a repro.sh that needs only sh and terraform",
+		Long: `Export writes the scenario's files and a repro.sh, into a zip or into a new or
+empty folder. The script exits 0 for ok, 1 for the bug and 125 otherwise, so
+git bisect run can use it. If the scenario needs a stand-in, or a command with
+no shell equivalent, export says so and the script exits 125.
 
-If the scenario needs the stand-in, or a command with no shell equivalent, export
-says so and gives the tfrepro command, and repro.sh exits 125. A folder must be
-new or empty.
-
-Passwords, keys and the values of sensitive variables are replaced. Only then is the
-scenario run, to check that the bug stays. If it does not, nothing is written.`,
+Secrets are replaced. If the bug needs one, nothing is written.`,
 		Example: `  tfrepro export bug.txtar -o repro.zip
-  tfrepro export bug.txtar -o repro && TERRAFORM=./bin/terraform sh repro/repro.sh`,
+  tfrepro export bug.txtar -o out && TERRAFORM=./bin/terraform sh out/repro.sh`,
 		Args:              arguments(1, 1, "one scenario"),
 		ValidArgsFunction: completeScenarios,
 		RunE:              o.run,

@@ -27,22 +27,16 @@ func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE|DIR|ZIP|URL|- -o FILE",
 		Short: "Draft a scenario from a bug report or a project folder",
-		Long: `Import drafts a scenario from a bug report (Markdown, the JSON of gh issue view, or
-the address of a GitHub issue) or from a project (a folder or a zip). Providers that
-need an account become stand-ins, and state becomes local. It runs nothing of
-its input. With --schema auto it fetches those providers, and asks each only for its
-schema, which is cached.
+		Long: `Import drafts a scenario from a bug report (Markdown, the JSON of gh issue
+view, or an issue's address) or from a project (a folder or a zip). Providers
+that need an account become stand-ins, and state becomes local. It runs nothing
+of its input, and the draft runs only in the sandbox. What it had to guess or
+could not find is a comment in the draft and a line on stderr.
 
-What it had to guess or could not find is a comment in the draft and a line on
-stderr. The draft runs only in the sandbox. In the copy of a project, provisioners
-print their commands, and what it would write outside itself stays in the copy.
-
-GITHUB_TOKEN, if set, is sent to GitHub's API only; GITHUB_API_URL names another.`,
-		Example: `  tfrepro import https://github.com/hashicorp/terraform/issues/36106 -o bug.txtar
-  gh issue view 36106 --json title,body,url | tfrepro import - -o bug.txtar
-  tfrepro import ./infra -o bug.txtar --reported 1.10.0 \
-    --step 'terraform plan -var-file=prod.tfvars' --symptom 'Invalid for_each argument'
-  tfrepro import ./infra -o bug.txtar --schema auto
+GITHUB_TOKEN is sent to GitHub's API only; GITHUB_API_URL names another API.`,
+		Example: `  gh issue view 36106 --json title,body,url | tfrepro import - -o bug.txtar
+  tfrepro import ./infra -o bug.txtar --reported 1.10.0 --schema auto \
+    --step 'plan -var-file=prod.tfvars' --symptom 'Invalid for_each argument'
   tfrepro import repro.zip -o bug.txtar --schema schema.json --include-state`,
 		Args: arguments(1, 1, "one file, folder, zip or issue address, or - for standard input"),
 		RunE: o.run,

@@ -23,12 +23,9 @@ func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve triage to a coding agent",
-		Long: `Mcp is a Model Context Protocol server on standard input and output. Its tools are
-triage, try, propose and manual, and its prompt triage-issue walks through one report.
-
-The agent needs no shell and no files. Tools take text or the address of an issue,
-and every run is in the sandbox. Have your agent start it, with a line such as
-"claude mcp add tfrepro -- tfrepro mcp".`,
+		Long: `Mcp is a Model Context Protocol server on standard input and output. It lets an
+agent triage a report with no shell and no files, and every run is in the
+sandbox. Have your agent start it: claude mcp add tfrepro -- tfrepro mcp`,
 		Example: `  tfrepro mcp
   tfrepro mcp --budget 50s`,
 		Args: arguments(0, 0, "no argument"),
@@ -56,6 +53,6 @@ and every run is in the sandbox. Have your agent start it, with a line such as
 	cmd.Flags().DurationVar(&o.Budget, "budget", 5*time.Minute, "end a call after `TIME`, with what it has so far")
 	cmd.Flags().StringVar(&dir, "backlog", "", "let the agent list what is left of the backlog in `DIR`, and add its proposals there")
 	cmd.Flags().Var(&memory, "memory", "end a run that takes more memory than `SIZE`, as for run")
-	cmd.Flags().StringVar(&input.schema, "schema", "auto", "the types of a draft's stand-ins: `auto` asks the providers, and none infers them")
+	cmd.Flags().StringVar(&input.schema, "schema", "auto", "`HOW` a draft's stand-ins get their types: auto asks the providers, and none infers them")
 	return cmd
 }

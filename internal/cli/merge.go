@@ -19,11 +19,11 @@ func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge RESULTS.json...",
 		Short: "Join the results of shards, and write them in any format",
-		Long: `Merge joins what run --json wrote. It names the cells that are missing or doubled,
-and then exits with 1. A missing cell is in the result as an error.
+		Long: `Merge joins what run --json wrote. If a cell is missing or doubled, it names it
+and exits 1. A missing cell is in the result as an error.
 
-It also joins what triage --json wrote for the shards of a backlog, and finds the
-duplicates among them. Put the page beside the folders of the reports.`,
+It also joins what triage --json wrote for the shards of a backlog, and finds
+the duplicates among them. Put the page beside the folders of the reports.`,
 		Example: `  tfrepro merge shard-*.json --html results.html --junit results.xml
   tfrepro merge shard-*.json --json > all.json`,
 		Args: arguments(1, -1, "files that run --json or triage --json wrote"),

@@ -34,19 +34,16 @@ func recordCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "record -o FILE [-- COMMAND...]",
 		Short: "Record a real run as a scenario that does the same with no cloud",
-		Long: `Record runs your own command, with your binary, backend and credentials. It may be
-anything that starts terraform or tofu: a script, make or Terragrunt. With no command
-it opens a shell, and records until you leave it.
+		Long: `Record runs your own command, with your binary, backend and credentials. It may
+be anything that starts terraform or tofu. With no command it opens a shell,
+and records until you leave it. The exit status is your command's.
 
-It writes a scenario with each Terraform command, the files, the state and what the
-providers answered. It then replays that once, and says whether the replay agrees with
-the real run. A failure of the real run becomes the symptom.
-
-It runs nothing that writes but your command, whose exit status is its own. The
-configuration of providers and backends, the environment, and ephemeral and write-only
-values are not stored. The state is, so only you can read FILE. To share it, reduce it.`,
+It writes a scenario that does the same with no cloud, and replays it once to
+check that. The scenario holds your state, so only you can read FILE. To share
+it, reduce it.`,
 		Example: `  tfrepro record -o bug.txtar -- terraform plan
-  tfrepro record -o bug.txtar --symptom 'changed outside of' -- sh -c 'terraform init; terraform plan'
+  tfrepro record -o bug.txtar --symptom 'changed outside of' -- \
+    sh -c 'terraform init; terraform plan'
   tfrepro record -o bug.txtar`,
 		RunE: o.run,
 	}

@@ -29,23 +29,15 @@ func reduceCommand() *cobra.Command {
 	var o reduceOptions
 	cmd := &cobra.Command{
 		Use:   "reduce SCENARIO --bad V [--good V] [--anonymize] -o FILE",
-		Short: "Shrink a scenario to the least that shows its bug, and anonymise it",
-		Long: `Reduce shrinks a scenario while it stays bug on --bad, in the same way, and ok on
---good. Without --good it looks for a good release itself. A scenario without a
-symptom takes its failure on --bad as one. The best result so far is always in
-FILE, so Ctrl-C and --budget keep it. After Ctrl-C, the same command goes on from
-there. An earlier FILE is kept as FILE.old.
+		Short: "Shrink a scenario to the least that shows its bug",
+		Long: `Reduce shrinks a scenario while it stays bug on --bad, in the same way, and ok
+on --good. The best result so far is always saved, and after Ctrl-C the same
+command goes on from there.
 
-Passwords, keys and the values of sensitive variables are replaced. If the bug needs
-one, FILE is not written.
-
---anonymize then replaces the user's names, strings and long numbers, drops the
-comments, runs the result again, and lists what had to stay. FILE is written only
-once that is done; until then the best result is in FILE.private. A recording is
+Secrets are replaced. If the bug needs one, FILE is not written. A recording is
 always anonymised, unless you give --keep-secrets.`,
-		Example: `  tfrepro reduce stack.txtar --bad 1.10.0 -o small.txtar
-  tfrepro reduce stack.txtar --bad 1.10.0 --good 1.9.8 --anonymize -o small.txtar
-  tfrepro reduce flaky.txtar --bad ./bin/terraform --repeat 10 --budget 15m -o small.txtar`,
+		Example: `  tfrepro reduce stack.txtar --bad 1.10.0 --good 1.9.8 --anonymize -o min.txtar
+  tfrepro reduce flaky.txtar --bad ./bin/terraform --repeat 3 -o min.txtar`,
 		Args: arguments(1, 1, "one scenario file"),
 		RunE: o.run,
 	}

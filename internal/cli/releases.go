@@ -200,8 +200,8 @@ func pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune [SET]",
 		Short: "Remove binaries and results from the cache",
-		Long: `Prune removes the releases in SET. Without SET it removes the binaries that have
-not been used, and the results that were stored, more than 30 days ago. It leaves
+		Long: `Prune removes the releases in SET. Without SET it removes binaries that were
+last used, and results that were stored, more than 30 days ago. It leaves
 whatever a running tfrepro is using.`,
 		Example: "  tfrepro releases prune\n  tfrepro releases prune '< 1.5'\n  tfrepro releases prune --all --dry-run",
 		Args:    cobra.ArbitraryArgs,

@@ -35,18 +35,14 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report SCENARIO",
 		Short: "Write a bug report, with a link that fills in the tracker's form",
-		Long: `Report runs the scenario on a set of releases, and on the newest, and writes Markdown
-under the headings of the bug form: the files, shell steps, the real output, the
-verdicts by release and the scenario itself. The releases default as for run.
-Where two of them disagree, it bisects between them. Cached verdicts are used, and
-the releases whose output is quoted always run. On standard error it gives a
-link that opens the form filled in, and names the fields that you must paste.
+		Long: `Report runs the scenario on a set of releases and on the newest, bisects
+between two that disagree, and writes Markdown under the headings of the bug
+form. The releases default as for run. On standard error it gives a link that
+opens the form filled in, and names the fields that you must paste.
 
-Local paths, your user name, passwords, keys and sensitive values are replaced. What
-does not fit in an issue goes to .txt files beside the report, to attach. If no release
-shows the bug, or the bug needs a secret, there is no report. Nothing is posted.`,
-		Example: `  tfrepro report bug.txtar -o report.md
-  tfrepro report bug.txtar --versions 1.9.8,1.10.0 --trace -o report.md
+Local paths, your user name and secrets are replaced. If no release shows the
+bug, or the bug needs a secret, there is no report. Nothing is posted.`,
+		Example: `  tfrepro report bug.txtar --versions 1.9.8,1.10.0 --trace -o report.md
   tfrepro report bug.txtar --versions tofu --form opentofu`,
 		Args: arguments(1, 1, "one scenario"),
 		RunE: o.run,

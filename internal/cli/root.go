@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -47,10 +48,8 @@ releases, bisects to the first failing one, and reduces it to a minimal repro.
 Exit status: 0 answered, or all as expected; 1 a surprise, or no answer;
 2 bad usage or input; 130 interrupted.`,
 		Example: `  tfrepro triage issue.md -o triage
-  tfrepro import issue.md -o bug.txtar
-  tfrepro bisect bug.txtar
-  tfrepro reduce bug.txtar --bad 1.10.0 --anonymize -o small.txtar
-  tfrepro report small.txtar -o report.md`,
+  tfrepro record -o bug.txtar -- terraform plan
+  tfrepro run scenarios --versions minors,tofu --html results.html`,
 	}
 	root.AddCommand(
 		bisectCommand(),
@@ -74,14 +73,23 @@ func execute(cmd *cobra.Command, version string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	cmd.Version, cmd.SilenceErrors, cmd.SilenceUsage = buildVersion(version), true, true
-	completeFlags(cmd)
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	configure(cmd, version)
 	checkStdout := watchStdout(cmd)
 	err := checkStdout(cmd.ExecuteContext(ctx))
 	return exitStatus(ctx, os.Stderr, cmd.Name(), err)
+}
+
+// helpWidth is the columns that --help fits. Flags are wrapped to it, and all other text is written to fit.
+const helpWidth = 80
+
+// configure sets what both programs have in common.
+func configure(cmd *cobra.Command, version string) {
+	cmd.Version, cmd.SilenceErrors, cmd.SilenceUsage = buildVersion(version), true, true
+	completeFlags(cmd)
+	cmd.SetUsageTemplate(strings.ReplaceAll(cmd.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helpWidth)))
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
 }
 
 func exitStatus(ctx context.Context, stderr io.Writer, name string, err error) int {
@@ -140,6 +148,7 @@ func addCobraCommands(root *cobra.Command) {
 		return errors.New("completion takes bash, zsh, fish or powershell")
 	}
 	for _, shell := range completion.Commands() {
+		shell.Long = text.Wrap(strings.ReplaceAll(shell.Long, "\t", "  "), helpWidth)
 		switch name := shell.Name(); name {
 		case "fish":
 			shell.Example = "  tfrepro completion fish | source"

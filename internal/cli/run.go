@@ -27,8 +27,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO|DIR...",
 		Short: "Run scenarios on a matrix of releases",
-		Long: `Run runs each scenario on each release, and compares the verdicts with its affected
-header. Without --versions or TFREPRO_VERSIONS the releases are
+		Long: `Run runs each scenario on each release, and compares the verdicts with its
+affected header. Without --versions or TFREPRO_VERSIONS the releases are
 ` + runner.DefaultMatrix + `
 and each scenario's reported one. Results are cached; --fresh, --repeat, --keep
 and -v always run.`,

@@ -43,33 +43,23 @@ func triageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "triage FILE|DIR|ZIP|URL|-... -o DIR",
 		Short: "Take a bug report, or a whole backlog, to a checked answer",
-		Long: `Triage runs a bug report, repairs what keeps it from running, and looks whether a run
-shows what the reporter saw. If one does, it writes the scenario, reduces it, finds the
-releases in which the bug came and went, and writes a reply for the issue. If none
-does, the reply says what was tried and what to ask. Nothing is posted.
+		Long: `Triage runs a bug report in the sandbox, repairs what keeps it from running,
+and looks whether a run shows what the reporter saw. If one does, it reduces
+and bisects the bug. DIR gets the scenario and a reply for the issue. Nothing
+is posted. After --budget or Ctrl-C, the same command goes on from there.
 
-The report's configuration is a stranger's code, so it runs in the sandbox. DIR gets
-bug.txtar, minimal.txtar, repro.zip and reply.md, each when its stage is done. After
---budget or Ctrl-C, the same command goes on from there.
-
-With --scenario, triage judges that scenario in place of its own search. It is
-reproduced if a run shows what the report pastes, proposed if the report has nothing
-to match, and otherwise rejected, with feedback for the next try.
-
-The exit status is 0 for reproduced, differs and proposed, and 1 for not-reproduced,
-needs-information and rejected.
+The exit status is 0 for reproduced, differs and proposed, and 1 for
+not-reproduced, needs-information and rejected.
 
 Several reports, the JSON of gh issue list, or the address of a search are a
-backlog. Each report gets a folder in DIR and its own budget, and DIR/index.html
-sorts them by what to do next. The same command later redoes only the reports
-that changed, or checks them on a new release. Its exit status is 0 if every
-triage came to its end.`,
+backlog. DIR/index.html sorts them by what to do next, and the exit status is 0
+if every triage came to its end.`,
 		Example: `  tfrepro triage https://github.com/hashicorp/terraform/issues/36106 -o triage
   tfrepro triage issues.json -o backlog
   tfrepro triage issue.md --scenario mine.txtar -o triage
-  gh issue view 36106 --json title,body,url,comments | tfrepro triage - -o triage
   tfrepro triage ./infra -o triage --reported 1.10.0 --anonymize \
-    --step 'export TF_VAR_ports=[80,443]' --step apply --symptom "Can't change variable"`,
+    --step 'export TF_VAR_ports=[80,443]' --step apply \
+    --symptom "Can't change variable"`,
 		Args: arguments(1, -1, "files, folders, zips or addresses, or - for standard input"),
 		RunE: o.run,
 	}
@@ -91,7 +81,7 @@ triage came to its end.`,
 	flags.StringVar(&o.input.reported, "reported", "", "the `RELEASE` that the bug was seen on")
 	flags.BoolVar(&o.anonymize, "anonymize", false, "take your names out of minimal.txtar, repro.zip and reply.md")
 	flags.IntVarP(&o.jobs, "jobs", "j", 0, "run `N` at a time (default: one for each core)")
-	flags.BoolVar(&o.fresh, "fresh", false, "use no cached run")
+	flags.BoolVar(&o.fresh, "fresh", false, "run even if a result is cached")
 	flags.BoolVar(&o.json, "json", false, "write JSON to standard output")
 	return cmd
 }

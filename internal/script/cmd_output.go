@@ -17,7 +17,7 @@ func outputCommands() group {
 		return &command{name: name, usage: "[-count=N] PATTERN", options: []string{CountOption}, minArgs: 1, maxArgs: 1,
 			role: ChecksOutput, want: 1, english: english + " {matches|does not match} $1$n", check: checkMatch, run: runMatch, doc: doc}
 	}
-	return group{"Output", "A PATTERN is a Go regular expression. `!` turns an assertion round.", []*command{
+	return group{"Output", "A PATTERN is a Go regular expression. `!` negates an assertion.", []*command{
 		match("stdout", "the output",
 			"The last program's standard output matches, or does so exactly N times. `^` and `$` match at each line."),
 		match("stderr", "the error output", "The same for standard error."),

@@ -3,6 +3,8 @@ package script
 import (
 	"fmt"
 	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
 )
 
 const referenceHead = `# Script reference
@@ -17,12 +19,11 @@ commands. [Writing scenarios](scenarios.md) has the headers and the verdicts. Ea
 Spaces separate words, and ´#´ starts a comment. Single quotes keep text as it is; inside them,
 ´''´ is one quote. Double quotes are ordinary characters, and draw a warning where a shell would
 remove them. Outside quotes, ´$NAME´ and ´${NAME}´ are variables, and ´${NAME@R}´ is one quoted for a
-regular expression. ´$WORK´ is the work folder.
-The script stops at the first line that fails.
+regular expression. ´$WORK´ is the work folder. The script stops at the first line that fails.
 
 ## Conditions
 
-A line runs only if all its conditions hold. ´[!NAME]´ turns one round.
+A line runs only if all its conditions hold. ´[!NAME]´ negates one.
 
 | Condition | Holds |
 |---|---|
@@ -42,13 +43,14 @@ func Reference() string {
 	var b strings.Builder
 	b.WriteString(strings.ReplaceAll(referenceHead, "´", "`"))
 	for _, g := range groups() {
-		fmt.Fprintf(&b, "\n## %s\n\n%s\n", g.title, g.intro)
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n| Command | Meaning |\n|---|---|\n", g.title, wordwrap.WrapString(g.intro, 125))
 		for _, cmd := range g.commands {
-			prefixes := ""
+			line := cmd.name + " " + cmd.usage
 			if cmd.prefixes != "" {
-				prefixes = "[" + strings.Join(strings.Split(cmd.prefixes, ""), "|") + "] "
+				line = "[" + strings.Join(strings.Split(cmd.prefixes, ""), "|") + "] " + line
 			}
-			fmt.Fprintf(&b, "\n### %s\n\n    %s%s %s\n\n%s\n", cmd.name, prefixes, cmd.name, cmd.usage, cmd.doc)
+			cell := strings.NewReplacer("|", `\|`).Replace
+			fmt.Fprintf(&b, "| `%s` | %s |\n", cell(line), cell(strings.TrimSuffix(cmd.doc, ".")))
 		}
 	}
 	return b.String()
