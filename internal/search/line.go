@@ -106,7 +106,8 @@ func (l *Line) First(a, b int) []int {
 	return l.splits(open)
 }
 
-// splits chooses what to test among the untested items.
+// splits chooses what to test among the untested items. With one job, n items take about log2 n steps,
+// and within that bound it prefers those that are ready.
 func (l *Line) splits(open []int) []int {
 	// More at once would fetch many releases to save few steps.
 	const mostAtOnce = 3
