@@ -18,6 +18,8 @@ type operation struct {
 	*outcome
 	owner  *Provider
 	remote *Remote
+	// keepsWriteOnly says that what plan returns is a configuration, and never goes to Terraform.
+	keepsWriteOnly bool
 }
 
 // An outcome is what went wrong in a request.
@@ -79,7 +81,7 @@ func (o *operation) plan(b *block, proposed, config, prior cty.Value) cty.Value 
 	for name, a := range b.attributes {
 		unset := values[name].IsNull() || (present(config) && config.GetAttr(name).IsNull())
 		switch {
-		case a.writeOnly, name == recording.LabelArgument && o.memory != nil && o.memory.labelsInstances:
+		case a.writeOnly && !o.keepsWriteOnly, name == recording.LabelArgument && o.memory != nil && o.memory.labelsInstances:
 			values[name] = cty.NullVal(a.ty)
 		case unset && a.fallback != nil:
 			values[name] = o.evaluate(a.fallback, proposed, values[name], a.ty)

@@ -132,6 +132,7 @@ func (s *server) goesAhead(ctx context.Context, o *operation, op recording.Opera
 // addDefaults gives a configuration its defaults, for the types that are never planned.
 func (o *operation) addDefaults() {
 	if present(o.config) && o.memory == nil {
+		o.keepsWriteOnly = true
 		o.config = o.plan(o.block, o.config, o.config, o.config)
 	}
 }
