@@ -151,3 +151,32 @@ resource "terraform_data" "a" {}
 		})
 	}
 }
+
+// Either resource alone gives the symptom.
+func TestAChangedObjectIsNotTradedForAnEmptyValue(t *testing.T) {
+	p, options := onReleases(t, parse(t, `# symptom: changed outside of
+terraform init
+terraform apply -auto-approve
+terraform plan -refresh-only
+! stdout 'changed outside of'
+-- standin.hcl --
+provider "cloud" {
+  resource "cloud_box" {
+    size = { read = 2 }
+  }
+  resource "cloud_note" {
+    tags = { type = map(string), read = {} }
+  }
+}
+-- main.tf --
+resource "cloud_box" "a" {}
+resource "cloud_note" "a" {}
+`), "1.9.8", "")
+	out, err := trial.Reduce(t.Context(), p, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := string(out.Best.Format()); !strings.Contains(got, "read = 2") || strings.Contains(got, "tags") {
+		t.Errorf("reduced to:\n%s", got)
+	}
+}
