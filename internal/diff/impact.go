@@ -112,12 +112,12 @@ func (s *Study) sight(ctx context.Context, p pair) (seen sighting, err error) {
 	if i := slices.IndexFunc(verdicts[:], func(r result.Result) bool { return !r.Decided() && !failed(r) }); err != nil || i >= 0 {
 		seen.blocked = verdicts[max(i, 0)]
 	} else {
-		change, last, err := s.Between(ctx, p[0], p[1], 1)
-		if err != nil {
+		switch change, last, err := s.Between(ctx, p[0], p[1], 1); {
+		case err != nil:
 			return seen, err
-		} else if last.Verdict != result.OK {
+		case last.Verdict != result.OK:
 			seen.blocked = last
-		} else {
+		default:
 			seen.Change, seen.isReworded = change, len(s.comparer.Wording(s.run(p[0].Build, 0), s.run(p[1].Build, 0))) > 0
 		}
 	}

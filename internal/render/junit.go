@@ -49,6 +49,7 @@ func (c *junitCounts) add(r result.Result) {
 
 // JUnit writes a suite for each scenario and a case for each release. A bug that was expected passes.
 func JUnit(w io.Writer, results []result.Result) error {
+	results = public(results)
 	report := struct {
 		XMLName xml.Name `xml:"testsuites"`
 		junitCounts

@@ -43,6 +43,7 @@ func Link(address string) string {
 // Markdown writes a table of scenarios by releases, and the evidence for the first surprises.
 func Markdown(w io.Writer, results []result.Result) error {
 	const mostSurprises = 50 // a job summary may have 1 MiB
+	results = public(results)
 	m := newMatrix(results)
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n| Scenario | Bug on |", Tally(results))

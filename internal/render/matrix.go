@@ -27,6 +27,15 @@ type row struct {
 	Cells []*result.Result
 }
 
+// public returns results without the secrets of their scenarios, for a format that may be posted.
+func public(results []result.Result) []result.Result {
+	results = slices.Clone(results)
+	for i, r := range results {
+		results[i] = r.Public()
+	}
+	return results
+}
+
 func newMatrix(results []result.Result) matrix {
 	rowOf := func(r result.Result) result.Cell {
 		return result.Cell{Scenario: r.Scenario, Build: release.Build{Varied: r.Build.Varied}}

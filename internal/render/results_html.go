@@ -33,11 +33,7 @@ func (v sourceView) Lines() []string {
 // HTML writes one self-contained page: a heat map of scenarios by releases, in which a cell opens
 // its reason, its output and its scenario.
 func HTML(w io.Writer, results []result.Result, sources result.Sources) error {
-	public := make([]result.Result, len(results))
-	for i, r := range results {
-		public[i] = r.Public()
-	}
-	m := newMatrix(public)
+	m := newMatrix(public(results))
 	var all gridGroup[sourceView]
 	for _, r := range m.Rows {
 		cells := make([]gridCell, len(r.Cells))

@@ -108,7 +108,7 @@ func (a *Answer) WriteJSON(w io.Writer) error {
 		Axis           string          `json:"axis,omitempty"`
 		DecidedBy      string          `json:"decided_by,omitempty"`
 		Changes        []Change        `json:"changes,omitempty"`
-		Ranges         []Edges     `json:"ranges"`
+		Ranges         []Edges         `json:"ranges"`
 		Flaky          bool            `json:"flaky"`
 		Rate           float64         `json:"rate"`
 		Confidence     float64         `json:"confidence"`
