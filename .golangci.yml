@@ -1,6 +1,8 @@
 version: "2"
 linters:
   default: standard
+  # make lint runs go vet itself.
+  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar

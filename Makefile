@@ -2,11 +2,17 @@ GO ?= go
 FUZZTIME ?= 30s
 CROSS ?= ./...
 
-.PHONY: runs test test-all test-race lint cross fuzz bench docs dist
+.PHONY: runs test test-all test-race race-short lint cross fuzz bench docs dist
 
-# Every test, with the corpus on the pinned matrix. Binaries are fetched as TFREPRO_SOURCES says.
+# Nearly all of the tests' time goes on other programs, so a quick build is worth more than quick code. With no inlining
+# it takes a third less. The checks share these flags, and so one cache.
+test test-all runs lint cross race-short: export GOFLAGS += '-gcflags=all=-l -dwarf=false'
+test test-all runs lint cross: export CGO_ENABLED = 0
+test test-all runs lint cross race-short: export GOGC = 400
+
+# Every test, with each scenario of the corpus on a bad and a good release. Binaries are fetched as TFREPRO_SOURCES says.
 test:
-	$(GO) test -timeout 30m ./...
+	$(GO) test -vet=off -timeout 30m ./...
 
 # The corpus and its exports on every release that the sources have.
 test-all:
@@ -20,6 +26,10 @@ runs:
 
 test-race:
 	$(GO) test -race -timeout 60m ./...
+
+# The packages that run things concurrently, without real binaries.
+race-short:
+	$(GO) test -vet=off -race -short -skip FlakySimulation $(addprefix ./internal/,bisect proc reduce runner search standin store)
 
 lint:
 	$(GO) vet ./...
