@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -67,4 +68,23 @@ func TestSuite(t *testing.T) {
 		"FAIL regressed/1.5.7", "FAIL fixed/1.5.7", "PASS fixed/1.9.8", "FAIL broken/1.5.7")
 	suite("TFREPRO_VERSIONS=1.2.345", nil, "FAIL expected/1.2.345")
 	suite("TFREPRO_CACHE="+filepath.Join(os.DevNull, "none"), []string{"-test.short"}, "SKIP regressed")
+}
+
+// go test caches a run only if it finds the log of that run's inputs.
+func TestASuiteWithLiveFilesIsNotCached(t *testing.T) {
+	for script, isCached := range map[string]bool{"stop": true, "# include: a=_a\nstop": false} {
+		dir := t.TempDir()
+		log := filepath.Join(dir, "_log")
+		if err := errors.Join(os.WriteFile(filepath.Join(dir, "a.txtar"), []byte(script), 0o644), os.WriteFile(filepath.Join(dir, "_a"), nil, 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		cmd := exec.Command(os.Args[0], "-test.short", "-test.run=^TestSuite$", "-test.testlogfile="+log)
+		cmd.Env = append(os.Environ(), "SUITE_UNDER_TEST="+dir)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		if _, err := os.Stat(log); (err == nil) != isCached && runtime.GOOS != "windows" { // which removes no open file
+			t.Errorf("for %q the log gives %v", script, err)
+		}
+	}
 }

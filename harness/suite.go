@@ -3,6 +3,9 @@ package harness
 import (
 	"context"
 	"errors"
+	"flag"
+	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,6 +32,9 @@ func Test(t *testing.T, dir string, options Options) {
 		for _, warning := range p.Warnings {
 			t.Log("warning: " + warning)
 		}
+	}
+	if slices.ContainsFunc(programs, func(p *script.Program) bool { return p.HasIncluded() }) {
+		forgoTestCache()
 	}
 	if testing.Short() {
 		for _, p := range programs {
@@ -88,4 +94,12 @@ func testJob(ctx context.Context, t *testing.T, r *runner.Runner, job runner.Job
 			job.Program.Path, res.Label(), job.Program.Affected, res.Expected, render.Transcript(res))
 	}
 	t.Log(res.Label())
+}
+
+// forgoTestCache keeps go test from caching this run. It does not look again at files outside the Go module, where an
+// included one often is, so it would pass on a stale copy. It caches nothing if the log of a run's inputs is gone.
+func forgoTestCache() {
+	if log := flag.Lookup("test.testlogfile"); log != nil && log.Value.String() != "" {
+		_ = os.Remove(log.Value.String())
+	}
 }

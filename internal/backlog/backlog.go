@@ -31,6 +31,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
+	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/triage"
 )
@@ -38,7 +39,7 @@ import (
 // The files at the top of a backlog's folder.
 const (
 	PageFile = "index.html"
-	ListFile = "backlog.json"
+	ListFile = scenario.BacklogFile
 )
 
 // A Folder is a backlog on disk, and how to triage into it.
@@ -47,6 +48,8 @@ type Folder struct {
 	Intake intake.Options
 	// Options hold for every report. Their Jobs are shared among the reports that are triaged at once.
 	Options triage.Options
+	// KnownDirs are where the user's own known bugs among the Options came from.
+	KnownDirs []string
 	// Budget is the most time that one report may take.
 	Budget time.Duration
 	// Shard, unless it is zero, leaves the other reports out.

@@ -39,13 +39,18 @@ type basis struct {
 	Limited  bool     `json:"limited"`
 }
 
-// settings are those on which it depends what may be posted.
+// settings are the flags on which a triage's files depend.
 type settings struct {
 	Anonymize   bool `json:"anonymize"`
 	KeepSecrets bool `json:"keep_secrets"`
+	// Others is a hash of the rest.
+	Others string `json:"others"`
 }
 
-func settingsOf(o triage.Options) settings { return settings{o.Anonymize, o.KeepSecrets} }
+func (f *Folder) settings(o triage.Options) settings {
+	in := f.Intake
+	return settings{o.Anonymize, o.KeepSecrets, fsx.Hash(string(in.Schema), fmt.Sprint(in.RealSchemas, f.KnownDirs))[:16]}
+}
 
 // entry returns that of a report, or a zero one if there is none.
 func (f *Folder) entry(name string) (e entry, err error) {
@@ -77,33 +82,35 @@ func (e entry) isOtherThan(address string) bool {
 	return e.Address != "" && address != "" && issue(e.Address) != issue(address)
 }
 
-// releasesOf names what a triage can run. A binary of the user's is named by its content.
+// releasesOf names what a triage can run.
 func releasesOf(ctx context.Context, r *runner.Runner, versions release.Set) (names []string, err error) {
+	if len(versions.Binaries()) > 0 {
+		return nil, errors.New("a backlog is sorted by published releases; to see what a build of yours fixes, give the backlog's folder to diff")
+	}
 	targets, err := triage.Releases(ctx, r, versions, false)
 	for _, t := range targets {
-		if names = append(names, t.Release.String()); t.Binary != nil {
-			names[len(names)-1] += "=" + t.Binary.SHA256
-		}
+		names = append(names, t.Release.String())
 	}
 	return names, err
 }
 
-// isCurrent reports whether an entry holds for as long as its report does not change. A new release can tell more about a
-// scenario. Without one, it matters only if it may be nearer to the reported release than those that were tried.
+// isCurrent reports whether an entry holds for as long as its report does not change. Any release that has come or gone
+// matters to a scenario. Without one, it matters only if it may be the nearest to the reported release.
 func (f *Folder) isCurrent(e entry, releases []string) bool {
 	isNews := func(name string) bool {
-		published, _, _ := strings.Cut(name, "=")
-		r, _ := release.Parse(published)
-		return !slices.Contains(e.Basis.Releases, name) && (e.Outcome.HasScenario() || e.Reported.IsZero() || r.Series() == e.Reported.Series())
+		r, _ := release.Parse(name)
+		return slices.Contains(e.Basis.Releases, name) != slices.Contains(releases, name) &&
+			(e.Outcome.HasScenario() || e.Reported.IsZero() || r.Series() == e.Reported.Series())
 	}
 	isLost := func(name string) bool {
 		_, err := os.Stat(filepath.Join(f.Dir, filepath.FromSlash(name)))
 		return err != nil
 	}
-	return e.IsDone() && !f.Options.Fresh && e.Basis.Settings == settingsOf(f.Options) && !slices.ContainsFunc(releases, isNews) && !slices.ContainsFunc(e.Files, isLost)
+	isAsAsked := !f.Options.Fresh && e.Basis.Settings == f.settings(f.Options)
+	return e.IsDone() && isAsAsked && !slices.ContainsFunc(slices.Concat(releases, e.Basis.Releases), isNews) && !slices.ContainsFunc(e.Files, isLost)
 }
 
-// contentOf returns a hash of what a report says. A new label is no change, and neither is the reply of an earlier triage.
+// contentOf returns a hash of what a report says. A new label is no change.
 func contentOf(in intake.Input, item Item) string {
 	switch {
 	case in.Kept != nil:
@@ -111,8 +118,7 @@ func contentOf(in intake.Input, item Item) string {
 	case in.Thread == nil, in.InFolder:
 		return item.stamp
 	}
-	comments := slices.DeleteFunc(slices.Clone(in.Thread.Comments), func(c string) bool { return strings.HasPrefix(c, scenario.ReplyMark) })
-	return fsx.Hash(append(comments, in.Thread.Title, in.Thread.Body)...)
+	return fsx.Hash(append([]string{in.Thread.Title, in.Thread.Body}, in.Thread.Comments...)...)
 }
 
 func (f *Folder) sourceFile(name string) string {
@@ -133,8 +139,8 @@ func (f *Folder) Recall(r result.Report) (Item, release.Set, error) {
 	if item.source == "" {
 		return item, release.Set{}, fmt.Errorf("it is not known where the report %s is; run the backlog's triage command on this machine first", r.Name)
 	}
-	if published := slices.DeleteFunc(e.Basis.Releases, func(name string) bool { return strings.Contains(name, "=") }); e.Basis.Limited && len(published) > 0 {
-		set, err := scenario.ParseSet(strings.Join(published, ","))
+	if e.Basis.Limited {
+		set, err := scenario.ParseSet(strings.Join(e.Basis.Releases, ","))
 		return item, set, err
 	}
 	return item, release.Set{}, err

@@ -42,11 +42,16 @@ var (
 	numberRE = regexp.MustCompile(`/(?:issues|pull)/(\d+)`)
 )
 
-// IsList reports whether a stream is a list of issues in JSON. It leaves the stream unread.
+// NewReader returns a reader for IsList, with room for a whole issue.
+func NewReader(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, intake.MaxText) }
+
+// IsList reports whether a stream is issues in JSON: a list, or one after another. It leaves the stream unread.
 func IsList(r *bufio.Reader) bool {
-	start, _ := r.Peek(256)
+	start, _ := r.Peek(r.Size())
 	content, _ := text.Decode(start)
-	return listRE.MatchString(content)
+	var first listed
+	decoder := json.NewDecoder(strings.NewReader(content))
+	return listRE.MatchString(content) || (decoder.Decode(&first) == nil && strings.HasPrefix(strings.TrimSpace(content[decoder.InputOffset():]), "{"))
 }
 
 // List returns the reports that some inputs name, in their order. An input is a report as intake.Open takes it, a list of
@@ -122,7 +127,7 @@ func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items
 		return []Item{item}, nil //nolint:nilerr // one report that cannot be read does not stop the rest
 	}
 	defer file.Close()
-	if r := bufio.NewReader(file); !info.Mode().IsRegular() || IsList(r) {
+	if r := NewReader(file); !info.Mode().IsRegular() || IsList(r) {
 		return f.listStream(r, item.Name)
 	}
 	item.stamp, item.err = fsx.HashFile(input)
@@ -145,7 +150,7 @@ func stampFolder(dir, results string) (stamp string) {
 
 // listStream reads a list of issues, or else one report, which gets a name if it has no number.
 func (f *Folder) listStream(stream io.Reader, name string) (items []Item, err error) {
-	r := bufio.NewReader(stream)
+	r := NewReader(stream)
 	if !IsList(r) {
 		data, err := text.ReadLimited(r, intake.MaxText, "an issue text")
 		if err != nil {
@@ -156,26 +161,31 @@ func (f *Folder) listStream(stream io.Reader, name string) (items []Item, err er
 		item, err := f.keep(cmp.Or(issue.item().Name, name, "report"), issue.item(), data)
 		return []Item{item}, err
 	}
-	// gh api --paginate writes one list after another, and with --slurp a list of them.
-	decoder, depth := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), 0
+	// gh api --paginate writes one list after another, with --slurp a list of them, and with --jq an issue on each line.
+	decoded := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	start, _ := decoded.Peek(256)
+	decoder, hasBrackets, isInside := json.NewDecoder(decoded), listRE.Match(start), false
 	for {
-		if depth == 0 || !decoder.More() {
-			token, err := decoder.Token()
-			if errors.Is(err, io.EOF) && depth == 0 {
-				return items, nil
-			} else if token != json.Delim('[') && token != json.Delim(']') {
-				return nil, fmt.Errorf("the list breaks off after %s: %w", text.Count(len(items), "issue"), cmp.Or(err, errors.New("what follows is no list")))
-			}
-			depth += map[json.Token]int{json.Delim('['): 1, json.Delim(']'): -1}[token]
-			continue
-		}
 		var element json.RawMessage
-		if err := decoder.Decode(&element); err != nil {
-			return nil, fmt.Errorf("the list breaks off after %s: %w", text.Count(len(items), "issue"), err)
+		if hasBrackets && (!isInside || !decoder.More()) {
+			var token json.Token
+			if token, err = decoder.Token(); err == nil && token != json.Delim('[') && token != json.Delim(']') {
+				err = errors.New("what follows is no list")
+			}
+			isInside = isInside != (err == nil)
+		} else {
+			err = decoder.Decode(&element)
 		}
-		found, err := f.listElement(element, len(items))
-		if items = append(items, found...); err != nil {
-			return nil, err
+		switch {
+		case errors.Is(err, io.EOF) && !isInside:
+			return items, nil
+		case err != nil:
+			return nil, fmt.Errorf("the list breaks off after %s: %w", text.Count(len(items), "issue"), err)
+		case element != nil:
+			found, err := f.listElement(element, len(items))
+			if items = append(items, found...); err != nil {
+				return nil, err
+			}
 		}
 	}
 }

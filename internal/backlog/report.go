@@ -67,7 +67,7 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	if err != nil {
 		return result.Report{}, t, err
 	}
-	now := entry{Basis: basis{item.stamp, contentOf(in, item), settingsOf(o), releases, !o.Versions.IsZero()}}
+	now := entry{Basis: basis{item.stamp, contentOf(in, item), f.settings(o), releases, !o.Versions.IsZero()}}
 	now.Name, now.Title, now.Address = item.Name, cmp.Or(item.Title, in.Account.Title), item.Address
 	if in.Thread != nil {
 		if now.Address = cmp.Or(now.Address, in.Thread.URL, old.Address); in.Thread.Unread != nil {
@@ -88,6 +88,9 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	}
 	if t, err = f.judge(ctx, r, in, dir, o, old.GivenBy); err != nil || (o.Proposal != nil && !t.Outcome.HasScenario()) {
 		return result.Report{}, t, err
+	}
+	for _, named := range in.Account.Releases {
+		now.Named = append(now.Named, release.Build{Release: named})
 	}
 	now.fill(t)
 	return now.Report, t, cmp.Or(f.remember(item), f.save(now))
@@ -123,22 +126,8 @@ func (f *Folder) judge(ctx context.Context, r *runner.Runner, in intake.Input, d
 
 // fill takes from a triage what a backlog keeps.
 func (e *entry) fill(t result.Triage) {
-	results := slices.Clone(t.Results)
-	if t.Answer != nil {
-		results = append(slices.Clone(t.Answer.Probes), results...)
-	}
-	slices.SortStableFunc(results, func(a, b result.Result) int { return release.CompareBuilds(a.Build, b.Build) })
-	for _, r := range results {
-		switch last := len(e.Verdicts) - 1; {
-		case len(r.Build.Providers()) > 0:
-		case last < 0 || e.Verdicts[last].Release != r.Build:
-			e.Verdicts = append(e.Verdicts, result.Sighted{Release: r.Build, Verdict: r.Verdict})
-		case r.Decided():
-			e.Verdicts[last].Verdict = r.Verdict
-		}
-	}
-	e.Edges = t.Range().Edges()
-	e.Fingerprints = result.Fingerprints{Failure: failurePrint(e.Edges, results), Scenario: scenarioPrint(t.Minimal)}
+	e.Verdicts, e.Edges = t.Sightings(), t.Range().Edges()
+	e.Fingerprints = fingerprints(t)
 	t.Answer, t.Results, t.Wanted, t.Minimal, t.Files = nil, nil, nil, "", slices.Clone(t.Files)
 	for i, path := range t.Files {
 		t.Files[i] = e.Name + "/" + filepath.Base(path)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -39,12 +38,12 @@ func isMany(cmd *cobra.Command, inputs []string) (bool, error) {
 			return false, err
 		} else if info.Mode().IsRegular() {
 			defer file.Close()
-			return backlog.IsList(bufio.NewReader(file)), nil
+			return backlog.IsList(backlog.NewReader(file)), nil
 		}
 		inputs[0] = "-"
 		cmd.SetIn(file)
 	}
-	stdin, answer := bufio.NewReader(cmd.InOrStdin()), make(chan bool, 1)
+	stdin, answer := backlog.NewReader(cmd.InOrStdin()), make(chan bool, 1)
 	cmd.SetIn(stdin)
 	go func() { answer <- backlog.IsList(stdin) }() // a read cannot be interrupted
 	select {
@@ -88,7 +87,7 @@ func (o *triageOptions) openBacklog(cmd *cobra.Command, dir string, inputs []str
 		}
 	}
 	f = newBacklog(cmd.ErrOrStderr(), dir)
-	f.Intake, f.Options, f.Budget = o.input.Options, options, o.budget
+	f.Intake, f.Options, f.Budget, f.KnownDirs = o.input.Options, options, o.budget, o.known
 	if o.shard != "" {
 		if f.Shard, err = runner.ParseShard(o.shard); err != nil {
 			return nil, nil, err

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -33,6 +34,8 @@ type sighting struct {
 	// blocked is the result that kept the steps from being compared, or zero.
 	blocked    result.Result
 	isReworded bool
+	// names are the scenario's own.
+	names text.Set
 }
 
 // Impact says what each target changes against the one before it. The user's own binaries come after all published releases.
@@ -108,6 +111,7 @@ func (s Suite) follow(ctx context.Context, p *script.Program, targets []runner.T
 func (s *Study) sight(ctx context.Context, p pair) (seen sighting, err error) {
 	verdicts, err := s.verdicts(ctx, p)
 	seen.Turned = result.Turned{Scenario: s.program.Name, Before: verdicts[0], After: verdicts[1]}
+	seen.names = text.SetOf(testcase.New(s.program).Names()...)
 	seen.Change = result.Change{Before: p[0].Build, After: p[1].Build}
 	if i := slices.IndexFunc(verdicts[:], func(r result.Result) bool { return !r.Decided() && !failed(r) }); err != nil || i >= 0 {
 		seen.blocked = verdicts[max(i, 0)]
@@ -188,9 +192,9 @@ func (e *effect) add(seen sighting) (isFirst bool) {
 	}
 	switch {
 	case seen.Before.Verdict == result.OK && failed(seen.After):
-		e.turn(&e.Broke, "broke", seen.After, seen.Turned)
+		e.turn(&e.Broke, "broke", seen.After, seen)
 	case seen.Before.Verdict == result.Bug && seen.After.Verdict == result.OK:
-		e.turn(&e.Fixed, "fixed", seen.Before, seen.Turned)
+		e.turn(&e.Fixed, "fixed", seen.Before, seen)
 	case seen.blocked.Verdict != "":
 		e.NotCompared = append(e.NotCompared, seen.blocked)
 	case len(seen.Change.Differences) > 0:
@@ -200,10 +204,10 @@ func (e *effect) add(seen sighting) (isFirst bool) {
 			causes = seen.Change.Differences
 		}
 		for _, d := range causes {
-			i, known := e.index[d.Pattern()]
+			i, known := e.index[d.Pattern(seen.names)]
 			if !known {
 				i, isFirst = len(e.Differs), true
-				e.index[d.Pattern()], e.Differs = i, append(e.Differs, result.Shared{Difference: d, Change: seen.Change})
+				e.index[d.Pattern(seen.names)], e.Differs = i, append(e.Differs, result.Shared{Pattern: d.Pattern(seen.names), Difference: d, Change: seen.Change})
 			}
 			e.Differs[i].Scenarios = slices.Compact(append(e.Differs[i].Scenarios, seen.Scenario))
 		}
@@ -217,14 +221,14 @@ func (e *effect) add(seen sighting) (isFirst bool) {
 	return isFirst
 }
 
-func (e *effect) turn(turns *[]result.Turn, list string, failure result.Result, one result.Turned) {
-	key := list + cmp.Or(failure.Way(), one.Scenario)
+func (e *effect) turn(turns *[]result.Turn, list string, failure result.Result, one sighting) {
+	key := list + cmp.Or(failure.Way(one.names), one.Scenario)
 	i, known := e.index[key]
 	if !known {
 		i = len(*turns)
 		e.index[key], *turns = i, append(*turns, result.Turn{Says: failure.Gist()})
 	}
-	(*turns)[i].Scenarios = append((*turns)[i].Scenarios, one)
+	(*turns)[i].Scenarios = append((*turns)[i].Scenarios, one.Turned)
 }
 
 // sorted puts first what most scenarios share.

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/assertion"
@@ -29,6 +30,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/store"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // MaxText is the most bytes that an issue text may have.
@@ -251,7 +253,7 @@ func (o Options) read(ctx context.Context, source string, stdin io.Reader) (Inpu
 	if n, _ := f.ReadAt(start, 0); !project.IsArchive(start[:n]) && !strings.HasSuffix(strings.ToLower(source), ".zip") {
 		return o.fromText(ctx, d, f)
 	}
-	if isSavedPlan(f, info.Size()) {
+	if tfconfig.IsSavedPlan(f, info.Size()) {
 		return Input{}, errSavedPlan
 	}
 	zipped, err := project.Archive(f, info.Size())
@@ -336,6 +338,8 @@ func (o Options) fromIssue(ctx context.Context, d *draft.Draft, found github.Iss
 	if err != nil {
 		return Input{}, err
 	}
+	// An earlier reply of ours is no part of the report.
+	found.Comments = slices.DeleteFunc(found.Comments, func(c string) bool { return strings.HasPrefix(c, scenario.ReplyMark) })
 	uploads := newUploads(found.Attachments)
 	if kept, ok, err := o.embeddedScenario(body); ok {
 		return Input{Kept: &kept}, err

@@ -1,12 +1,10 @@
 package intake
 
 import (
-	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"regexp"
@@ -34,14 +32,6 @@ type Repository struct {
 
 var errSavedPlan = errors.New("this is a saved plan, which only the release that made it can use, and only with the real providers; " +
 	"record the command that made it, as in: tfrepro record -o bug.txtar -- terraform plan")
-
-func isSavedPlan(r io.ReaderAt, size int64) bool {
-	archive, err := zip.NewReader(r, size)
-	has := func(name string) bool {
-		return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == name })
-	}
-	return err == nil && has("tfplan") && has("tfstate")
-}
 
 var planAsJSONRE = regexp.MustCompile(`\A\s*\{\s*"format_version"\s*:\s*"[\d.]+"\s*,\s*"terraform_version"(?s:.*)"planned_values"\s*:`)
 

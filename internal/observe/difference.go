@@ -83,11 +83,12 @@ func (d Difference) Key() Key {
 }
 
 // Pattern returns what is equal for the same change in any scenarios, whatever their names, lines and commands are.
-func (d Difference) Pattern() string {
+// names are those of its own scenario.
+func (d Difference) Pattern(names text.Set) string {
 	what := []string{d.Side(d.Before), d.Side(d.After)}
 	switch {
 	case d.Diagnostic != nil:
-		what = append(d.Diagnostic.Symptoms(), fmt.Sprint(d.After != nil))
+		what = slices.Concat(d.Diagnostic.Symptoms(), d.Diagnostic.terms(names), []string{fmt.Sprint(d.After != nil)})
 	case d.Aspect == Crashes:
 		what = []string{generalise(what[0]), generalise(what[1])}
 	case d.Aspect == Values, d.Aspect == Marks:

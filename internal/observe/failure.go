@@ -2,8 +2,11 @@ package observe
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Kind says how a line of a script failed.
@@ -78,10 +81,26 @@ func (f Failure) Likeness(original Failure) Likeness {
 	return SameValue
 }
 
-// Pattern returns what Likeness goes by at SameReasons, as one text that is equal for failures which are alike both ways.
-func (f Failure) Pattern() string {
+// Pattern returns what is equal for failures of any scenarios that have the same reasons. names are the scenario's own.
+func (f Failure) Pattern(names text.Set) string {
 	summaries, reasons := f.patterns()
+	for _, d := range f.Errors() {
+		reasons = append(reasons, d.terms(names)...)
+	}
 	return fmt.Sprintf("%s %q", f.Kind, slices.Compact(slices.Sorted(slices.Values(slices.Concat(summaries, reasons)))))
+}
+
+var termRE = regexp.MustCompile(`(function (?:named )?)?"([a-z][a-z0-9_:]*)"`)
+
+// terms returns the quoted words that are not among a scenario's own names, such as a function or an argument.
+// A symptom leaves them out, but they tell one bug from another.
+func (d Diagnostic) terms(names text.Set) (terms []string) {
+	for _, m := range termRE.FindAllStringSubmatch(WithoutTrace(d.Detail), -1) {
+		if m[1] != "" || !names[m[2]] {
+			terms = append(terms, m[2])
+		}
+	}
+	return terms
 }
 
 // IsEvident reports whether the failure is itself an error, a crash or a hang. Any other is a

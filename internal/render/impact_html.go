@@ -89,7 +89,7 @@ func sharedItems(differs []result.Shared, sources result.Sources) (items []impac
 	for _, shared := range differs {
 		change := shared.Change
 		change.Differences = []observe.Difference{shared.Difference}
-		items = append(items, impactItem{shared.Difference.Pattern(), shared.Difference.String(), shared.Scenarios, []caseView{newCaseView(shared.Scenarios[0], change, sources)}, false})
+		items = append(items, impactItem{shared.Pattern, shared.Difference.String(), shared.Scenarios, []caseView{newCaseView(shared.Scenarios[0], change, sources)}, false})
 	}
 	return items
 }

@@ -22,7 +22,7 @@ func impactPage(w io.Writer) error {
 	return ImpactHTML(w, &result.Impact{Name: hostile, Total: 6, Sources: result.Sources{"one": {Script: "terraform plan\n"}}, Effects: []result.Effect{{
 		Before: a, After: b, Alike: []string{"five"},
 		Broke:       []result.Turn{{Says: "a crash", Scenarios: []result.Turned{{Scenario: "one", Before: ok, After: bug}, {Scenario: "two", Before: ok, After: bug}}}},
-		Differs:     []result.Shared{{Difference: value, Change: change, Scenarios: []string{"three", "four"}}},
+		Differs:     []result.Shared{{Difference: value, Pattern: value.Pattern(nil), Change: change, Scenarios: []string{"three", "four"}}},
 		NotCompared: []result.Result{{Scenario: "six", Build: a, Verdict: result.Skip, Message: "requires 1.10"}},
 	}, {
 		Before: b, After: c, Alike: []string{"two", "three", "four", "five", "six"}, Reworded: []string{"six"},

@@ -76,6 +76,9 @@ func standing(r result.Triage) (lines []string) {
 	} else if len(r.Results) > 1 {
 		lines = append(lines, "Of the releases that were run, it shows on "+result.Ranges(r.Results, func(one result.Result) bool { return one.Verdict == result.Bug })+".")
 	}
+	if r.MayBeAnotherBug(r.Sightings()) {
+		lines = append(lines, fmt.Sprintf("The report is about %s, where this is not seen, so the reporter's bug may be another.", r.Reported))
+	}
 	for _, n := range r.Newest {
 		product := product(n.Release)
 		if r.IsLimited {

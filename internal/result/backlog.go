@@ -38,6 +38,8 @@ type Report struct {
 	Triage
 	Edges
 	Error string `json:"error,omitempty"`
+	// Named are the releases that its thread speaks of.
+	Named []release.Build `json:"named,omitempty"`
 	// Verdicts are those of its scenario on each release that it ran on, in order.
 	Verdicts []Sighted `json:"verdicts"`
 	// Fingerprints are equal for duplicates.

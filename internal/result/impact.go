@@ -63,6 +63,8 @@ type Shared struct {
 	// Difference is that of the first scenario, and Change all that differs in that scenario.
 	Difference observe.Difference `json:"difference"`
 	Change     Change             `json:"-"`
+	// Pattern is what the scenarios have in common.
+	Pattern string `json:"-"`
 	Scenarios  []string           `json:"scenarios"`
 }
 

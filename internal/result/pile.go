@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
@@ -41,23 +42,37 @@ func (b *Backlog) Sort() {
 	for i := range b.Reports {
 		r := &b.Reports[i]
 		r.DuplicateOf = ""
-		if r.Pile, r.Why = r.pile(); r.Outcome != Reproduced {
+		if r.Pile, r.Why = r.pile(); r.Outcome != Reproduced || r.MayBeAnotherBug(r.Verdicts) {
 			continue
 		}
-		prints := [][2]string{{r.Fingerprints.Scenario, "reduces to the same scenario as"}, {r.Fingerprints.Failure, "fails in the same way and on the same releases as"}}
-		prints = slices.DeleteFunc(prints, func(p [2]string) bool { return p[0] == "" })
-		for _, p := range prints {
-			if at := slices.IndexFunc(originals[p[0]], r.agreesWith); at >= 0 && r.DuplicateOf == "" {
-				first := originals[p[0]][at]
-				r.Pile, r.DuplicateOf, r.Why = Duplicate, first.Name, fmt.Sprintf("It %s %s. %s", p[1], first.Name, r.Why)
+		same := slices.IndexFunc(originals[r.Fingerprints.Scenario], r.agreesWith)
+		alike := slices.IndexFunc(originals[r.Fingerprints.Failure], func(other *Report) bool { return r.agreesWith(other) && !r.looksUnlike(other) })
+		switch {
+		case same >= 0:
+			r.Pile, r.DuplicateOf = Duplicate, originals[r.Fingerprints.Scenario][same].Name
+			r.Why = fmt.Sprintf("It reduces to the same scenario as %s. %s", r.DuplicateOf, r.Why)
+		case alike >= 0:
+			r.Pile, r.DuplicateOf = Duplicate, originals[r.Fingerprints.Failure][alike].Name
+			if len(r.Missing) > 0 {
+				r.Why += " A release that was not run might tell the two apart: " + text.Some(r.Missing, "") + "."
 			}
-		}
-		for _, p := range prints {
-			if r.DuplicateOf == "" {
-				originals[p[0]] = append(originals[p[0]], r)
+			r.Why = fmt.Sprintf("It fails in the same way and on the same releases as %s. %s", r.DuplicateOf, r.Why)
+		default:
+			for _, hash := range []string{r.Fingerprints.Scenario, r.Fingerprints.Failure} {
+				originals[hash] = append(originals[hash], r)
 			}
+			delete(originals, "")
 		}
 	}
+}
+
+// looksUnlike reports whether two reports look like different known bugs. Those may share a message, and their edges may
+// differ only in a release that was not run.
+func (r Report) looksUnlike(other *Report) bool {
+	shares := func(k Known) bool {
+		return slices.ContainsFunc(other.Known, func(o Known) bool { return o.Scenario == k.Scenario })
+	}
+	return len(r.Known) > 0 && len(other.Known) > 0 && !slices.ContainsFunc(r.Known, shares)
 }
 
 // agreesWith reports whether no release has the bug of one report and lacks that of the other.
@@ -100,10 +115,15 @@ func (r Report) standing() (Pile, string) {
 	switch {
 	case !r.Reported.IsZero() && r.Reported.IsTofu() != r.On.IsTofu():
 		return CannotTell, fmt.Sprintf("It shows on %s, but the report is about %s.", r.On, r.Reported)
+	case r.MayBeAnotherBug(r.Verdicts):
+		return CannotTell, fmt.Sprintf("It shows on %s, but the report is about %s, where it is not seen. So the reporter's bug may be another.", r.On, r.Reported)
 	case at < 0:
 		return CannotTell, fmt.Sprintf("It shows on %s, and the newest release has not been run.", r.On)
 	}
 	switch newest := r.Newest[at]; {
+	case newest.Verdict == OK && !r.namedSinceFix(newest.Release).IsZero():
+		return CannotTell, fmt.Sprintf("It shows on %s, and %s does not have it. But the thread speaks of %s, so read whether it still happens there.",
+			r.On, newest.Release, r.namedSinceFix(newest.Release))
 	case newest.Verdict == OK && r.FirstFixed != nil && *r.FirstFixed != newest.Release:
 		return Fixed, fmt.Sprintf("The first release that was seen without it is %s, and %s does not have it either.", r.FirstFixed, newest.Release)
 	case newest.Verdict == OK:
@@ -117,4 +137,29 @@ func (r Report) standing() (Pile, string) {
 	default:
 		return CannotTell, fmt.Sprintf("It shows on %s, but %s could not be judged.", r.On, newest.Release)
 	}
+}
+
+// MayBeAnotherBug reports whether the reported release lacks what the scenario shows: it is ok, or the bug was
+// gone before it. The verdicts are the scenario's, in order.
+func (t Triage) MayBeAnotherBug(verdicts []Sighted) bool {
+	wasBad, isGone := false, false
+	for _, s := range verdicts {
+		if s.Release.IsTofu() == t.Reported.IsTofu() && release.Compare(s.Release.Release, t.Reported.Release) <= 0 && (s.Verdict == OK || s.Verdict == Bug) {
+			wasBad, isGone = wasBad || s.Verdict == Bug, s.Verdict == OK && (wasBad || s.Release == t.Reported)
+		}
+	}
+	return isGone && !t.Reported.IsZero()
+}
+
+// namedSinceFix returns a release that the thread names and that should have the fix, or zero. A number far past the newest
+// release is that of a provider.
+func (r Report) namedSinceFix(newest release.Build) release.Build {
+	fixed := *cmp.Or(r.FirstFixed, &newest)
+	major, minor, _ := newest.Numbers()
+	for _, named := range slices.Backward(r.Named) {
+		if x, y, _ := named.Numbers(); named.IsTofu() == fixed.IsTofu() && x == major && y <= minor+1 && release.CompareBuilds(named, fixed) >= 0 {
+			return named
+		}
+	}
+	return release.Build{}
 }

@@ -149,6 +149,30 @@ func (t Triage) Range() Range {
 	return t.Answer.Ranges[t.Answer.Main]
 }
 
+// AllResults returns every result that the triage has kept, in order of release, with those of the bisect first.
+func (t Triage) AllResults() []Result {
+	results := slices.Clone(t.Results)
+	if t.Answer != nil {
+		results = append(slices.Clone(t.Answer.Probes), results...)
+	}
+	slices.SortStableFunc(results, func(a, b Result) int { return release.CompareBuilds(a.Build, b.Build) })
+	return results
+}
+
+// Sightings returns one verdict for each release that was run, in order.
+func (t Triage) Sightings() (verdicts []Sighted) {
+	for _, r := range t.AllResults() {
+		switch last := len(verdicts) - 1; {
+		case len(r.Build.Providers()) > 0:
+		case last < 0 || verdicts[last].Release != r.Build:
+			verdicts = append(verdicts, Sighted{Release: r.Build, Verdict: r.Verdict})
+		case r.Decided():
+			verdicts[last].Verdict = r.Verdict
+		}
+	}
+	return verdicts
+}
+
 // WriteJSON writes the triage in the form of triage --json.
 func (t Triage) WriteJSON(w io.Writer) error {
 	return json.NewEncoder(w).Encode(struct {

@@ -8,9 +8,9 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-// Way returns what is equal for the runs of any scenarios that fail in the same way, whatever names they use. It is ""
+// Way returns what is equal for the runs of any scenarios that fail in the same way, apart from their own names. It is ""
 // for a failure that tells too little, such as a command that succeeds where it should not.
-func (r Result) Way() string {
+func (r Result) Way(names text.Set) string {
 	step, _ := r.LastStep()
 	switch f := r.Failure(); {
 	case f.Kind == observe.KindHang:
@@ -18,10 +18,10 @@ func (r Result) Way() string {
 	case f.IsEvident():
 		// Unrelated crashes share a message, as nil pointers do, so the function counts too.
 		frames := observe.Frames(step.Stderr)
-		return fmt.Sprintf("%q %q", f.Pattern(), frames[:min(len(frames), 1)])
+		return fmt.Sprintf("%q %q", f.Pattern(names), frames[:min(len(frames), 1)])
 	case f.Kind == observe.KindAssertion:
 		shape, _ := observe.PlanShape(step.Stdout)
-		return fmt.Sprintf("%q %q %q %q", step.Subcommand, observe.Mask(fmt.Sprint(r.Text, f.Assertion)), f.Pattern(), shape)
+		return fmt.Sprintf("%q %q %q %q", step.Subcommand, observe.Mask(fmt.Sprint(r.Text, f.Assertion)), f.Pattern(names), shape)
 	}
 	return ""
 }

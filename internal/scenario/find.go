@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,6 +25,8 @@ const (
 	ScratchDir = ".tfrepro"
 	// EntryFile is what a backlog knows of the report.
 	EntryFile = "triage.json"
+	// BacklogFile lists the reports of a backlog, beside their folders.
+	BacklogFile = "backlog.json"
 )
 
 // ReplyMark starts the reply that triage writes beside its scenarios. A workflow finds its earlier comment by it.
@@ -39,6 +42,30 @@ func isFromTriage(path string) bool {
 	_, errScratch := os.Stat(beside(ScratchDir))
 	_, errEntry := os.Stat(beside(EntryFile))
 	return strings.HasPrefix(string(reply), ReplyMark) || errScratch == nil || errEntry == nil
+}
+
+// backlogAt returns a test for whether a BugFile is current. In a backlog's folder, one that the list lacks is of a report
+// that has changed or was closed. The list of a shard speaks only of its own reports.
+func backlogAt(dir string) func(path string) bool {
+	var b struct {
+		Shards  int
+		Reports []struct {
+			Name  string
+			Files []string
+		}
+	}
+	data, _ := os.ReadFile(filepath.Join(dir, BacklogFile))
+	if json.Unmarshal(data, &b) != nil || b.Reports == nil {
+		return func(string) bool { return true }
+	}
+	hasBug := map[string]bool{}
+	for _, r := range b.Reports {
+		hasBug[r.Name] = slices.Contains(r.Files, r.Name+"/"+BugFile)
+	}
+	return func(path string) bool {
+		has, isListed := hasBug[filepath.Base(filepath.Dir(path))]
+		return has || (!isListed && b.Shards > 0)
+	}
 }
 
 // A Found is a scenario's file, and the name that it has among the others.
@@ -70,7 +97,7 @@ func Find(paths ...string) ([]Found, error) {
 			add(root, hasNamesake && isFromTriage(root))
 			continue
 		}
-		holdsAny := false
+		holdsAny, isInBacklog := false, backlogAt(root)
 		err = filepath.WalkDir(root+string(filepath.Separator), func(path string, d os.DirEntry, err error) error {
 			if err != nil || filepath.Clean(path) == filepath.Clean(root) {
 				return err
@@ -84,7 +111,7 @@ func Find(paths ...string) ([]Found, error) {
 				return nil
 			case isAlone || !isFromTriage(path):
 				add(path, false)
-			case d.Name() == BugFile:
+			case d.Name() == BugFile && isInBacklog(path):
 				add(path, true)
 			}
 			holdsAny = holdsAny || !d.IsDir()

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 // IncludeKey is the key of the header that names live files. Like UnknownKey it is not among HeaderKeys:
@@ -69,7 +73,7 @@ func (s *Scenario) include() error {
 	if err != nil {
 		return s.Errorf(0, "%w", err)
 	}
-	c := copier{Scenario: s, size: len(s.Format()), names: text.Set{}}
+	c := copier{Scenario: s, size: len(s.Format()), names: text.Set{}, ignores: map[string][]gitignore.Pattern{}}
 	c.root, c.isRepository = repositoryOf(dir)
 	for _, f := range s.Files {
 		c.names[f.Name] = true
@@ -108,6 +112,8 @@ type copier struct {
 	isRepository bool
 	size         int
 	names        text.Set
+	// ignores holds the patterns of each folder's .gitignore that has been read.
+	ignores map[string][]gitignore.Pattern
 }
 
 // copy adds the file or the folder at from, which messages call shown. above holds the folders that are being copied.
@@ -136,17 +142,68 @@ func (c *copier) copy(name, from, shown string, above []string) error {
 	}
 	entries, err := os.ReadDir(from)
 	for _, e := range entries {
-		if err == nil && !isLeftOut(e.Name()) {
-			err = c.copy(path.Join(name, e.Name()), filepath.Join(from, e.Name()), path.Join(shown, e.Name()), append(above, from))
+		if entry := filepath.Join(from, e.Name()); err == nil && !c.isLeftOut(entry, cmp.Or(append(above, from)...)) {
+			err = c.copy(path.Join(name, e.Name()), entry, path.Join(shown, e.Name()), append(above, from))
 		}
 	}
 	return err
 }
 
-// isLeftOut reports whether something in an included folder is no part of a module: it is hidden, it is left from a
-// run of Terraform, or it is a scenario.
-func isLeftOut(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.Contains(name, ".tfstate") || slices.Contains([]string{".txtar", ".tfplan"}, path.Ext(name))
+// isLeftOut reports whether something below the included folder top is no part of a module, or is a link to such a thing.
+// It is hidden, ignored by Git, a scenario, or left from a run of Terraform. Any of those may hold secrets.
+func (c *copier) isLeftOut(entry, top string) bool {
+	target, err := filepath.EvalSymlinks(entry)
+	if err != nil {
+		target = entry
+	}
+	info, err := os.Stat(target)
+	for _, file := range slices.Compact([]string{entry, target}) {
+		below, _ := filepath.Rel(top, file)
+		isHidden := slices.ContainsFunc(strings.Split(filepath.ToSlash(below), "/"), func(part string) bool { return part != ".." && part != "." && part[0] == '.' })
+		if isHidden || leftoverRE.MatchString(filepath.Base(file)) {
+			return true
+		}
+		// A folder that is named in a header counts, though Git may ignore it.
+		if c.isIgnored(file, err == nil && info.IsDir()) && !c.isIgnored(top, true) {
+			return true
+		}
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(target)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return tfconfig.IsSavedPlan(f, info.Size())
+}
+
+var leftoverRE = regexp.MustCompile(`\.tfstate|\.txtar$|^crash\.(?:.*\.)?log$`)
+
+// isIgnored reports whether a .gitignore in or below the root matches a path.
+func (c *copier) isIgnored(file string, isDir bool) bool {
+	inside, _ := filepath.Rel(c.root, file)
+	if !filepath.IsLocal(inside) || inside == "." {
+		return false
+	}
+	parts := strings.Split(filepath.ToSlash(inside), "/")
+	var patterns []gitignore.Pattern
+	for depth := range parts {
+		dir := filepath.Join(append([]string{c.root}, parts[:depth]...)...)
+		if _, isRead := c.ignores[dir]; !isRead {
+			data, _ := os.ReadFile(filepath.Join(dir, ".gitignore"))
+			content, _ := text.Decode(data)
+			c.ignores[dir] = nil
+			for line := range strings.Lines(content) {
+				if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+					c.ignores[dir] = append(c.ignores[dir], gitignore.ParsePattern(line, parts[:depth]))
+				}
+			}
+		}
+		patterns = append(patterns, c.ignores[dir]...)
+	}
+	return gitignore.NewMatcher(patterns).Match(parts, isDir)
 }
 
 func (c *copier) copyFile(name, from, shown string, info os.FileInfo) error {

@@ -61,10 +61,15 @@ func pack(script string, files []File) (string, []File) {
 	return script[:at] + restore.String() + script[at:], files
 }
 
+// HasIncluded reports whether some of the files are live ones.
+func (s *Scenario) HasIncluded() bool {
+	return slices.ContainsFunc(s.Files, func(f File) bool { return f.Included })
+}
+
 // Packed returns the scenario as Format writes it, with its included files as its own. Its lines may have moved.
 // It is for a caller that edits the scenario and follows a line from one version to the next.
 func (s *Scenario) Packed() (*Scenario, error) {
-	if !slices.ContainsFunc(s.Files, func(f File) bool { return f.Included }) {
+	if !s.HasIncluded() {
 		return s, nil
 	}
 	return s.Derive(s.Script, s.Files)

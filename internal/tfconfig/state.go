@@ -1,9 +1,12 @@
 package tfconfig
 
 import (
+	"archive/zip"
 	"cmp"
+	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -78,4 +81,13 @@ func (m *Model) FolderOf(root, address string) string {
 		root = declared[0].Child
 	}
 	return root
+}
+
+// IsSavedPlan reports whether a file is what plan -out writes, whatever it is called.
+func IsSavedPlan(r io.ReaderAt, size int64) bool {
+	archive, err := zip.NewReader(r, size)
+	has := func(name string) bool {
+		return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == name })
+	}
+	return err == nil && has("tfplan") && has("tfstate")
 }

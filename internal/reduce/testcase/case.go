@@ -219,3 +219,14 @@ func BareScript(s *scenario.Scenario) string {
 	}
 	return b.String()
 }
+
+// Names returns those that the configuration gives to its variables, local values, outputs, modules and resources, in order.
+func (c *Case) Names() (names []string) {
+	seen := text.Set{"": true}
+	for _, d := range c.Decls {
+		if isUsers := d.IsResource() || slices.Contains([]string{"variable", "locals", "output", "module"}, d.Block.Type); isUsers && !seen[d.Name()] {
+			names, seen[d.Name()] = append(names, d.Name()), true
+		}
+	}
+	return names
+}
