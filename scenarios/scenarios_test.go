@@ -5,12 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepro/tfrepro/internal/testenv"
-
 	"github.com/tfrepro/tfrepro/harness"
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
 // Without TFREPRO_VERSIONS, each scenario runs on one release that has its bug, and on one that does not.

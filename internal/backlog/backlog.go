@@ -148,7 +148,7 @@ func (f *Folder) triageAll(ctx context.Context, r *runner.Runner, b *result.Back
 	for _, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil {
-				return nil //nolint:nilerr // the caller sees that
+				return nil
 			}
 			report, _, err := f.triage(ctx, r, item, options, releases, true)
 			if err != nil && ctx.Err() != nil {

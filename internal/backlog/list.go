@@ -124,7 +124,7 @@ func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items
 	item.Name = strings.TrimSuffix(item.Name, filepath.Ext(item.Name))
 	file, err := os.Open(input)
 	if item.err = err; err != nil {
-		return []Item{item}, nil //nolint:nilerr // one report that cannot be read does not stop the rest
+		return []Item{item}, nil // one report that cannot be read does not stop the rest
 	}
 	defer file.Close()
 	if r := NewReader(file); !info.Mode().IsRegular() || IsList(r) {

@@ -64,8 +64,8 @@ type Shared struct {
 	Difference observe.Difference `json:"difference"`
 	Change     Change             `json:"-"`
 	// Pattern is what the scenarios have in common.
-	Pattern string `json:"-"`
-	Scenarios  []string           `json:"scenarios"`
+	Pattern   string   `json:"-"`
+	Scenarios []string `json:"scenarios"`
 }
 
 // Count returns the number of scenarios in some turns.

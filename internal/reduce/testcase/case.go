@@ -221,11 +221,11 @@ func BareScript(s *scenario.Scenario) string {
 }
 
 // Names returns those that the configuration gives to its variables, local values, outputs, modules and resources, in order.
-func (c *Case) Names() (names []string) {
+func (d *Case) Names() (names []string) {
 	seen := text.Set{"": true}
-	for _, d := range c.Decls {
-		if isUsers := d.IsResource() || slices.Contains([]string{"variable", "locals", "output", "module"}, d.Block.Type); isUsers && !seen[d.Name()] {
-			names, seen[d.Name()] = append(names, d.Name()), true
+	for _, c := range d.Decls {
+		if isUsers := c.IsResource() || slices.Contains([]string{"variable", "locals", "output", "module"}, c.Block.Type); isUsers && !seen[c.Name()] {
+			names, seen[c.Name()] = append(names, c.Name()), true
 		}
 	}
 	return names
