@@ -14,7 +14,7 @@ test test-all runs lint cross race-short: export GOGC = 400
 test:
 	$(GO) test -vet=off -timeout 30m ./...
 
-# The corpus and its exports on every release that the sources have.
+# The corpus and its exports on every release that the sources have, and the search of triage on real runs.
 test-all:
 	TFREPRO_VERSIONS=$${TFREPRO_VERSIONS:-all,tofu} $(GO) test -count=1 -timeout 24h ./scenarios ./internal/export
 	TFREPRO_TEST_RUNS=real $(GO) test -count=1 -timeout 1h ./internal/triage

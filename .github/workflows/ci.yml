@@ -24,7 +24,7 @@ jobs:
       - uses: actions/cache@v6
         with:
           path: ~/.cache/tfrepro/binaries
-          key: binaries-${{ runner.os }}-${{ hashFiles('internal/runner/target.go') }}
+          key: binaries-${{ runner.os }}-${{ hashFiles('internal/runner/target.go', 'internal/testenv/releases.go') }}
       - run: bash .github/enable-sandbox.sh
       - run: .ci/run
 

@@ -76,8 +76,8 @@ func TestNeeds(t *testing.T) {
 	const files = "\n-- main.tf --\nresource \"null_resource\" \"a\" {}\n-- next.txt --\nresource \"local_file\" \"a\" {}\n"
 	for script, want := range map[string]string{
 		"terraform fmt":                       "[]",
-		"terraform init":                      "[{hashicorp/null []}]",
-		"cp next.txt main.tf\nterraform init": "[{hashicorp/local []} {hashicorp/null []}]",
+		"terraform init":                      "[{hashicorp/null [] false}]",
+		"cp next.txt main.tf\nterraform init": "[{hashicorp/local [] false} {hashicorp/null [] false}]",
 		"# providers: none\nterraform init":   "[]",
 	} {
 		if p, err := check(script + files); err != nil || fmt.Sprint(p.Needs) != want {
