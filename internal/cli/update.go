@@ -72,7 +72,7 @@ func writeAffected(p *script.Program, value string) error {
 	if err != nil {
 		return err
 	}
-	if now, err := scenario.Parse(p.Path, data); err != nil || !slices.Equal(now.Format(), p.Format()) {
+	if now, err := scenario.Load(p.Path); err != nil || !slices.Equal(now.Format(), p.Format()) {
 		return errors.New("it was changed while it ran")
 	}
 	if data, err = scenario.SetHeader(p.Path, data, "affected", value); err != nil {
