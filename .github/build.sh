@@ -19,6 +19,11 @@ if [[ ! -d $own/go ]]; then
 		exit 1
 	fi
 	get --output "$own/new/$name" "$downloads/$name"
+	want=$(jq --raw-output --arg name "$name" 'first(.[].files[] | select(.filename == $name) | .sha256)' "$own/new/list")
+	if [[ $(openssl dgst -sha256 -r <"$own/new/$name" | cut -c1-64) != "$want" ]]; then
+		echo "::error::$name does not have the checksum that $downloads lists"
+		exit 1
+	fi
 	(cd "$own/new" && if [[ $name == *.zip ]]; then unzip -qo "$name"; else tar -xzf "$name"; fi)
 	mv "$own/new/go" "$own/go"
 fi

@@ -17,13 +17,18 @@ import (
 )
 
 // BenchmarkBacklog triages the sample reports, over and over, as 200 issues. Each has a title of its own, which goes
-// into its scenarios, so that no run of another's is found in the cache.
+// into its scenarios, so that no run of another's is found in the cache. TFREPRO_BENCH_REPORTS names another folder of
+// reports to take.
 func BenchmarkBacklog(b *testing.B) {
 	const size = 200
 	tfrepro, dir := build(b), b.TempDir()
 	var paths []string
-	for _, folder := range []string{"triage/testdata/reports", "intake/testdata/issues"} {
-		found, err := filepath.Glob("../internal/" + folder + "/*.md")
+	folders := []string{"../internal/triage/testdata/reports", "../internal/intake/testdata/issues"}
+	if other := os.Getenv("TFREPRO_BENCH_REPORTS"); other != "" {
+		folders = []string{other}
+	}
+	for _, folder := range folders {
+		found, err := filepath.Glob(filepath.Join(folder, "*.md"))
 		must(b, err)
 		paths = append(paths, found...)
 	}

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,14 +74,20 @@ func TestActionLeavesTheJobsGoAlone(t *testing.T) {
 	if action := projectFile(t, "action.yml"); strings.Contains(action, "setup-go") || strings.Contains(action, "go build") {
 		t.Error("the action sets up or uses the job's Go")
 	}
-	testenv.Program(t, "curl")
+	for _, program := range []string{"curl", "jq", "openssl"} {
+		testenv.Program(t, program)
+	}
 	m, site := newMachine(t), sites.New(t)
 	m.write("go.mod", "module m\n\ngo 1.26.0\n")
 	m.write(".github/build.sh", projectFile(t, ".github/build.sh"))
-	site.Files["/"] = []byte(`["go1.27.1.darwin-arm64.tar.gz", "go1.26.10.darwin-arm64.tar.gz", "go1.26.9.darwin-arm64.tar.gz", "go1.26.11.darwin-arm64.pkg"]`)
 	site.Files["/go1.26.10.darwin-arm64.tar.gz"] = sites.TarGz(t, map[string]string{
 		"go/bin/go": "#!/bin/sh\necho \"$1 $GOTOOLCHAIN ${GOROOT-unset} ${GOOS-unset} $GOFLAGS ${GOCACHE#\"$RUNNER_TEMP\"}\"\n",
 	})
+	list := func(sum [sha256.Size]byte) {
+		site.Files["/"] = fmt.Appendf(nil, `[{"files": [{"filename": "go1.27.1.darwin-arm64.tar.gz"}]}, {"files": [{"filename": "go1.26.11.darwin-arm64.pkg"},
+			{"filename": "go1.26.10.darwin-arm64.tar.gz", "sha256": "%x"}, {"filename": "go1.26.9.darwin-arm64.tar.gz"}]}]`, sum)
+	}
+	list(sha256.Sum256(site.Files["/go1.26.10.darwin-arm64.tar.gz"]))
 	build := func(system, temp string) string {
 		cmd := exec.Command(testenv.Program(t, "bash"), ".github/build.sh", "out")
 		cmd.Dir, cmd.Env = m.dir, []string{
@@ -96,6 +104,10 @@ func TestActionLeavesTheJobsGoAlone(t *testing.T) {
 	}
 	if _, err := os.Stat(m.path("env")); err == nil || site.Count(".tar.gz") != 1 {
 		t.Errorf("the job's environment was written to, or Go was downloaded %d times", site.Count(".tar.gz"))
+	}
+	list(sha256.Sum256(nil))
+	if got := build("macOS", "wrong"); !strings.Contains(got, "does not have the checksum") || strings.Contains(got, "build local") {
+		t.Errorf("the script printed %q", got)
 	}
 	if got := build("Linux", "other"); !strings.Contains(got, "has no Go 1.26 for linux-arm64") {
 		t.Errorf("the script printed %q", got)

@@ -203,7 +203,8 @@ func TestProjectCannotPullInOtherFiles(t *testing.T) {
 func TestZipLayouts(t *testing.T) {
 	path := writeZip(t,
 		entry{name: "repro/"}, entry{name: `repro\main.tf`, content: "locals {}\n"}, entry{name: "__MACOSX/repro/._main.tf"},
-		entry{name: "repro/versions.tf", content: "lib/v.txt", link: true}, entry{name: "repro/lib/v.txt", content: "terraform {}\n"})
+		entry{name: "repro/versions.tf", content: "lib/v.txt", link: true}, entry{name: "repro/lib/v.txt", content: "terraform {}\n"},
+		entry{name: "repro/.terraform/providers/h/n/null/3.2.4/linux_amd64", content: "/home/a/plugin-cache/null", link: true})
 	shape{
 		has: []string{"\n-- main.tf --\n", "-- versions.tf --\nterraform {}\n"}, lacks: []string{"\ncd "},
 	}.check(t, importPath(t, path, intake.Options{}))

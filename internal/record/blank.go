@@ -90,3 +90,25 @@ func blankTemplate(e *hclsyntax.TemplateExpr, source string) string {
 	}
 	return `"` + blanked + `"`
 }
+
+// typeEdits blanks the defaults of the optional attributes in a type. In JSON, a type is a string with its native form.
+func (keeps blanker) typeEdits(src []byte, ty hcl.Expression) (edits []tfconfig.Edit) {
+	native, isNative := ty.(hclsyntax.Expression)
+	if !isNative {
+		var source string
+		_ = json.Unmarshal(ty.Range().SliceBytes(src), &source) // anything else is no type, and has no default
+		if src, native = []byte(source), tfconfig.ParseExpression(source); native == nil {
+			return nil
+		}
+	}
+	tfconfig.Walk(native, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
+		if call, ok := e.(*hclsyntax.FunctionCallExpr); ok && call.Name == "optional" && len(call.Args) == 2 {
+			edits = append(edits, keeps.edit(src, call.Args[1]))
+		}
+	})
+	if isNative || len(edits) == 0 {
+		return edits
+	}
+	data, _ := json.Marshal(string(tfconfig.Splice(src, edits))) // a string always encodes
+	return []tfconfig.Edit{tfconfig.EditAt(ty.Range(), string(data))}
+}

@@ -308,27 +308,13 @@ func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool
 			edits = append(edits, keeps.constantEdit(doc.Src, a.Expr))
 		}
 		if a := tfconfig.Attribute(b.Body, "type"); a != nil {
-			for _, expr := range typeDefaults(a.Expr) {
-				edits = append(edits, keeps.edit(doc.Src, expr))
-			}
+			edits = append(edits, keeps.typeEdits(doc.Src, a.Expr)...)
 		}
 		for _, validation := range tfconfig.Blocks(b.Body, "validation", 0) {
 			edits = append(edits, tfconfig.Removal(tfconfig.Extent(doc.Src, b.Body, validation), "the value is not recorded"))
 		}
 	}
 	return edits
-}
-
-// typeDefaults returns the defaults of the optional attributes in a type.
-func typeDefaults(ty hcl.Expression) (defaults []hcl.Expression) {
-	if native, ok := ty.(hclsyntax.Expression); ok {
-		tfconfig.Walk(native, func(e hclsyntax.Expression, _ []hclsyntax.Expression) {
-			if call, ok := e.(*hclsyntax.FunctionCallExpr); ok && call.Name == "optional" && len(call.Args) == 2 {
-				defaults = append(defaults, call.Args[1])
-			}
-		})
-	}
-	return defaults
 }
 
 var settingsRE = regexp.MustCompile(`^(\s*)(?:provider|backend|cloud|state_store|encryption)\b[^=]*\{\s*$`)

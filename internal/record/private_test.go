@@ -32,6 +32,9 @@ func TestWhatIsNeverStored(t *testing.T) {
 			"a.auto.tfvars":         "a = { canary_5 = {} }\n",
 			"terraform.tfvars.json": `{"a": {"canary_6": {}, "kept": {}}}`,
 		},
+		"a default in a type in JSON": {
+			"main.tf.json": `{"variable": {"kept": {"ephemeral": true, "type": "object({b = optional(string, \"canary\")})", "default": {}}}}`,
+		},
 		"an ephemeral output": {
 			"main.tf":   "module \"m\" { source = \"./m\" }\nephemeral \"a_b\" \"kept\" { c = module.m.a }\n",
 			"m/main.tf": "locals { a = \"canary\" }\noutput \"a\" {\n  ephemeral = true\n  value = \"canary${local.a}\"\n}\n",

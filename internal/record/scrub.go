@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (b *builder) scrubAnswers() *strings.Replacer {
 	scrub, exposed := strings.NewReplacer(pairs...), b.exposedFunctions()
 	for _, p := range b.providers {
 		p.answers = slices.DeleteFunc(p.answers, func(a *recording.Answer) bool {
-			return a.Operation == recording.Call && exposed[a.Type] && !stored.hasArguments(a.Config)
+			return a.Operation == recording.Call && (exposed[a.Type] || exposed[inTemplate]) && !stored.hasArguments(a.Config)
 		})
 		for _, a := range p.answers {
 			for i, d := range a.Diagnostics {
@@ -87,6 +88,12 @@ func (c content) hasArguments(arguments recording.Value) bool {
 	return true
 }
 
+// inTemplate stands for every function, since a template may call any.
+const inTemplate = ""
+
+// callRE matches the call of a provider's function or of a template. Its group is the function's name, or inTemplate.
+var callRE = regexp.MustCompile(functionRE.String() + `|\btemplate(?:file|string)\s*\(`)
+
 // exposedFunctions names the providers' functions that may have been given what is never stored: one of their
 // calls was taken out, or is made with what is ephemeral. A provider is not told which arguments are.
 func (b *builder) exposedFunctions() text.Set {
@@ -97,14 +104,14 @@ func (b *builder) exposedFunctions() text.Set {
 		}
 		seen[s.original] = true
 		for _, doc := range s.original.Docs {
-			for _, m := range functionRE.FindAllSubmatch(doc.Src, -1) {
+			for _, m := range callRE.FindAllSubmatch(doc.Src, -1) {
 				if bytes.Count(doc.Src, m[0]) > bytes.Count(s.Files[doc.Name], m[0]) {
 					exposed[string(m[1])] = true
 				}
 			}
 		}
 		for _, d := range s.original.mayBeEphemeral() {
-			for _, m := range functionRE.FindAllStringSubmatch(d.Doc.Text(d.Range()), -1) {
+			for _, m := range callRE.FindAllStringSubmatch(d.Doc.Text(d.Range()), -1) {
 				exposed[m[1]] = true
 			}
 		}

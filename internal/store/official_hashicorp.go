@@ -96,6 +96,10 @@ func (o *official) locateHashicorp(ctx context.Context, p product, of offer, key
 	if signature == "" || r.Sums == "" {
 		return signedBuild{}, fmt.Errorf("%w: it has %w", signed.ErrUnverified, errUnsigned)
 	}
+	// The index is not signed, and might name the files of another version, which are.
+	if own := p.program() + "_" + of.Version + "_"; !strings.HasPrefix(b.Filename, own) {
+		return signedBuild{}, fmt.Errorf("%w: the index names %q, which is not a file of that version", signed.ErrUnverified, b.Filename)
+	}
 	// A mirror's index may still name HashiCorp's host, so only the path counts.
 	archive, err := url.Parse(b.URL)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	_ "github.com/hashicorp/hc-install/errors" // keeps the module in go.mod, for Dependabot to update
 
 	"github.com/tfrepro/tfrepro/internal/testenv/sites"
+	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 func TestHashicorpKeyIsTheOneInHCInstall(t *testing.T) {
@@ -45,4 +46,19 @@ func TestReleaseThatWasSignedAgain(t *testing.T) {
 	m.Files[dir+again], m.Files[dir+sums+".sig"] = m.Files[dir+sums+".sig"], m.Sign(sites.NewKey(t, nil), m.Files[dir+sums])
 	m.Files[dir+"index.json"] = append([]byte(`{"shasums_signatures": ["`+sums+`.sig", "`+again+`"],`), m.Files[dir+"index.json"][1:]...)
 	wantCore(t, open(t, m.config("official")), "1.5.7")
+}
+
+func TestAnIndexCannotPassOneVersionOffAsAnother(t *testing.T) {
+	m := newMirror(t)
+	for _, version := range []string{"2.1.2", "3.2.4"} {
+		m.HashiCorp("terraform-provider-null", version, sites.Here("#!/bin/sh\n"))
+	}
+	const old, asked = "/terraform-provider-null/2.1.2/", "/terraform-provider-null/3.2.4/"
+	for _, name := range []string{"index.json", "terraform-provider-null_2.1.2_SHA256SUMS", "terraform-provider-null_2.1.2_SHA256SUMS.sig"} {
+		m.Files[asked+name] = m.Files[old+name]
+	}
+	_, err := open(t, m.config("official")).Provider(t.Context(), tfconfig.Source{Namespace: "hashicorp", Name: "null"}, "3.2.4")
+	if err == nil || !strings.Contains(err.Error(), "not a file of that version") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -99,6 +99,9 @@ func (a *archive) add(f *zip.File) error {
 		return fmt.Errorf("%.40q... in the archive is nested more than %d levels deep, which is the limit", f.Name, tfconfig.MaxDepth)
 	case strings.HasSuffix(slashed, "/"), f.Mode().IsDir(), name == ".":
 		return nil
+	// With a plugin cache, init links to providers outside the folder. No import takes them.
+	case f.Mode()&fs.ModeSymlink != 0 && strings.Contains("/"+name, "/.terraform/providers/"):
+		return nil
 	case a.files[name] != nil:
 		return fmt.Errorf("the file %q is named twice in the archive", name)
 	case len(a.files) == scenario.MaxFiles:

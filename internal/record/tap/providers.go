@@ -37,7 +37,7 @@ type provider struct {
 	// Program is its file. Session is the session's folder, and Step the number of the step.
 	Program, Session string
 	Step             int
-	// Dir is the folder of the stack that it was installed for, and Overrides that of the settings.
+	// Dir is the folder of the stack that it was installed for, and Overrides that of the settings if the command may run a provisioner.
 	Dir, Overrides string
 	// Outer says how to give it the user's own environment.
 	Outer outer
@@ -94,7 +94,9 @@ func (s *shim) override(step int) (o overrides, err error) {
 		if value, ok := os.LookupEnv(settingsVariable); ok {
 			p.Outer.Settings = &value
 		}
-		p.Session, p.Step, p.Dir, p.Overrides = s.dir, step, s.step.Dir, o.dir
+		if p.Session, p.Step, p.Dir = s.dir, step, s.step.Dir; slices.Contains([]string{"apply", "destroy", "test"}, s.step.Invocation().Subcommand) {
+			p.Overrides = o.dir
+		}
 		dir := filepath.Join(o.dir, strconv.Itoa(i))
 		data, errJSON := json.Marshal(p)
 		err = errors.Join(err, errJSON, os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, providerFile), data, 0o600),

@@ -55,7 +55,7 @@ func (p provider) proxy() int {
 		fmt.Fprintln(os.Stderr, "tfrepro: this Terraform was started by its path from a recorded one, and would get that stack's providers; have it found on PATH")
 		return 1
 	}
-	if settings := filepath.Join(p.Overrides, commandSettings); os.Getenv(settingsVariable) == settings {
+	if settings := filepath.Join(p.Overrides, commandSettings); p.Overrides != "" && os.Getenv(settingsVariable) == settings {
 		_ = os.Rename(filepath.Join(p.Overrides, ownSettings), settings) // only the first proxy finds it
 	}
 	runtime.LockOSThread() // on Linux, the provider ends with the thread that started it

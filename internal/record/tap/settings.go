@@ -24,6 +24,8 @@ const settingsVariable = "TF_CLI_CONFIG_FILE"
 // settings are the user's CLI configuration, which is in the first version of HCL.
 type settings struct {
 	items []*ast.ObjectItem
+	// methods are the ways to install providers, other than dev_overrides.
+	methods []*ast.ObjectItem
 	// overrides maps providers to the folders that dev_overrides gives them.
 	overrides map[string]string
 }
@@ -79,6 +81,7 @@ func readSettings(isTofu bool) (*settings, error) {
 			methods := &ast.ObjectList{Items: []*ast.ObjectItem{installation}} // as JSON is read
 			if object, ok := installation.Val.(*ast.ObjectType); ok && len(installation.Keys) == 0 {
 				methods = object.List
+				s.methods = slices.DeleteFunc(slices.Clone(methods.Items), func(m *ast.ObjectItem) bool { return m.Keys[0].Token.Value() == "dev_overrides" })
 			}
 			for _, overrides := range methods.Filter("dev_overrides").Items {
 				if err := hcl1.DecodeObject(&s.overrides, overrides.Val); err != nil {
@@ -91,8 +94,8 @@ func readSettings(isTofu bool) (*settings, error) {
 	return s, nil
 }
 
-// format returns the settings as one file, both as the user has them and with the overrides. The latter lacks
-// the other ways to install providers, which matter only to init.
+// format returns the settings as one file, both as the user has them and with the overrides. The latter keeps
+// the ways to install providers too, for a provisioner's init in a stack that starts no provider.
 func (s *settings) format() (own, overridden []byte, err error) {
 	for _, item := range s.items {
 		var b bytes.Buffer
@@ -108,5 +111,12 @@ func (s *settings) format() (own, overridden []byte, err error) {
 	for _, source := range slices.Sorted(maps.Keys(s.overrides)) {
 		overridden = fmt.Appendf(overridden, "    %q = %q\n", source, filepath.ToSlash(s.overrides[source]))
 	}
-	return own, append(overridden, "  }\n}\n"...), nil
+	b := bytes.NewBuffer(append(overridden, "  }\n"...))
+	for _, method := range s.methods {
+		if err := printer.Fprint(b, method); err != nil {
+			return nil, nil, err
+		}
+		b.WriteString("\n")
+	}
+	return own, append(b.Bytes(), "}\n"...), nil
 }
