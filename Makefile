@@ -27,9 +27,9 @@ runs:
 test-race:
 	$(GO) test -race -timeout 60m ./...
 
-# The packages that run things concurrently, without real binaries.
+# The packages that run things concurrently, without real binaries. The tests that are skipped only repeat those paths many times.
 race-short:
-	$(GO) test -vet=off -race -short -skip FlakySimulation $(addprefix ./internal/,bisect proc reduce runner search standin store)
+	$(GO) test -vet=off -race -short -skip 'FlakySimulation|TenTimesTheBlocks|TheCorpusSurvives' $(addprefix ./internal/,bisect proc reduce runner search standin store)
 
 lint:
 	$(GO) vet ./...
