@@ -7,11 +7,7 @@ status=0
 "$TFREPRO" triage --json --shard="$SHARD" --versions="$VERSIONS" --budget="$BUDGET" --markdown "$RUNNER_TEMP/backlog.md" -o "$RESULTS" \
 	-- "$ISSUES?q=$(jq --null-input --raw-output --arg query "$QUERY" '$query | @uri')" >"$RUNNER_TEMP/backlog.json" 2>"$RUNNER_TEMP/backlog.log" ||
 	status=$?
-# The log may quote a report, and a line of it must not be taken for a command to the runner.
-pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-echo "::stop-commands::$pause"
-cat "$RUNNER_TEMP/backlog.log"
-echo "::$pause::"
+bash "$(dirname "$0")/show-log.sh" "$RUNNER_TEMP/backlog.log"
 # A report that could not be triaged is on the page, and does not fail the job.
 if [[ $status -gt 1 || ! -s $RUNNER_TEMP/backlog.json ]]; then
 	exit $((status > 0 ? status : 1))

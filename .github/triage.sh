@@ -6,11 +6,7 @@ set -euo pipefail
 status=0
 "$TFREPRO" triage --json --versions="$VERSIONS" --budget="$BUDGET" -o "$RESULTS" -- "$ISSUE" >"$RESULTS/triage.json" 2>"$RESULTS/triage.log" ||
 	status=$?
-# The log quotes the report, and a line of it must not be taken for a command to the runner.
-pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-echo "::stop-commands::$pause"
-cat "$RESULTS/triage.log"
-echo "::$pause::"
+bash "$(dirname "$0")/show-log.sh" "$RESULTS/triage.log"
 # "Not reproduced" is an answer too.
 if [[ $status -gt 1 || ! -f $RESULTS/reply.md ]]; then
 	exit $((status > 0 ? status : 1))

@@ -105,7 +105,7 @@ func (f *Folder) Run(ctx context.Context, r *runner.Runner, items []Item) (resul
 		return result.Backlog{}, err
 	}
 	defer unlock()
-	releases, err := releasesOf(ctx, r, f.Options.Versions)
+	asked, err := f.asked(ctx, r, f.Options)
 	if err != nil {
 		return result.Backlog{}, err
 	}
@@ -115,9 +115,9 @@ func (f *Folder) Run(ctx context.Context, r *runner.Runner, items []Item) (resul
 		if !f.inShard(item) {
 			continue
 		}
-		report := result.Report{Name: item.Name, Title: f.title(item.Title), Address: item.Address}
+		report := f.untriaged(item)
 		switch old, _ := f.entry(item.Name); { // triage reports what is wrong with an entry
-		case item.stamp != "" && item.stamp == old.Basis.Stamp && f.isCurrent(old, releases) && !old.isOtherThan(item.Address):
+		case item.stamp != "" && item.stamp == old.Basis.Stamp && f.isCurrent(old, asked) && !old.isOtherThan(item.Address):
 			report, err = old.Report, cmp.Or(err, f.remember(item))
 		case old.Unfinished: // it has had its turn
 			stopped = append(stopped, item)
@@ -132,11 +132,11 @@ func (f *Folder) Run(ctx context.Context, r *runner.Runner, items []Item) (resul
 	if err = cmp.Or(err, f.publish(&b)); err != nil {
 		return b, err
 	}
-	return b, cmp.Or(f.triageAll(ctx, r, &b, waiting, releases), f.publish(&b))
+	return b, cmp.Or(f.triageAll(ctx, r, &b, waiting, asked), f.publish(&b))
 }
 
 // triageAll gives each job a report of its own, since the search of one keeps few busy.
-func (f *Folder) triageAll(ctx context.Context, r *runner.Runner, b *result.Backlog, items []Item, releases []string) error {
+func (f *Folder) triageAll(ctx context.Context, r *runner.Runner, b *result.Backlog, items []Item, asked basis) error {
 	const republish = 10 * time.Second
 	workers, options := max(1, min(f.Options.Jobs, len(items))), f.Options
 	options.Jobs /= workers
@@ -150,11 +150,12 @@ func (f *Folder) triageAll(ctx context.Context, r *runner.Runner, b *result.Back
 			if ctx.Err() != nil {
 				return nil
 			}
-			report, _, err := f.triage(ctx, r, item, options, releases, true)
+			report, _, err := f.triage(ctx, r, item, options, asked, true)
 			if err != nil && ctx.Err() != nil {
 				return nil
 			} else if err != nil {
-				report = result.Report{Name: item.Name, Title: f.title(item.Title), Address: item.Address, Error: text.Shorten(strings.TrimPrefix(err.Error(), item.source+": "), 1000)}
+				report = f.untriaged(item)
+				report.Error = text.Shorten(strings.TrimPrefix(err.Error(), item.source+": "), 1000)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -183,16 +184,20 @@ func (f *Folder) Add(ctx context.Context, r *runner.Runner, item Item) (result.T
 	if old, _ := f.entry(item.Name); old.Basis.Settings.Anonymize { // or a proposal would bring the names back
 		options.Anonymize = true
 	}
-	releases, err := releasesOf(ctx, r, options.Versions)
+	asked, err := f.asked(ctx, r, options)
 	if err != nil {
 		return result.Triage{}, err
 	}
-	report, t, err := f.triage(ctx, r, item, options, releases, false)
+	report, t, err := f.triage(ctx, r, item, options, asked, false)
 	if err != nil || report.Name == "" {
 		return t, err
 	}
 	b.Reports = append(slices.DeleteFunc(b.Reports, func(other result.Report) bool { return other.Name == item.Name }), report)
 	return t, f.publish(&b)
+}
+
+func (f *Folder) untriaged(item Item) result.Report {
+	return result.Report{Name: item.Name, Title: f.title(item.Title), Address: item.Address}
 }
 
 // title returns a report's title as the backlog shows it.

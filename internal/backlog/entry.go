@@ -47,11 +47,6 @@ type settings struct {
 	Others string `json:"others"`
 }
 
-func (f *Folder) settings(o triage.Options) settings {
-	in := f.Intake
-	return settings{o.Anonymize, o.KeepSecrets, fsx.Hash(string(in.Schema), fmt.Sprint(in.RealSchemas, f.KnownDirs))[:16]}
-}
-
 // entry returns that of a report, or a zero one if there is none.
 func (f *Folder) entry(name string) (e entry, err error) {
 	path := filepath.Join(f.Dir, name, scenario.EntryFile)
@@ -82,32 +77,34 @@ func (e entry) isOtherThan(address string) bool {
 	return e.Address != "" && address != "" && issue(e.Address) != issue(address)
 }
 
-// releasesOf names what a triage can run.
-func releasesOf(ctx context.Context, r *runner.Runner, versions release.Set) (names []string, err error) {
-	if len(versions.Binaries()) > 0 {
-		return nil, errors.New("a backlog is sorted by published releases; to see what a build of yours fixes, give the backlog's folder to diff")
+// asked returns the part of a basis that all reports share.
+func (f *Folder) asked(ctx context.Context, r *runner.Runner, o triage.Options) (basis, error) {
+	if len(o.Versions.Binaries()) > 0 {
+		return basis{}, errors.New("a backlog is sorted by published releases; to see what a build of yours fixes, give the backlog's folder to diff")
 	}
-	targets, err := triage.Releases(ctx, r, versions, false)
+	others := fsx.Hash(string(f.Intake.Schema), fmt.Sprint(f.Intake.RealSchemas, f.KnownDirs))[:16]
+	b := basis{Settings: settings{o.Anonymize, o.KeepSecrets, others}, Limited: !o.Versions.IsZero()}
+	targets, err := triage.Releases(ctx, r, o.Versions, false)
 	for _, t := range targets {
-		names = append(names, t.Release.String())
+		b.Releases = append(b.Releases, t.Release.String())
 	}
-	return names, err
+	return b, err
 }
 
 // isCurrent reports whether an entry holds for as long as its report does not change. Any release that has come or gone
 // matters to a scenario. Without one, it matters only if it may be the nearest to the reported release.
-func (f *Folder) isCurrent(e entry, releases []string) bool {
+func (f *Folder) isCurrent(e entry, asked basis) bool {
 	isNews := func(name string) bool {
 		r, _ := release.Parse(name)
-		return slices.Contains(e.Basis.Releases, name) != slices.Contains(releases, name) &&
+		return slices.Contains(e.Basis.Releases, name) != slices.Contains(asked.Releases, name) &&
 			(e.Outcome.HasScenario() || e.Reported.IsZero() || r.Series() == e.Reported.Series())
 	}
 	isLost := func(name string) bool {
 		_, err := os.Stat(filepath.Join(f.Dir, filepath.FromSlash(name)))
 		return err != nil
 	}
-	isAsAsked := !f.Options.Fresh && e.Basis.Settings == f.settings(f.Options)
-	return e.IsDone() && isAsAsked && !slices.ContainsFunc(slices.Concat(releases, e.Basis.Releases), isNews) && !slices.ContainsFunc(e.Files, isLost)
+	isAsAsked := !f.Options.Fresh && e.Basis.Settings == asked.Settings
+	return e.IsDone() && isAsAsked && !slices.ContainsFunc(slices.Concat(asked.Releases, e.Basis.Releases), isNews) && !slices.ContainsFunc(e.Files, isLost)
 }
 
 // contentOf returns a hash of what a report says. A new label is no change.
@@ -127,8 +124,8 @@ func (f *Folder) sourceFile(name string) string {
 
 // remember keeps where a report is, apart from its entry, which may be published.
 func (f *Folder) remember(item Item) error {
-	path := f.sourceFile(item.Name)
-	return cmp.Or(os.MkdirAll(filepath.Join(f.Dir, item.Name), 0o755), os.MkdirAll(filepath.Dir(path), 0o700), fsx.WriteAtomic(path, []byte(item.source), 0o600))
+	_, err := triage.MakeScratch(filepath.Join(f.Dir, item.Name))
+	return cmp.Or(err, fsx.WriteAtomic(f.sourceFile(item.Name), []byte(item.source), 0o600))
 }
 
 // Recall returns the item of a report in the backlog, and the releases that it was limited to, or a zero set.

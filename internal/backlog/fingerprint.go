@@ -37,14 +37,15 @@ func failurePrint(t result.Triage, names text.Set) string {
 	at := slices.IndexFunc(results, func(r result.Result) bool {
 		return edges.LastBad != nil && r.Build == *edges.LastBad && r.Verdict == result.Bug
 	})
-	if at < 0 || results[at].Way(names) == "" {
+	if at < 0 {
 		return ""
 	}
+	way := results[at].Way(names)
 	step, _ := results[at].LastStep()
-	if hasGood := edges.LastGood != nil || edges.FirstFixed != nil; !hasGood && len(observe.Frames(step.Stderr)) == 0 {
+	if hasGood := edges.LastGood != nil || edges.FirstFixed != nil; way == "" || (!hasGood && len(observe.Frames(step.Stderr)) == 0) {
 		return ""
 	}
-	return fsx.Hash(results[at].Way(names), fmt.Sprint(edges.LastGood, edges.FirstBad, edges.LastBad, edges.FirstFixed))[:24]
+	return fsx.Hash(way, fmt.Sprint(edges.LastGood, edges.FirstBad, edges.LastBad, edges.FirstFixed))[:24]
 }
 
 var (

@@ -22,8 +22,8 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/result"
-	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/text"
+	"github.com/tfrepro/tfrepro/internal/triage"
 )
 
 // An Item is a report that has not been read yet.
@@ -75,7 +75,7 @@ func (f *Folder) List(ctx context.Context, inputs []string, stdin io.Reader) (it
 					cmp.Or(other.Address, other.source), cmp.Or(item.Address, item.source), item.Name)
 			case !result.IsReportName(item.Name) || item.Name == PageFile || item.Name == ListFile:
 				return nil, fmt.Errorf("%s: a report's folder cannot be called %q; rename the file", input, item.Name)
-			case sameFile(item.source, filepath.Join(f.Dir, item.Name)):
+			case fsx.SameFile(item.source, filepath.Join(f.Dir, item.Name)):
 				return nil, fmt.Errorf("%s is where its own results would go; name another folder with -o", input)
 			default:
 				seen[strings.ToLower(item.Name)], items = item, append(items, item)
@@ -83,12 +83,6 @@ func (f *Folder) List(ctx context.Context, inputs []string, stdin io.Reader) (it
 		}
 	}
 	return items, nil
-}
-
-func sameFile(a, b string) bool {
-	x, errA := os.Stat(a)
-	y, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(x, y)
 }
 
 func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items []Item, err error) {
@@ -110,7 +104,7 @@ func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items
 		return nil, errors.New("not the address of an issue, or of a search in a repository's issues")
 	case err != nil:
 		return nil, errors.Unwrap(err)
-	case sameFile(input, f.Dir): // as a second "triage * -o out" gives it
+	case fsx.SameFile(input, f.Dir): // as a second "triage * -o out" gives it
 		return nil, nil
 	}
 	item := Item{}
@@ -137,7 +131,7 @@ func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items
 // stampFolder leaves out hidden folders, and the one that the results go to.
 func stampFolder(dir, results string) (stamp string) {
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() && filepath.Clean(path) != dir && (strings.HasPrefix(d.Name(), ".") || sameFile(path, results)) {
+		if err == nil && d.IsDir() && filepath.Clean(path) != dir && (strings.HasPrefix(d.Name(), ".") || fsx.SameFile(path, results)) {
 			return fs.SkipDir
 		} else if err == nil && d.Type().IsRegular() {
 			sum, _ := fsx.HashFile(path) // intake says what cannot be read
@@ -235,10 +229,11 @@ func (f *Folder) listElement(element json.RawMessage, before int) ([]Item, error
 
 // keep gives a report a file of its own.
 func (f *Folder) keep(name string, item Item, data []byte) (Item, error) {
-	dir, err := filepath.Abs(filepath.Join(f.Dir, scenario.ScratchDir, "reports"))
+	scratch, errScratch := triage.MakeScratch(f.Dir)
+	dir, err := filepath.Abs(filepath.Join(scratch, "reports"))
 	item.Name, item.stamp = name, fsx.Hash(string(data))
 	item.source = filepath.Join(dir, fsx.Hash(name, item.Address)[:16])
-	if err = cmp.Or(err, os.MkdirAll(f.Dir, 0o755), os.MkdirAll(dir, 0o700)); err != nil {
+	if err = cmp.Or(errScratch, err, os.MkdirAll(dir, 0o700)); err != nil {
 		return item, err
 	}
 	return item, fsx.WriteAtomic(item.source, data, 0o600)

@@ -34,16 +34,16 @@ func (f *Folder) Open(ctx context.Context, r *runner.Runner, item Item) (intake.
 
 // triage brings one report's folder up to date. The Report is zero if a proposal was not accepted. One of many writes its
 // progress to a file, and is left as it is if its text turns out not to have changed.
-func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o triage.Options, releases []string, ofMany bool) (_ result.Report, t result.Triage, err error) {
+func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o triage.Options, asked basis, ofMany bool) (_ result.Report, t result.Triage, err error) {
 	dir := filepath.Join(f.Dir, item.Name)
 	old, err := f.entry(item.Name)
 	if err != nil {
 		return result.Report{}, t, err
 	}
 	if ofMany {
-		scratch := filepath.Join(dir, scenario.ScratchDir)
-		if err := cmp.Or(os.MkdirAll(dir, 0o755), os.MkdirAll(scratch, 0o700)); err != nil {
-			return result.Report{}, t, err
+		scratch, failure := triage.MakeScratch(dir)
+		if failure != nil {
+			return result.Report{}, t, failure
 		}
 		log, failure := os.Create(filepath.Join(scratch, "log"))
 		if failure != nil {
@@ -67,7 +67,8 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	if err != nil {
 		return result.Report{}, t, err
 	}
-	now := entry{Basis: basis{item.stamp, contentOf(in, item), f.settings(o), releases, !o.Versions.IsZero()}}
+	now := entry{Basis: asked}
+	now.Basis.Stamp, now.Basis.Content = item.stamp, contentOf(in, item)
 	now.Name, now.Title, now.Address = item.Name, cmp.Or(item.Title, in.Account.Title), item.Address
 	if in.Thread != nil {
 		if now.Address = cmp.Or(now.Address, in.Thread.URL, old.Address); in.Thread.Unread != nil {
@@ -82,7 +83,7 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	if old.isOtherThan(now.Address) {
 		return result.Report{}, t, fmt.Errorf("%s holds the triage of %s; give each repository a backlog of its own", dir, old.Address)
 	}
-	if ofMany && old.Basis.Content == now.Basis.Content && f.isCurrent(old, releases) {
+	if ofMany && old.Basis.Content == now.Basis.Content && f.isCurrent(old, asked) {
 		old.Basis.Stamp = now.Basis.Stamp
 		return old.Report, t, cmp.Or(f.remember(item), f.save(old))
 	}

@@ -296,15 +296,10 @@ func (o *diffOptions) follow(cmd *cobra.Command, s *session, study *diff.Study, 
 }
 
 func (o *diffOptions) write(stdout, stderr io.Writer, c *result.Comparison, perm os.FileMode) error {
-	var errs []error
-	for path, write := range map[string]func(io.Writer, *result.Comparison) error{o.markdown: render.ComparisonMarkdown, o.html: render.ComparisonHTML} {
-		if path != "" {
-			errs = append(errs, writePage(stderr, path, perm, func(w io.Writer) error { return write(w, c) }))
-		}
-	}
+	err := writePages(stderr, perm, c, map[string]func(io.Writer, *result.Comparison) error{o.markdown: render.ComparisonMarkdown, o.html: render.ComparisonHTML})
 	if o.json {
-		return errors.Join(append(errs, c.WriteJSON(stdout))...)
+		return errors.Join(err, c.WriteJSON(stdout))
 	}
 	render.NewTerminal(stdout).Comparison(c, o.verbose)
-	return errors.Join(errs...)
+	return err
 }

@@ -78,19 +78,14 @@ func (o *diffOptions) runSuite(cmd *cobra.Command, paths []string) error {
 	for i := 0; o.html != "" && i < len(programs); i++ {
 		impact.Sources[programs[i].Name] = sourceOf(programs[i], secret.Find(programs[i]))
 	}
-	var errs []error
 	perm := pagePermissions(slices.ContainsFunc(programs, func(p *script.Program) bool { return p.IsPrivate() }))
-	for path, write := range map[string]func(io.Writer, *result.Impact) error{o.markdown: render.ImpactMarkdown, o.html: render.ImpactHTML} {
-		if path != "" {
-			errs = append(errs, writePage(cmd.ErrOrStderr(), path, perm, func(w io.Writer) error { return write(w, impact) }))
-		}
-	}
+	err = writePages(cmd.ErrOrStderr(), perm, impact, map[string]func(io.Writer, *result.Impact) error{o.markdown: render.ImpactMarkdown, o.html: render.ImpactHTML})
 	if o.json {
-		errs = append(errs, impact.WriteJSON(cmd.OutOrStdout()))
+		err = errors.Join(err, impact.WriteJSON(cmd.OutOrStdout()))
 	} else {
 		render.NewTerminal(cmd.OutOrStdout()).Impact(impact, o.verbose)
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err != nil {
 		return &result.Refusal{Err: err}
 	} else if slices.ContainsFunc(impact.Effects, func(e result.Effect) bool { return !e.IsNone() }) {
 		return errSaid

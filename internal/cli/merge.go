@@ -44,17 +44,18 @@ func merge(cmd *cobra.Command, paths []string, outputs *outputFlags) error {
 		if err != nil {
 			return err
 		}
-		if b, err := result.ParseBacklog(data); err == nil {
-			backlogs = append(backlogs, b)
+		d, errRun := result.ParseDocument(data)
+		if errRun == nil {
+			documents = append(documents, d)
 			continue
-		} else if !errors.Is(err, result.ErrNoBacklog) {
+		}
+		b, err := result.ParseBacklog(data)
+		if errors.Is(err, result.ErrNoBacklog) {
+			err = errRun
+		}
+		if backlogs = append(backlogs, b); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		d, err := result.ParseDocument(data)
-		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		documents = append(documents, d)
 	}
 	if len(backlogs) > 0 && len(documents) > 0 {
 		return errors.New("some of the files are from run and some from triage; merge each kind by itself")

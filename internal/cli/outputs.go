@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
@@ -97,7 +99,7 @@ func checkOutput(path string, inputs ...string) error {
 		return fmt.Errorf("cannot write %s: it is a folder", path)
 	}
 	for _, input := range inputs {
-		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+		if fsx.SameFile(path, input) {
 			return fmt.Errorf("the output %s is the input; name another file", path)
 		}
 	}
@@ -155,11 +157,10 @@ func sameOutput(a, b string) bool {
 		return errA == nil && errB == nil && os.SameFile(x, y) && x.Mode().IsRegular() && ownStream(a) == nil
 	}
 	a, b = linkTarget(a), linkTarget(b)
-	x, errA = os.Stat(filepath.Dir(a))
-	y, errB = os.Stat(filepath.Dir(b))
+	inOneFolder := fsx.SameFile(filepath.Dir(a), filepath.Dir(b))
 	a, b = filepath.Base(a), filepath.Base(b)
 	ignoresCase := runtime.GOOS == "darwin" || runtime.GOOS == "windows"
-	return errA == nil && errB == nil && os.SameFile(x, y) && (a == b || (ignoresCase && strings.EqualFold(a, b)))
+	return inOneFolder && (a == b || (ignoresCase && strings.EqualFold(a, b)))
 }
 
 // linkTarget returns the file that a write to path would make, which differs if path is a dangling link.
@@ -172,4 +173,15 @@ func linkTarget(path string) string {
 		return target
 	}
 	return filepath.Join(filepath.Dir(path), target)
+}
+
+// writePages writes a result in each format whose flag has named a file.
+func writePages[T *result.Comparison | *result.Impact | result.Backlog](stderr io.Writer, perm fs.FileMode, r T, formats map[string]func(io.Writer, T) error) error {
+	var errs []error
+	for path, write := range formats {
+		if path != "" {
+			errs = append(errs, writePage(stderr, path, perm, func(w io.Writer) error { return write(w, r) }))
+		}
+	}
+	return errors.Join(errs...)
 }

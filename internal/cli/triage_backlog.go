@@ -114,19 +114,20 @@ func (o *triageOptions) runBacklog(cmd *cobra.Command, s *session, inputs []stri
 	if s.Progress.Stop(); err != nil {
 		return err
 	}
-	var errs []error
-	if o.markdown != "" {
-		errs = append(errs, writePage(cmd.ErrOrStderr(), o.markdown, f.Permissions(), func(w io.Writer) error { return render.BacklogMarkdown(w, b) }))
-	}
-	if o.json {
-		errs = append(errs, b.WriteJSON(cmd.OutOrStdout()))
-	} else {
-		render.NewTerminal(cmd.OutOrStdout()).Backlog(b)
-	}
+	err = writeBacklog(cmd, b, f.Permissions(), outputFlags{markdown: o.markdown, json: o.json})
 	s.Progress.Printf("wrote %s", filepath.Join(o.output, backlog.PageFile))
-	if err = cmp.Or(errors.Join(errs...), cmd.Context().Err()); err == nil && b.Undone() > 0 {
+	if err = cmp.Or(err, cmd.Context().Err()); err == nil && b.Undone() > 0 {
 		return errSaid
 	}
+	return err
+}
+
+func writeBacklog(cmd *cobra.Command, b result.Backlog, perm fs.FileMode, to outputFlags) error {
+	err := writePages(cmd.ErrOrStderr(), perm, b, map[string]func(io.Writer, result.Backlog) error{to.markdown: render.BacklogMarkdown, to.html: render.BacklogHTML})
+	if to.json {
+		return errors.Join(err, b.WriteJSON(cmd.OutOrStdout()))
+	}
+	render.NewTerminal(cmd.OutOrStdout()).Backlog(b)
 	return err
 }
 
@@ -162,17 +163,7 @@ func mergeBacklogs(cmd *cobra.Command, parts []result.Backlog, outputs *outputFl
 		return errors.New("--junit is for the results of run, and not for a backlog")
 	}
 	b, missing, doubled := result.MergeBacklogs(parts)
-	var errs []error
-	for path, write := range map[string]func(io.Writer, result.Backlog) error{outputs.markdown: render.BacklogMarkdown, outputs.html: render.BacklogHTML} {
-		if path != "" {
-			errs = append(errs, writePage(cmd.ErrOrStderr(), path, 0o644, func(w io.Writer) error { return write(w, b) }))
-		}
-	}
-	if outputs.json {
-		errs = append(errs, b.WriteJSON(cmd.OutOrStdout()))
-	} else {
-		render.NewTerminal(cmd.OutOrStdout()).Backlog(b)
-	}
+	errs := []error{writeBacklog(cmd, b, 0o644, *outputs)}
 	if len(missing) > 0 {
 		errs = append(errs, fmt.Errorf("the reports of these shards are missing: %s", text.List(missing, "and")))
 	}

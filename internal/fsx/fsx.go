@@ -132,3 +132,10 @@ func LinkProgram(path, target string) error {
 	}
 	return CopyProgram(path, target)
 }
+
+// SameFile reports whether two paths lead to one file or folder that exists.
+func SameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}

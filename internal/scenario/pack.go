@@ -36,6 +36,9 @@ func Quoted(name string, data []byte) (held []byte, restore string) {
 
 // pack gives the included files a form that a scenario can hold, and has the script restore them before its first command.
 func pack(script string, files []File) (string, []File) {
+	if !hasIncluded(files) {
+		return script, files
+	}
 	var restore strings.Builder
 	files = slices.Clone(files)
 	for i, f := range files {
@@ -62,8 +65,10 @@ func pack(script string, files []File) (string, []File) {
 }
 
 // HasIncluded reports whether some of the files are live ones.
-func (s *Scenario) HasIncluded() bool {
-	return slices.ContainsFunc(s.Files, func(f File) bool { return f.Included })
+func (s *Scenario) HasIncluded() bool { return hasIncluded(s.Files) }
+
+func hasIncluded(files []File) bool {
+	return slices.ContainsFunc(files, func(f File) bool { return f.Included })
 }
 
 // Packed returns the scenario as Format writes it, with its included files as its own. Its lines may have moved.

@@ -11,10 +11,16 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 )
 
+// MakeScratch makes a folder for results, and in it one that only its owner can read. It returns the latter.
+func MakeScratch(dir string) (string, error) {
+	scratch := filepath.Join(dir, scenario.ScratchDir)
+	return scratch, cmp.Or(os.MkdirAll(dir, 0o755), os.MkdirAll(scratch, 0o700))
+}
+
 // Lock makes a folder for results, and keeps other triages out of it, since their files would be mixed.
 func Lock(dir string) (unlock func(), err error) {
-	scratch := filepath.Join(dir, scenario.ScratchDir)
-	if err := cmp.Or(os.MkdirAll(dir, 0o755), os.MkdirAll(scratch, 0o700)); err != nil {
+	scratch, err := MakeScratch(dir)
+	if err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(scratch, "lock"))
