@@ -19,6 +19,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/triage"
 )
 
@@ -92,6 +93,9 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	}
 	for _, named := range in.Account.Releases {
 		now.Named = append(now.Named, release.Build{Release: named})
+	}
+	if !o.KeepSecrets { // merge puts it on a page that anyone may read
+		now.Source = text.Clip(t.Minimal, 4<<10)
 	}
 	now.fill(t)
 	return now.Report, t, cmp.Or(f.remember(item), f.save(now))

@@ -38,6 +38,8 @@ type Report struct {
 	Triage
 	Edges
 	Error string `json:"error,omitempty"`
+	// Source is the minimal scenario, as far as a page has room for it, or "".
+	Source string `json:"minimal,omitempty"`
 	// Named are the releases that its thread speaks of.
 	Named []release.Build `json:"named,omitempty"`
 	// Verdicts are those of its scenario on each release that it ran on, in order.
