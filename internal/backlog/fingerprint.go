@@ -2,7 +2,6 @@ package backlog
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,22 +48,22 @@ func failurePrint(t result.Triage, names text.Set) string {
 }
 
 var (
-	wordRE    = regexp.MustCompile(`TF_VAR_|[\w-]+|\S`)
-	commentRE = regexp.MustCompile(`(?m)^[ \t]*(?:#|//).*$`)
+	wordRE    = text.Regexp(`TF_VAR_|[\w-]+|\S`)
+	commentRE = text.Regexp(`(?m)^[ \t]*(?:#|//).*$`)
 )
 
 // scenarioPrint is a scenario's lines and files, without its comments and its layout, and with each name that it declares
 // replaced by a number.
 func scenarioPrint(p *testcase.Case) string {
-	parts := []string{commentRE.ReplaceAllString(p.Script, "")}
+	parts := []string{commentRE().ReplaceAllString(p.Script, "")}
 	for _, f := range p.Files {
 		if tfconfig.IsConfig(f.Name) { // what a file of configuration is called makes no difference
-			parts = append(parts, tfconfig.ModuleDir(f.Name), commentRE.ReplaceAllString(string(f.Data), ""))
+			parts = append(parts, tfconfig.ModuleDir(f.Name), commentRE().ReplaceAllString(string(f.Data), ""))
 		} else {
 			parts = append(parts, f.Name, string(f.Data))
 		}
 	}
-	words := wordRE.FindAllString(strings.Join(parts, "\n"), -1)
+	words := wordRE().FindAllString(strings.Join(parts, "\n"), -1)
 	numbers := map[string]string{}
 	for i, name := range p.Names() {
 		numbers[name] = fmt.Sprint("\x00", i)

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -38,8 +37,8 @@ type Item struct {
 }
 
 var (
-	listRE   = regexp.MustCompile(`^\s*\[\s*(?:\{\s*"|\[\s*\{\s*"|\]\s*$)`)
-	numberRE = regexp.MustCompile(`/(?:issues|pull)/(\d+)`)
+	listRE   = text.Regexp(`^\s*\[\s*(?:\{\s*"|\[\s*\{\s*"|\]\s*$)`)
+	numberRE = text.Regexp(`/(?:issues|pull)/(\d+)`)
 )
 
 // NewReader returns a reader for IsList, with room for a whole issue.
@@ -51,7 +50,7 @@ func IsList(r *bufio.Reader) bool {
 	content, _ := text.Decode(start)
 	var first listed
 	decoder := json.NewDecoder(strings.NewReader(content))
-	return listRE.MatchString(content) || (decoder.Decode(&first) == nil && strings.HasPrefix(strings.TrimSpace(content[decoder.InputOffset():]), "{"))
+	return listRE().MatchString(content) || (decoder.Decode(&first) == nil && strings.HasPrefix(strings.TrimSpace(content[decoder.InputOffset():]), "{"))
 }
 
 // List returns the reports that some inputs name, in their order. An input is a report as intake.Open takes it, a list of
@@ -98,8 +97,8 @@ func (f *Folder) list(ctx context.Context, input string, stdin io.Reader) (items
 			items = append(items, Item{Name: strconv.Itoa(m.Number), Title: m.Title, Address: m.URL, source: m.URL, stamp: m.Updated.UTC().String()})
 		}
 		return items, nil
-	case err != nil && github.IsURL(input) && numberRE.MatchString(input):
-		return []Item{{Name: numberRE.FindStringSubmatch(input)[1], source: input}}, nil
+	case err != nil && github.IsURL(input) && numberRE().MatchString(input):
+		return []Item{{Name: numberRE().FindStringSubmatch(input)[1], source: input}}, nil
 	case err != nil && github.IsURL(input):
 		return nil, errors.New("not the address of an issue, or of a search in a repository's issues")
 	case err != nil:
@@ -158,7 +157,7 @@ func (f *Folder) listStream(stream io.Reader, name string) (items []Item, err er
 	// gh api --paginate writes one list after another, with --slurp a list of them, and with --jq an issue on each line.
 	decoded := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	start, _ := decoded.Peek(256)
-	decoder, hasBrackets, isInside := json.NewDecoder(decoded), listRE.Match(start), false
+	decoder, hasBrackets, isInside := json.NewDecoder(decoded), listRE().Match(start), false
 	for {
 		var element json.RawMessage
 		if hasBrackets && (!isInside || !decoder.More()) {
@@ -196,7 +195,7 @@ type listed struct {
 
 func (l listed) item() Item {
 	item := Item{Title: l.Title, Address: cmp.Or(l.HTMLURL, l.URL)}
-	if m := numberRE.FindStringSubmatch(item.Address); l.Number > 0 {
+	if m := numberRE().FindStringSubmatch(item.Address); l.Number > 0 {
 		item.Name = strconv.Itoa(l.Number)
 	} else if m != nil {
 		item.Name = m[1]

@@ -119,7 +119,7 @@ func BenchmarkAgainstRun(b *testing.B) {
 				return err
 			})
 			fresh += timed(compare(Options{Jobs: jobs, Fresh: true}))
-			if !readsClockRE.Match(p.Format()) { // such a scenario is never taken from the cache
+			if !readsClockRE().Match(p.Format()) { // such a scenario is never taken from the cache
 				slowestCached = max(slowestCached, timed(compare(Options{Jobs: jobs})))
 			}
 		}

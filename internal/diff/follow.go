@@ -3,7 +3,6 @@ package diff
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Lead is one difference, with a release on each side of it. It is turned so that its After is the bug.
@@ -61,14 +61,14 @@ func Leads(c *result.Comparison, targets []runner.Target) (leads []Lead) {
 }
 
 var (
-	instanceKeyRE = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
-	indexRE       = regexp.MustCompile(`\[\d+\]`)
+	instanceKeyRE = text.Regexp(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+	indexRE       = text.Regexp(`\[\d+\]`)
 )
 
 // acrossInstances returns what a difference is about, whichever instance of a block or element of a list shows it.
 func acrossInstances(d observe.Difference) observe.Key {
 	key := d.Key()
-	key.Subject = instanceKeyRE.ReplaceAllString(strings.TrimSuffix(key.Subject, d.Path), "") + indexRE.ReplaceAllString(d.Path, "[]")
+	key.Subject = instanceKeyRE().ReplaceAllString(strings.TrimSuffix(key.Subject, d.Path), "") + indexRE().ReplaceAllString(d.Path, "[]")
 	if d.Aspect == observe.Plans {
 		key.Subject += fmt.Sprint(" ", d.Before, " ", d.After)
 	}
@@ -81,12 +81,12 @@ func (l Lead) Turned() Lead {
 	return l
 }
 
-var slugRE = regexp.MustCompile(`[^a-z0-9_]+`)
+var slugRE = text.Regexp(`[^a-z0-9_]+`)
 
 // Slug returns a name for the lead that is safe as a file's. It starts with the root module's folder, which may be "".
 func (l Lead) Slug(root string) string {
 	name := strings.ToLower(fmt.Sprintf("%.60s %s %s", root, l.Aspect, l.Subject))
-	return strings.TrimRight(fmt.Sprintf("%.*s", 60+min(60, len(root)), strings.TrimLeft(slugRE.ReplaceAllString(name, "-"), "-")), "-")
+	return strings.TrimRight(fmt.Sprintf("%.*s", 60+min(60, len(root)), strings.TrimLeft(slugRE().ReplaceAllString(name, "-"), "-")), "-")
 }
 
 // Assert returns a scenario that is bug on a lead's bad release and ok on its good one, or nil if no

@@ -70,13 +70,13 @@ type Study struct {
 	varies map[release.Build]map[observe.Key]bool
 }
 
-var readsClockRE = regexp.MustCompile(`timestamp\(|"time_\w+"|\bdate\b.* \+%`)
+var readsClockRE = text.Regexp(`timestamp\(|"time_\w+"|\bdate\b.* \+%`)
 
 // New returns a study that has made no run yet.
 func New(r *runner.Runner, p *script.Program, o Options) *Study {
 	s := &Study{
 		runner: r, program: p, options: o,
-		comparer: observe.Comparer{Secrets: secrets(p), Ignore: o.Ignore, Clock: readsClockRE.Match(p.Format()), Noise: observe.NewNoise()},
+		comparer: observe.Comparer{Secrets: secrets(p), Ignore: o.Ignore, Clock: readsClockRE().Match(p.Format()), Noise: observe.NewNoise()},
 		runs:     map[release.Build][]result.Result{}, varies: map[release.Build]map[observe.Key]bool{},
 	}
 	// Objects of a stand-in that are configured alike get their ids in the order in which they are created.

@@ -7,6 +7,8 @@ package english
 import (
 	"regexp"
 	"sync"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Cue is something that a text may speak of.
@@ -181,12 +183,12 @@ func (c Cue) Weight(text string) (weight int) {
 // In reports whether a text speaks of the cue at all.
 func (c Cue) In(text string) bool { return c.Weight(text) > 0 }
 
-var denialRE = regexp.MustCompile(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*|` +
+var denialRE = text.Regexp(`(?i)(?:\b(?:no|not|without|never|instead of|rather than)\b|n't\b)[^.,;\n]*|` +
 	`\b(?:error|crash|panic)s? (?:(?:did|does|do|should|would|must) ?(?:not|n't)|never) \w+|\berror-free`)
 
 // Affirmed reports whether a text speaks of the cue other than to deny it, as "no error" does.
 func (c Cue) Affirmed(text string) bool {
-	return c.In(denialRE.ReplaceAllStringFunc(text, func(denial string) string {
+	return c.In(denialRE().ReplaceAllStringFunc(text, func(denial string) string {
 		if c == Hang && len(denial) > len("never") && denial[:len("never")] == "never" { // as in "never ends"
 			return denial
 		}
@@ -196,7 +198,7 @@ func (c Cue) Affirmed(text string) bool {
 
 // Denied reports whether a text says that the cue does not hold.
 func (c Cue) Denied(text string) bool {
-	for _, denial := range denialRE.FindAllString(text, -1) {
+	for _, denial := range denialRE().FindAllString(text, -1) {
 		if c.In(denial) {
 			return true
 		}

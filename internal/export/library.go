@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -145,11 +144,11 @@ func runtime(source string, optional []string) (string, error) {
 }
 
 // awkFunctionRE matches a function of an awk program with its comment, on one line or up to a brace in column one.
-var awkFunctionRE = regexp.MustCompile(`(?m)(?:^#.*\n)*^function (\w+)\(.*(?:\}\n|\{\n(?:(?:[ \t].*)?\n)*\}\n)`)
+var awkFunctionRE = text.Regexp(`(?m)(?:^#.*\n)*^function (\w+)\(.*(?:\}\n|\{\n(?:(?:[ \t].*)?\n)*\}\n)`)
 
 // withoutUnusedAwk drops the awk functions that nothing else in a text calls.
 func withoutUnusedAwk(s string) string {
-	for _, m := range awkFunctionRE.FindAllStringSubmatchIndex(s, -1) {
+	for _, m := range awkFunctionRE().FindAllStringSubmatchIndex(s, -1) {
 		if rest := s[:m[0]] + s[m[1]:]; !strings.Contains(rest, s[m[2]:m[3]]+"(") {
 			return withoutUnusedAwk(rest)
 		}

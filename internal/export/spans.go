@@ -2,15 +2,15 @@ package export
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var versionRE = regexp.MustCompile(`(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?`)
+var versionRE = text.Regexp(`(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?`)
 
 // releaseTest returns the shell command that holds on the releases that set admits.
 func releaseTest(set release.Set) (string, error) {
@@ -38,7 +38,7 @@ func releaseTest(set release.Set) (string, error) {
 // each version that it mentions, and around that version's series. "-0" is the first prerelease.
 func cutPoints(set release.Set) []release.Release {
 	names := []string{"0.12.0-0"}
-	for _, m := range versionRE.FindAllStringSubmatch(set.String(), -1) {
+	for _, m := range versionRE().FindAllStringSubmatch(set.String(), -1) {
 		var n [3]int
 		for i := range n {
 			n[i], _ = strconv.Atoi(m[i+1]) // a missing number is 0

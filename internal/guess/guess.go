@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -221,7 +220,7 @@ func (t *tracer) looseType() (Guess, bool) {
 				continue
 			}
 			tfconfig.EachAttribute(b.Body, func(a *hclsyntax.Attribute) {
-				if !found && looseRE.MatchString(t.standin.Text(a.Expr.Range())) {
+				if !found && looseRE().MatchString(t.standin.Text(a.Expr.Range())) {
 					g, found = t.at("the type of "+a.Name+" in "+m.name, standin.FileName, a.NameRange.Start.Line), true
 				}
 			})
@@ -230,7 +229,7 @@ func (t *tracer) looseType() (Guess, bool) {
 	})
 }
 
-var looseRE = regexp.MustCompile(`^any$|\btype\s*=\s*any\b`)
+var looseRE = text.Regexp(`^any$|\btype\s*=\s*any\b`)
 
 // named returns the marked type that an error names.
 func (t *tracer) named(d observe.Diagnostic) (Guess, bool) {

@@ -2,7 +2,6 @@ package guess
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -229,13 +229,13 @@ func (t *tracer) function(dir, name string) (Guess, bool) {
 }
 
 var (
-	computedRE = regexp.MustCompile(`\b(?:computed\s*=\s*true|(?:value|default)\s*=)`)
+	computedRE = text.Regexp(`\b(?:computed\s*=\s*true|(?:value|default)\s*=)`)
 	// lateRE matches an argument that is unknown only because the configuration is silent, and a
 	// computed block. The real provider may know either in the plan.
-	lateRE            = regexp.MustCompile(`\boptional\s*=\s*true|settings\s*{[^}]*computed`)
-	markedSensitiveRE = regexp.MustCompile(`\bsensitive\s*=\s*true`)
+	lateRE            = text.Regexp(`\boptional\s*=\s*true|settings\s*{[^}]*computed`)
+	markedSensitiveRE = text.Regexp(`\bsensitive\s*=\s*true`)
 	// plainRE matches a declaration that changes no value that it is given.
-	plainRE = regexp.MustCompile(`^(?:string|number|bool|any)$`)
+	plainRE = text.Regexp(`^(?:string|number|bool|any)$`)
 )
 
 // read returns the guess in an attribute of a declaration, or queues what the attribute is set from.
@@ -259,12 +259,12 @@ func (t *tracer) read(c *tfconfig.Decl, names []string) (Guess, bool) {
 		t.add(c, c.Arg("count"))
 		switch t.about {
 		case beingUnknown:
-			return g, lateRE.MatchString(declared) && !slices.Equal(names, []string{"id"})
+			return g, lateRE().MatchString(declared) && !slices.Equal(names, []string{"id"})
 		case beingSensitive:
-			return g, m.mark == TypesMark && markedSensitiveRE.MatchString(declared)
+			return g, m.mark == TypesMark && markedSensitiveRE().MatchString(declared)
 		}
-		asGiven := set != nil && (!computedRE.MatchString(declared) || tfconfig.String(set.Expr) != "") &&
-			(m.mark == ValuesMark || plainRE.MatchString(declared) || tfconfig.String(set.Expr) != "")
+		asGiven := set != nil && (!computedRE().MatchString(declared) || tfconfig.String(set.Expr) != "") &&
+			(m.mark == ValuesMark || plainRE().MatchString(declared) || tfconfig.String(set.Expr) != "")
 		return g, !asGiven
 	default:
 		file := path.Join(c.Dir, RemoteStateFile)

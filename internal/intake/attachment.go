@@ -6,17 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/intake/project"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // unpackRE matches a step that gets or unpacks the attachment, which a draft has no need of.
-var unpackRE = regexp.MustCompile(`(?i)^(?:unzip|curl|wget|tar|7z|expand-archive|download|extract|unpack)\b.*\b(?:zip|tar|tgz|attach\w+)\b`)
+var unpackRE = text.Regexp(`(?i)^(?:unzip|curl|wget|tar|7z|expand-archive|download|extract|unpack)\b.*\b(?:zip|tar|tgz|attach\w+)\b`)
 
 // fromAttachment fills a draft with the first project among the attachments, and with the steps and the
 // symptom of the report's text. With false it leaves only notes, and the error says why.
@@ -60,7 +60,7 @@ func (o Options) readAttached(d *draft.Draft, body string, source project.Source
 	if err := issue.ReadWithoutConfig(d, body); err != nil {
 		return err
 	}
-	d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && unpackRE.MatchString(c.Text) })
+	d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && unpackRE().MatchString(c.Text) })
 	values := d.Files
 	d.Files, d.Dir = nil, ""
 	whole := d.Clone()

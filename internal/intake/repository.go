@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,9 +32,9 @@ type Repository struct {
 var errSavedPlan = errors.New("this is a saved plan, which only the release that made it can use, and only with the real providers; " +
 	"record the command that made it, as in: tfrepro record -o bug.txtar -- terraform plan")
 
-var planAsJSONRE = regexp.MustCompile(`\A\s*\{\s*"format_version"\s*:\s*"[\d.]+"\s*,\s*"terraform_version"(?s:.*)"planned_values"\s*:`)
+var planAsJSONRE = text.Regexp(`\A\s*\{\s*"format_version"\s*:\s*"[\d.]+"\s*,\s*"terraform_version"(?s:.*)"planned_values"\s*:`)
 
-func isPlanAsJSON(content string) bool { return planAsJSONRE.MatchString(content) }
+func isPlanAsJSON(content string) bool { return planAsJSONRE().MatchString(content) }
 
 // fromRepository is fromProject for a folder that may bring a report and a script of its own.
 func (o Options) fromRepository(ctx context.Context, d *draft.Draft, source project.Source) (Input, error) {
@@ -58,7 +57,7 @@ func (o Options) fromRepository(ctx context.Context, d *draft.Draft, source proj
 		}
 		// The folder is here already, and so are its files.
 		d.Files, d.Dir = nil, ""
-		d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && fetchRE.MatchString(c.Text) })
+		d.Steps = slices.DeleteFunc(d.Steps, func(c shell.Command) bool { return c.Kind == shell.Other && fetchRE().MatchString(c.Text) })
 	}
 	if !given {
 		seen, err := o.Repository.watchScript(ctx, d, source, cmp.Or(report, &github.Issue{}).Body)
@@ -82,7 +81,7 @@ func (o Options) fromRepository(ctx context.Context, d *draft.Draft, source proj
 	}
 }
 
-var fetchRE = regexp.MustCompile(`(?i)^(?:git (?:clone|checkout)|gh repo clone|clone|unzip)\b`)
+var fetchRE = text.Regexp(`(?i)^(?:git (?:clone|checkout)|gh repo clone|clone|unzip)\b`)
 
 // reportOf returns the report that goes with a folder, or nil. Who gives the steps has no use for a README.
 func (o Options) reportOf(ctx context.Context, source project.Source, hasSteps bool) (*github.Issue, error) {

@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,18 +10,19 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	markerRE   = regexp.MustCompile(`(?m)^-- \S.* --[ \t\r]*$`)
-	attachedRE = regexp.MustCompile("(?i)scenario[^\n]{0,120}attached as(?: `([^`\n]{1,200}\\.txt)`|\\W+([\\w.-]+\\.txt)\\b)")
-	headerRE   = regexp.MustCompile(`(?im)^# *(?:symptom|affected|requires|reported) *:|^(?:! )?exec terraform `)
-	fenceRE    = regexp.MustCompile("(?m)^ {0,3}(?:```|~~~)")
+	markerRE   = text.Regexp(`(?m)^-- \S.* --[ \t\r]*$`)
+	attachedRE = text.Regexp("(?i)scenario[^\n]{0,120}attached as(?: `([^`\n]{1,200}\\.txt)`|\\W+([\\w.-]+\\.txt)\\b)")
+	headerRE   = text.Regexp(`(?im)^# *(?:symptom|affected|requires|reported) *:|^(?:! )?exec terraform `)
+	fenceRE    = text.Regexp("(?m)^ {0,3}(?:```|~~~)")
 )
 
 // wholeScenario reports whether a text is a scenario already, and then returns it unchanged.
 func (o Options) wholeScenario(content string) (Result, bool, error) {
-	at := markerRE.FindStringIndex(content)
+	at := markerRE().FindStringIndex(content)
 	if at == nil {
 		at = []int{len(content)}
 	}
@@ -31,8 +31,8 @@ func (o Options) wholeScenario(content string) (Result, bool, error) {
 	if at[0] == len(content) {
 		top = strings.TrimRight(top, "`~")
 	}
-	hasHeader := headerRE.MatchString(content[:min(at[0], 16<<10)])
-	if (at[0] == len(content) && !hasHeader) || fenceRE.MatchString(top) {
+	hasHeader := headerRE().MatchString(content[:min(at[0], 16<<10)])
+	if (at[0] == len(content) && !hasHeader) || fenceRE().MatchString(top) {
 		return Result{}, false, nil
 	}
 	result, err := o.asItIs(content)
@@ -52,7 +52,7 @@ func (o Options) embeddedScenario(body string) (Result, bool, error) {
 // attachedScenario reports whether a report's scenario is a text file beside it. tfrepro report names such a
 // file, which then counts wherever in the thread it is. Any other must be attached to the report itself.
 func (o Options) attachedScenario(ctx context.Context, body string, uploads []*upload) (Result, bool, error) {
-	if m := attachedRE.FindStringSubmatch(body); m != nil && strings.Contains(body, "tfrepro") {
+	if m := attachedRE().FindStringSubmatch(body); m != nil && strings.Contains(body, "tfrepro") {
 		name := m[1] + m[2]
 		i := slices.IndexFunc(uploads, func(u *upload) bool { return u.IsUploadOf(name) })
 		if i < 0 {
@@ -73,7 +73,7 @@ func (o Options) attachedScenario(ctx context.Context, body string, uploads []*u
 			continue
 		}
 		// fromAttachment notes a file that cannot be had.
-		if data, err := u.content(ctx); err == nil && headerRE.Match(data[:min(len(data), 16<<10)]) {
+		if data, err := u.content(ctx); err == nil && headerRE().Match(data[:min(len(data), 16<<10)]) {
 			if result, ok, err := o.wholeScenario(string(data)); ok && err == nil {
 				return result, true, nil
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -47,8 +46,8 @@ func (u *upload) content(ctx context.Context) ([]byte, error) {
 }
 
 var (
-	configEndingRE = regexp.MustCompile(`\.(?:tf|tofu|tfvars|hcl)(?:\.json)?$`)
-	outputNameRE   = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:logs?|trace|debug|crash|panic|out|output|stderr|stdout)\d*\.txt$`)
+	configEndingRE = text.Regexp(`\.(?:tf|tofu|tfvars|hcl)(?:\.json)?$`)
+	outputNameRE   = text.Regexp(`(?i)(?:^|[^a-z])(?:logs?|trace|debug|crash|panic|out|output|stderr|stdout)\d*\.txt$`)
 )
 
 // stem is the name of a text without the .txt, which it needed because GitHub takes no .tf file.
@@ -56,14 +55,14 @@ func (u *upload) stem() string { return strings.TrimSuffix(u.Name(), path.Ext(u.
 
 // configName returns "main.tf" for main.tf.txt, and "" for a name that does not say what the text is.
 func (u *upload) configName() string {
-	if configEndingRE.MatchString(u.stem()) {
+	if configEndingRE().MatchString(u.stem()) {
 		return u.stem()
 	}
 	return ""
 }
 
 // isOutput reports whether a text has the name of a log, which may be large and is not worth getting.
-func (u *upload) isOutput() bool { return outputNameRE.MatchString(u.Name()) }
+func (u *upload) isOutput() bool { return outputNameRE().MatchString(u.Name()) }
 
 // A bundle is the uploads that may make one project: an archive, or the texts of one post.
 type bundle []*upload

@@ -29,10 +29,10 @@ import (
 const maxWatched = 50
 
 var (
-	startsTerraformRE = regexp.MustCompile(`(?i)\b(?:terraform|tofu)\b`)
-	reproNameRE       = regexp.MustCompile(`(?i)^(?:run|repro|test|bug|issue|demo|trigger)`)
-	makeRE            = regexp.MustCompile("(?m)(?:^|[`$>])[ \t]*(make(?: [\\w.=-]+)*)[ \t]*(?:`|$)")
-	smallProviderRE   = regexp.MustCompile(`\b(null|local|random)_[a-z]+"`)
+	startsTerraformRE = text.Regexp(`(?i)\b(?:terraform|tofu)\b`)
+	reproNameRE       = text.Regexp(`(?i)^(?:run|repro|test|bug|issue|demo|trigger)`)
+	makeRE            = text.Regexp("(?m)(?:^|[`$>])[ \t]*(make(?: [\\w.=-]+)*)[ \t]*(?:`|$)")
+	smallProviderRE   = text.Regexp(`\b(null|local|random)_[a-z]+"`)
 )
 
 func isScript(name string, data []byte) bool {
@@ -54,7 +54,7 @@ func scriptCommand(files map[string][]byte, report string) string {
 	// named holds the commands by their place in the report, and those of atTop at -1, -2 and so on.
 	named, atTop := map[int]string{}, []string{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !isScript(name, files[name]) || !startsTerraformRE.Match(files[name]) {
+		if !isScript(name, files[name]) || !startsTerraformRE().Match(files[name]) {
 			continue
 		}
 		command := fmt.Sprintf("(cd %s && ./%s", text.ShellQuote(path.Dir(name)), text.ShellQuote(path.Base(name)))
@@ -74,8 +74,8 @@ func scriptCommand(files map[string][]byte, report string) string {
 		}
 	}
 	makefile := files[path.Join(top, "Makefile")]
-	for _, m := range makeRE.FindAllStringSubmatchIndex(report, -1) {
-		if startsTerraformRE.Match(makefile) {
+	for _, m := range makeRE().FindAllStringSubmatchIndex(report, -1) {
+		if startsTerraformRE().Match(makefile) {
 			named[m[0]] = fmt.Sprintf("(cd %s && %s)", text.ShellQuote(top), report[m[2]:m[3]])
 		}
 	}
@@ -85,7 +85,7 @@ func scriptCommand(files map[string][]byte, report string) string {
 			commands = append(commands, named[at])
 		}
 	}
-	likely := slices.DeleteFunc(slices.Clone(atTop), func(name string) bool { return len(atTop) > 1 && !reproNameRE.MatchString(path.Base(name)) })
+	likely := slices.DeleteFunc(slices.Clone(atTop), func(name string) bool { return len(atTop) > 1 && !reproNameRE().MatchString(path.Base(name)) })
 	if len(commands) == 0 && len(likely) == 1 {
 		return named[-1-slices.Index(atTop, likely[0])]
 	}
@@ -155,7 +155,7 @@ func (r *Repository) scenarioFor(ctx context.Context, like *draft.Draft, files m
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if d.Files = append(d.Files, &draft.File{Name: name, Data: files[name]}); isScript(name, files[name]) {
 			lines += "chmod 755 " + string(scenario.Quote(name)) + "\n"
-			for _, m := range smallProviderRE.FindAllSubmatch(files[name], -1) { // it may write its configuration itself
+			for _, m := range smallProviderRE().FindAllSubmatch(files[name], -1) { // it may write its configuration itself
 				small[string(m[1])] = true
 			}
 		}

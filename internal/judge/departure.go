@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -64,7 +63,7 @@ func (j *Judge) otherError(s Symptom) string {
 		return fmt.Sprint(strings.Contains(path.Clean(file), "/") || strings.HasSuffix(file, ".hcl"), strings.HasSuffix(file, ".hcl"), block)
 	}
 	ownWords := func(d observe.Diagnostic) []string {
-		return append(wordsOf(clausesOf(d.Detail)), actionRE.FindAllString(d.Summary, -1)...)
+		return append(wordsOf(clausesOf(d.Detail)), actionRE().FindAllString(d.Summary, -1)...)
 	}
 	for _, pasted := range j.happened.errors {
 		isSame := func(d observe.Diagnostic) bool {
@@ -81,9 +80,9 @@ func (j *Judge) otherError(s Symptom) string {
 
 var (
 	// actionRE matches what the members of a cycle are doing.
-	actionRE = regexp.MustCompile(`\(destroy`)
+	actionRE = text.Regexp(`\(destroy`)
 	// incidentalRE matches the lines that say nothing, or only where things come from.
-	incidentalRE = regexp.MustCompile(`^(?:\W*$|#|//|(?:source|version|required_\w+|description|terraform)\b|[\w-]+=\{$)`)
+	incidentalRE = text.Regexp(`^(?:\W*$|#|//|(?:source|version|required_\w+|description|terraform)\b|[\w-]+=\{$)`)
 )
 
 // otherConfiguration names a line of the report's configuration that a scenario lacks, in the reading that it is nearest to.
@@ -94,7 +93,7 @@ func otherConfiguration(p *script.Program, readings []*draft.Draft) string {
 		var lacking []string
 		for _, f := range d.Files {
 			for line := range strings.Lines(string(f.Data)) {
-				if bare := observe.Bare(line); tfconfig.IsConfig(f.Name) && !incidentalRE.MatchString(bare) && !strings.Contains(ours, bare) {
+				if bare := observe.Bare(line); tfconfig.IsConfig(f.Name) && !incidentalRE().MatchString(bare) && !strings.Contains(ours, bare) {
 					lacking = append(lacking, strings.TrimSpace(line))
 				}
 			}

@@ -1,15 +1,15 @@
 package judge
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var quotedNameRE = regexp.MustCompile(`"([\w-]+)"`)
+var quotedNameRE = text.Regexp(`"([\w-]+)"`)
 
 // heading returns the clauses of a summary. The members of a cycle are all names.
 func heading(d observe.Diagnostic) []clause {
@@ -52,7 +52,7 @@ func agrees(d, pasted observe.Diagnostic) bool {
 
 // namesAgree reports whether a text has the names in an error that any incomplete draft may give.
 func namesAgree(d observe.Diagnostic, report string) bool {
-	names := quotedNameRE.FindAllStringSubmatch(d.Detail, 2)
+	names := quotedNameRE().FindAllStringSubmatch(d.Detail, 2)
 	if !d.Is(observe.Undeclared) || len(names) == 0 || !strings.Contains(report, `"`) {
 		return true
 	}

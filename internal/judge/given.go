@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -20,16 +21,16 @@ import (
 // run print anything, so it must be shown that the evidence is the core's own.
 
 var (
-	commentRE = regexp.MustCompile(`(?m)^\s*(?:#|//).*`)
+	commentRE = text.Regexp(`(?m)^\s*(?:#|//).*`)
 	// runsProgramRE matches what lets a scenario stall or kill the core from outside.
-	runsProgramRE = regexp.MustCompile(`provisioner\s|"provisioner"|"external"|\bdelay\s*=|(?m)^(?:[!?] )?(?:exec .*&|kill )`)
+	runsProgramRE = text.Regexp(`provisioner\s|"provisioner"|"external"|\bdelay\s*=|(?m)^(?:[!?] )?(?:exec .*&|kill )`)
 )
 
 // Author returns what in a trial's scenario makes a symptom, or "" if the core does. isFixed says that a later
 // release lacks the symptom: the scenario's own words then show only because of what the core does.
 func Author(t *Trial, s Symptom, isFixed bool) string {
 	line := t.Program.Steps[t.Program.StepAt(s.Step.Line)]
-	source := commentRE.ReplaceAllString(string(t.Program.Format()), "")
+	source := commentRE().ReplaceAllString(string(t.Program.Format()), "")
 	isInSource := func(c clause) bool { return c.quotedIn(newPassage(source)) }
 	isOwnValue := func(st observe.Statement) bool {
 		value := strings.TrimPrefix(strings.TrimPrefix(st.Bare, st.Key), "=")
@@ -46,7 +47,7 @@ func Author(t *Trial, s Symptom, isFixed bool) string {
 		return "it is the scenario's own check that fails"
 	case s.Diagnostic.Is(observe.ProgramFailed):
 		return "it is the scenario's own program that fails"
-	case (s.Kind == Hang || (s.Kind == Crash && len(observe.Frames(s.Step.Stderr)) == 0)) && !isFixed && runsProgramRE.MatchString(source):
+	case (s.Kind == Hang || (s.Kind == Crash && len(observe.Frames(s.Step.Stderr)) == 0)) && !isFixed && runsProgramRE().MatchString(source):
 		return "a program or a delay in the scenario may cause it"
 	case s.Kind == Error && !strings.Contains(s.Step.Stderr, s.Diagnostic.Summary) && !line.Terraform.Has("json") && s.Step.Subcommand != "test":
 		return "it is a value that the step prints, and no error"
@@ -93,7 +94,7 @@ func (j *Judge) WarnsAsPasted(step observe.Step) bool {
 
 // Supplies reports whether a scenario declares or sets, on some other line, the name that an error says is missing.
 func Supplies(p *script.Program, d observe.Diagnostic) bool {
-	names := quotedNameRE.FindAllStringSubmatch(d.Detail, 2)
+	names := quotedNameRE().FindAllStringSubmatch(d.Detail, 2)
 	if len(names) == 0 || !d.Is(observe.Undeclared) {
 		return false
 	}

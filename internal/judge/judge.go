@@ -10,7 +10,6 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/issue"
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Judge knows one report. It never changes.
@@ -44,7 +44,7 @@ type part struct {
 	errors, warnings []observe.Diagnostic
 }
 
-var elisionRE = regexp.MustCompile(english.Elision)
+var elisionRE = text.Regexp(english.Elision)
 
 func readPart(p issue.Part) part {
 	read := part{Part: p, passage: newPassage(strings.Join(p.Texts(), "\n"))}
@@ -113,11 +113,11 @@ func (j *Judge) isAboutWording() bool {
 	return len(j.expected.errors) > 0 || english.Wording.Weight(j.said+"\n"+j.Expected.Prose) > 1
 }
 
-var statusRE = regexp.MustCompile(`(?i)(?:exit(?:s|ed|ing)?|exit[ -]?code|return(?:s|ed| code)|\brc|\$\?)\b(?: \w+){0,3}[ :=\x60"]+([012]|zero|successfully)\b|\$\?\s*\n([012])\b`)
+var statusRE = text.Regexp(`(?i)(?:exit(?:s|ed|ing)?|exit[ -]?code|return(?:s|ed| code)|\brc|\$\?)\b(?: \w+){0,3}[ :=\x60"]+([012]|zero|successfully)\b|\$\?\s*\n([012])\b`)
 
 // status returns the exit status that the report gives.
 func (j *Judge) status() (status int, isGiven bool) {
-	m := statusRE.FindStringSubmatch(j.said + "\n" + strings.Join(j.Actual.Code, "\n"))
+	m := statusRE().FindStringSubmatch(j.said + "\n" + strings.Join(j.Actual.Code, "\n"))
 	if m != nil {
 		status, _ = strconv.Atoi(m[1] + m[2]) // the words mean 0
 	}
@@ -162,7 +162,7 @@ func (j *Judge) Demands() (shown []string) {
 		return []string{j.Wanted()}
 	}
 	for _, s := range j.pastedStatements() {
-		if len(shown) == 0 && j.contradicts(s, "") && !unstableRE.MatchString(s.Text) {
+		if len(shown) == 0 && j.contradicts(s, "") && !unstableRE().MatchString(s.Text) {
 			shown = append(shown, s.Text)
 		}
 	}

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,9 +12,9 @@ import (
 )
 
 var (
-	spanRE = regexp.MustCompile("`([^`\n]+)`|\"([^\"\n]+)\"")
+	spanRE = text.Regexp("`([^`\n]+)`|\"([^\"\n]+)\"")
 	// unstableRE matches what no run here would print: an id, a time, a path, or a part that was left out.
-	unstableRE = regexp.MustCompile(`[0-9a-f]{8}|\d{6}|\d\d:\d\d|\barn:|(?:^|[" ])/\w+/|` + english.Elision)
+	unstableRE = text.Regexp(`[0-9a-f]{8}|\d{6}|\d\d:\d\d|\barn:|(?:^|[" ])/\w+/|` + english.Elision)
 )
 
 // statementsIn returns those of some pasted blocks, without the commands that stand among them.
@@ -45,7 +44,7 @@ func (j *Judge) pastedStatements() []observe.Statement {
 	var all []observe.Statement
 	for _, p := range [][]string{j.Actual.Texts(), j.Elsewhere.Texts()} {
 		code, prose := p[:len(p)-1], p[len(p)-1]
-		for _, m := range spanRE.FindAllStringSubmatch(prose, -1) {
+		for _, m := range spanRE().FindAllStringSubmatch(prose, -1) {
 			prose += "\n" + m[1] + m[2]
 		}
 		// In prose only Terraform's summaries and headings can be told from the reporter's words.
@@ -66,7 +65,7 @@ func (j *Judge) pastedStatements() []observe.Statement {
 
 // assignmentsIn returns those that some prose has in spans of code.
 func assignmentsIn(prose string) (all []observe.Statement) {
-	for _, m := range spanRE.FindAllStringSubmatch(prose, -1) {
+	for _, m := range spanRE().FindAllStringSubmatch(prose, -1) {
 		all = append(all, observe.Statements(m[1])...)
 	}
 	return slices.DeleteFunc(all, func(s observe.Statement) bool { return s.Form != observe.Assignment })
@@ -79,7 +78,7 @@ func (j *Judge) expectedStatements() []observe.Statement {
 // complaint returns the reporter's own words about the behaviour.
 func (j *Judge) complaint() string { return j.said + "\n" + j.Expected.Prose }
 
-var literalRE = regexp.MustCompile(`(\w+) *= *("[^"\n]{4,}")`)
+var literalRE = text.Regexp(`(\w+) *= *("[^"\n]{4,}")`)
 
 // contradicts reports whether the expected behaviour says that a pasted statement is wrong: it pastes something
 // else about the same thing, or wants no changes, or wants hidden the value of a name that the statement shows.
@@ -91,7 +90,7 @@ func (j *Judge) contradicts(s observe.Statement, config string) bool {
 	case s.IsChange() && english.NoChanges.In(j.wanted):
 		return true
 	}
-	return english.Hidden.In(j.Expected.Prose) && slices.ContainsFunc(literalRE.FindAllStringSubmatch(s.Text+"\n"+config, -1), showsNamed)
+	return english.Hidden.In(j.Expected.Prose) && slices.ContainsFunc(literalRE().FindAllStringSubmatch(s.Text+"\n"+config, -1), showsNamed)
 }
 
 // A place is the output of a step, or a file that it wrote.
@@ -138,7 +137,7 @@ func (j *Judge) matchPasted(t *Trial, steps []observe.Step) (found []Symptom, is
 		// A first plan creates everything, whether or not the report wants no changes.
 		isWrong := j.contradicts(s, config) && (hasState || !s.Routine || !s.IsChange())
 		symptom, isShown := locate(all, s, isWrong)
-		couldShow := (s.Form != observe.Assignment || text.Mentions(config+"\n"+j.complaint(), s.Key)) && !unstableRE.MatchString(s.Text)
+		couldShow := (s.Form != observe.Assignment || text.Mentions(config+"\n"+j.complaint(), s.Key)) && !unstableRE().MatchString(s.Text)
 		switch {
 		case !isShown && couldShow && isWrong:
 			return nil, false
@@ -190,7 +189,7 @@ func (j *Judge) outputs(t *Trial, steps []observe.Step) []Symptom {
 // of outputs, and of the files that a step wrote. The expected behaviour contradicts one if it quotes another.
 func (j *Judge) quotedValues(all []place) (found []Symptom) {
 	quotedIn := func(texts []string) (values []string) {
-		for _, m := range spanRE.FindAllStringSubmatch(texts[len(texts)-1], -1) {
+		for _, m := range spanRE().FindAllStringSubmatch(texts[len(texts)-1], -1) {
 			values = append(values, observe.Bare(m[1]), observe.Bare(m[0]), observe.Bare(m[2]))
 		}
 		for _, code := range texts[:len(texts)-1] {

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Predict returns the check for a draft that is not run. With no other release to go by, only a symptom that
@@ -46,14 +46,14 @@ func (j *Judge) predict(d *draft.Draft) (c draft.Check) {
 	wrong := slices.DeleteFunc(j.pastedStatements(), func(s observe.Statement) bool {
 		isSuccess := s.Form == observe.Summary && s.Routine && !s.IsChange()
 		isWrong := j.contradicts(s, "") || (isSuccess && j.wantsError())
-		return unstableRE.MatchString(s.Text) || !isWrong
+		return unstableRE().MatchString(s.Text) || !isWrong
 	})
 	errs := j.happened.errors
 	admitting := slices.IndexFunc(errs, func(e observe.Diagnostic) bool { return e.Is(observe.AdmitsBug) })
 	mayBeRight := english.Hidden.In(j.complaint()) || (j.wantsError() && len(j.expected.errors) == 0 && !english.Wording.In(j.complaint()))
 	switch {
 	case len(j.happened.crashes) > 0:
-		c.Symptoms = observe.Observation{Crashed: true, Panic: elisionRE.ReplaceAllString(j.happened.crashes[0].message, "_")}.Symptoms()
+		c.Symptoms = observe.Observation{Crashed: true, Panic: elisionRE().ReplaceAllString(j.happened.crashes[0].message, "_")}.Symptoms()
 	case exitsWell && admitting < 0 && len(wrong) == 0:
 		steps := slices.DeleteFunc(slices.Clone(d.Steps), func(s shell.Command) bool { return !draft.IsRun(s) || printsOnly(s) })
 		if len(steps) == 2 && steps[0].Subcommand() == "plan" && steps[1].Subcommand() == "apply" && !english.Plan.In(j.complaint()) {
@@ -97,7 +97,7 @@ func (j *Judge) predict(d *draft.Draft) (c draft.Check) {
 func absent(d observe.Diagnostic, demand assertion.Demand) assertion.Check {
 	// An error quoted in a sentence may have its detail on the same line.
 	summary, detail, _ := strings.Cut(d.Summary, ". ")
-	d.Summary, d.Detail = elisionRE.ReplaceAllString(summary, "_"), elisionRE.ReplaceAllString(cmp.Or(d.Detail, detail), "_")
+	d.Summary, d.Detail = elisionRE().ReplaceAllString(summary, "_"), elisionRE().ReplaceAllString(cmp.Or(d.Detail, detail), "_")
 	severity := map[bool]string{false: "-error", true: "-warning"}[d.Warning]
 	return assertion.Check{Symptoms: d.Symptoms(), Demand: demand, Lines: []scenario.Line{assertion.Line(false, "diag", severity, strings.Join(d.Symptoms(), ".*"))}}
 }
@@ -107,11 +107,11 @@ func printsOnly(s shell.Command) bool {
 	return slices.Contains([]string{"show", "output", "state", "destroy"}, s.Subcommand())
 }
 
-var printerRE = regexp.MustCompile(`^(?:(Apply|Destroy|Import) |(Success! The)|(Success|Failure)!)`)
+var printerRE = text.Regexp(`^(?:(Apply|Destroy|Import) |(Success! The)|(Success|Failure)!)`)
 
 // canPrint reports whether a step can print a statement. An assertion after any other could never fail.
 func canPrint(step shell.Command, s observe.Statement) bool {
-	switch m := printerRE.FindStringSubmatch(s.Text); {
+	switch m := printerRE().FindStringSubmatch(s.Text); {
 	case slices.Contains(step.Args, "-json"):
 		return false
 	case m == nil:

@@ -125,7 +125,7 @@ func (j *Judge) isFix(t *Trial, s Symptom, side *Side, fixes []observe.Diagnosti
 // mayWantOtherError reports whether an error in place of an ordinary one may be what the reporter wants: the
 // complaint is the words, or the new error blames something else and the reporter has not asked for success.
 func (j *Judge) mayWantOtherError(s Symptom, instead observe.Diagnostic) bool {
-	blamesAnother := slices.ContainsFunc(quotedNameRE.FindAllString(instead.Detail, -1), func(name string) bool {
+	blamesAnother := slices.ContainsFunc(quotedNameRE().FindAllString(instead.Detail, -1), func(name string) bool {
 		return instead.Summary == s.Diagnostic.Summary && !strings.Contains(s.Diagnostic.Detail, name)
 	})
 	return j.isAboutWording() || len(j.quotes(j.title, s.key)) > 0 || (blamesAnother && !english.Success.In(j.wanted) && !english.Failure.Denied(j.wanted))

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -110,8 +109,8 @@ func (j *Judge) CouldDiffer(t *Trial) bool {
 }
 
 var (
-	nameRE    = regexp.MustCompile(`[\w-]{3,}`)
-	subjectRE = regexp.MustCompile(`(?m)^\s*(?:resource|output) `)
+	nameRE    = text.Regexp(`[\w-]{3,}`)
+	subjectRE = text.Regexp(`(?m)^\s*(?:resource|output) `)
 )
 
 // mayMean reports whether Home's side of a difference may be what the report is about. Releases differ in many
@@ -137,8 +136,8 @@ func (j *Judge) mayMean(t *Trial, d observe.Difference) bool {
 	if isPasted(d.Before) || (t.Home.Release.Series() != t.Reported.Series() && !isPasted(d.After) && !j.isBlank()) {
 		return false
 	}
-	isNamed := slices.ContainsFunc(nameRE.FindAllString(d.Subject, -1), func(name string) bool {
+	isNamed := slices.ContainsFunc(nameRE().FindAllString(d.Subject, -1), func(name string) bool {
 		return !slices.Contains([]string{"output", "module", "data", "terraform"}, name) && text.Mentions(j.Text(), name)
 	})
-	return isNamed || j.isBlank() || len(subjectRE.FindAllString(t.Program.Config(), 2)) < 2
+	return isNamed || j.isBlank() || len(subjectRE().FindAllString(t.Program.Config(), 2)) < 2
 }

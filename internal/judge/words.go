@@ -33,14 +33,14 @@ func (p passage) has(phrase string) bool { return strings.Contains(p.joined, " "
 type clause []string
 
 // boilerplateRE matches the clauses that many unrelated errors end with.
-var boilerplateRE = regexp.MustCompile(`^(?:this is (?:always )?a bug|please report|this was checked by|did you mean|for more information)`)
+var boilerplateRE = text.Regexp(`^(?:this is (?:always )?a bug|please report|this was checked by|did you mean|for more information)`)
 
 // sentences returns the clauses of each sentence in a message.
 func sentences(message string) (all [][]clause) {
 	for _, sentence := range observe.Sentences(message) {
 		var clauses []clause
 		for _, runs := range sentence {
-			if c := clause(runs); len(c.words()) > 0 && !boilerplateRE.MatchString(strings.Join(c.words(), " ")) {
+			if c := clause(runs); len(c.words()) > 0 && !boilerplateRE().MatchString(strings.Join(c.words(), " ")) {
 				clauses = append(clauses, c)
 			}
 		}

@@ -273,7 +273,7 @@ func (x *comparison) secrets() {
 			continue
 		}
 		// A diagnostic that quotes the configuration may show a default, which anyone there can read.
-		output := quotedRE.ReplaceAllString(s.step.Output(), "$1$3")
+		output := quotedRE().ReplaceAllString(s.step.Output(), "$1$3")
 		for value, name := range x.Secrets {
 			if len(value) >= leastSecret && text.Mentions(output, value) {
 				printed[i][name] = max(printed[i][name], value)

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,16 +10,16 @@ import (
 
 var (
 	// proseRE finds the messages of a plan, an apply or an init in what another program printed.
-	proseRE       = regexp.MustCompile(`(?m)` + Trailer + `|^Initializing (the backend|provider plugins|modules)|^│ (Error|Warning): |^(Error|Warning): .*\n\n|^(Terraform|OpenTofu) v\d|^\{"@level"`)
-	provisionerRE = regexp.MustCompile(`(?m)^(\S.* \((?:local-exec|remote-exec|file)\)): (.*)$`)
+	proseRE       = text.Regexp(`(?m)` + Trailer + `|^Initializing (the backend|provider plugins|modules)|^│ (Error|Warning): |^(Error|Warning): .*\n\n|^(Terraform|OpenTofu) v\d|^\{"@level"`)
+	provisionerRE = text.Regexp(`(?m)^(\S.* \((?:local-exec|remote-exec|file)\)): (.*)$`)
 	// conversionRE matches what releases from 0.14 print around a value to tell its type.
-	conversionRE = regexp.MustCompile(`\bto(?:list|map|set|string|number|bool)\(|/\* of .*? \*/|<<-?EOT|(?m)^\s*EOT$`)
-	testRunRE    = regexp.MustCompile(`(?m)^ +run ".*"\.\.\. (?:pass|fail|skip)$`)
-	progressRE   = regexp.MustCompile(`: Still \w+\.\.\. `)
+	conversionRE = text.Regexp(`\bto(?:list|map|set|string|number|bool)\(|/\* of .*? \*/|<<-?EOT|(?m)^\s*EOT$`)
+	testRunRE    = text.Regexp(`(?m)^ +run ".*"\.\.\. (?:pass|fail|skip)$`)
+	progressRE   = text.Regexp(`: Still \w+\.\.\. `)
 )
 
 // isProse reports whether a text holds Terraform's messages, whose wording changes all the time.
-func isProse(s string) bool { return proseRE.MatchString(s) }
+func isProse(s string) bool { return proseRE().MatchString(s) }
 
 func words(s string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' })
@@ -60,12 +59,12 @@ func (x *comparison) data() {
 
 // testResults returns the lines that say how each run of a test ended. They are sorted, since runs may be parallel.
 func testResults(output string) string {
-	lines := testRunRE.FindAllString(text.StripColour(output), -1)
+	lines := testRunRE().FindAllString(text.StripColour(output), -1)
 	slices.Sort(lines)
 	return strings.Join(append(lines, ""), "\n")
 }
 
-func valueWords(output string) []string { return words(conversionRE.ReplaceAllString(output, " ")) }
+func valueWords(output string) []string { return words(conversionRE().ReplaceAllString(output, " ")) }
 
 // printedDocument returns the plan or the state that the current step printed as JSON, or nil.
 func (s *side) printedDocument() *Document {
@@ -84,7 +83,7 @@ func (x *comparison) provisioners() {
 		if !strings.Contains(s.step.Stdout, "): ") {
 			continue
 		}
-		for _, m := range provisionerRE.FindAllStringSubmatch(s.step.Stdout, -1) {
+		for _, m := range provisionerRE().FindAllStringSubmatch(s.step.Stdout, -1) {
 			printed[i][withoutDeposedKey(m[1])] += s.data(m[2]) + "\n"
 		}
 	}
@@ -95,7 +94,7 @@ func (x *comparison) provisioners() {
 }
 
 // decorationRE matches the parts of a printed plan's line that are the renderer's own.
-var decorationRE = regexp.MustCompile(`(?:^|\s)#.*|\(sensitive(?: value)?\)|\bjsonencode\(|<<[-~]?EOT|^\s*EOT$`)
+var decorationRE = text.Regexp(`(?:^|\s)#.*|\(sensitive(?: value)?\)|\bjsonencode\(|<<[-~]?EOT|^\s*EOT$`)
 
 // shownPlans finds what a printed plan says of a new object on one side only, where nothing else
 // about the object has differed.
@@ -111,7 +110,7 @@ func (x *comparison) shownPlans() {
 		if known || a.added[address] == nil || b.added[address] == nil {
 			continue
 		}
-		bare := func(s *side, line string) string { return decorationRE.ReplaceAllString(s.data(line), " ") }
+		bare := func(s *side, line string) string { return decorationRE().ReplaceAllString(s.data(line), " ") }
 		if before, after := x.unmatchedLines(a.added[address], b.added[address], bare); before != "" || after != "" {
 			x.add(Difference{Aspect: Shows, Subject: address, Address: address, Before: before, After: after, Sensitive: x.holdsSecret(before + after)})
 		}
@@ -165,7 +164,7 @@ func (x *comparison) wording() {
 		case step.Subcommand == "init":
 			output = s.step.Stderr
 		}
-		return slices.DeleteFunc(strings.Split(text.StripColour(output), "\n"), progressRE.MatchString)
+		return slices.DeleteFunc(strings.Split(text.StripColour(output), "\n"), progressRE().MatchString)
 	}
 	clean := func(s *side, line string) string {
 		line = s.text(line)

@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -46,11 +45,11 @@ const Trailer = `^(Apply complete!|Destroy complete!|Success! |Failure! |Plan: |
 	`\S+: (Creating|Refreshing state|Reading|Destroying|Modifying)\.\.\.|.*\.\.\. (pass|fail|skip|tearing down)$)`
 
 var (
-	headingRE  = regexp.MustCompile(`^\s{0,4}(Error|Warning): (.*)$`)
-	trailerRE  = regexp.MustCompile(Trailer)
-	locationRE = regexp.MustCompile(`^\s+(?:on (.*?) line (\d+)(?:, in (.*):|.*)|with (\S+(?:\[".*"\])?),|\(source code not available\))$`)
+	headingRE  = text.Regexp(`^\s{0,4}(Error|Warning): (.*)$`)
+	trailerRE  = text.Regexp(Trailer)
+	locationRE = text.Regexp(`^\s+(?:on (.*?) line (\d+)(?:, in (.*):|.*)|with (\S+(?:\[".*"\])?),|\(source code not available\))$`)
 	// With -compact-warnings, each is a line under this heading, and perhaps one more with its place.
-	compactRE = regexp.MustCompile(`Warnings:\r?\n\r?\n((?:(?:- |  ).*\n)+)`)
+	compactRE = text.Regexp(`Warnings:\r?\n\r?\n((?:(?:- |  ).*\n)+)`)
 )
 
 // Diagnostics finds the diagnostics in one output stream, in the form for people or that of -json.
@@ -80,7 +79,7 @@ func Diagnostics(output string) []Diagnostic {
 		if !inBox || (open && !boxed) {
 			line, inBox = raw, false
 		}
-		if m := headingRE.FindStringSubmatch(line); m != nil && !inSnippet {
+		if m := headingRE().FindStringSubmatch(line); m != nil && !inSnippet {
 			finish()
 			found = append(found, Diagnostic{Warning: m[1] == "Warning", Summary: Flatten(m[2])})
 			open, boxed = true, inBox
@@ -93,9 +92,9 @@ func Diagnostics(output string) []Diagnostic {
 		case !open:
 		case line == "":
 			inSnippet = false
-		case strings.HasPrefix(line, "╵"), boxed && !inBox, !boxed && !inSnippet && afterBlank && trailerRE.MatchString(line):
+		case strings.HasPrefix(line, "╵"), boxed && !inBox, !boxed && !inSnippet && afterBlank && trailerRE().MatchString(line):
 			finish()
-		case inSnippet, len(detail) == 0 && locationRE.MatchString(line):
+		case inSnippet, len(detail) == 0 && locationRE().MatchString(line):
 			found[len(found)-1].locate(line)
 			inSnippet = true
 		default:
@@ -107,7 +106,7 @@ func Diagnostics(output string) []Diagnostic {
 	if len(found) == 0 && strings.HasPrefix(output, "{") {
 		return jsonDiagnostics(output)
 	}
-	for _, list := range compactRE.FindAllStringSubmatch(output, -1) {
+	for _, list := range compactRE().FindAllStringSubmatch(output, -1) {
 		for entry := range strings.SplitSeq("\n"+list[1], "\n- ") {
 			if summary, place, _ := strings.Cut(entry, "\n"); summary != "" {
 				found = append(found, Diagnostic{Warning: true, Summary: Flatten(summary), Compact: true})
@@ -120,7 +119,7 @@ func Diagnostics(output string) []Diagnostic {
 
 // locate takes the file, the line or the address from a line that says where a diagnostic is.
 func (d *Diagnostic) locate(line string) {
-	if m := locationRE.FindStringSubmatch(line); m != nil {
+	if m := locationRE().FindStringSubmatch(line); m != nil {
 		number, _ := strconv.Atoi(m[2])
 		d.File, d.Line, d.Address = cmp.Or(d.File, inWork(m[1])), cmp.Or(d.Line, number), cmp.Or(d.Address, m[4])
 		d.Block = cmp.Or(d.Block, m[3])
@@ -150,7 +149,7 @@ func jsonDiagnostics(content string) []Diagnostic {
 	return found
 }
 
-var forgetWarningRE = regexp.MustCompile(`^(?:Some objects will no longer be managed|Resource (?:going to|will) be removed from the state)`)
+var forgetWarningRE = text.Regexp(`^(?:Some objects will no longer be managed|Resource (?:going to|will) be removed from the state)`)
 
 // restatesPlan reports whether a warning only says what the plan's actions do. Each product has its own words for that.
-func (d Diagnostic) restatesPlan() bool { return d.Warning && forgetWarningRE.MatchString(d.Summary) }
+func (d Diagnostic) restatesPlan() bool { return d.Warning && forgetWarningRE().MatchString(d.Summary) }

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -21,8 +20,8 @@ const (
 
 var (
 	// changedLineRE matches a line of a plan that changes a value, and is not the start of an object or a block that has one.
-	changedLineRE = regexp.MustCompile(`^ +(?:[-+] |~ .*[^{\[(]$)`)
-	emptyChangeRE = regexp.MustCompile(`^ +[-+] \S+ += (?:\{\}|\[\]|""|false|0)(?: -> null)?$`)
+	changedLineRE = text.Regexp(`^ +(?:[-+] |~ .*[^{\[(]$)`)
+	emptyChangeRE = text.Regexp(`^ +[-+] \S+ += (?:\{\}|\[\]|""|false|0)(?: -> null)?$`)
 )
 
 // PrintedDrift returns the drift that some output shows.
@@ -30,15 +29,15 @@ func PrintedDrift(stdout string) (drift Drift) {
 	inDrift := false
 	for line := range strings.Lines(text.StripColour(stdout)) {
 		line = strings.TrimRight(line, "\r\n")
-		switch heading := planHeadingRE.FindStringSubmatch(line); {
+		switch heading := planHeadingRE().FindStringSubmatch(line); {
 		case heading != nil:
 			inDrift = strings.HasPrefix(heading[3], "has ") && !strings.HasPrefix(heading[3], "has moved")
 		case !inDrift:
 		case line != "" && line[0] != ' ':
 			inDrift = false
-		case emptyChangeRE.MatchString(line):
+		case emptyChangeRE().MatchString(line):
 			drift = EmptyDrift
-		case changedLineRE.MatchString(line):
+		case changedLineRE().MatchString(line):
 			return RealDrift
 		}
 	}

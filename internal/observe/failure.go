@@ -2,7 +2,6 @@ package observe
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -90,12 +89,12 @@ func (f Failure) Pattern(names text.Set) string {
 	return fmt.Sprintf("%s %q", f.Kind, slices.Compact(slices.Sorted(slices.Values(slices.Concat(summaries, reasons)))))
 }
 
-var termRE = regexp.MustCompile(`(function (?:named )?)?"([a-z][a-z0-9_:]*)"`)
+var termRE = text.Regexp(`(function (?:named )?)?"([a-z][a-z0-9_:]*)"`)
 
 // terms returns the quoted words that are not among a scenario's own names, such as a function or an argument.
 // A symptom leaves them out, but they tell one bug from another.
 func (d Diagnostic) terms(names text.Set) (terms []string) {
-	for _, m := range termRE.FindAllStringSubmatch(WithoutTrace(d.Detail), -1) {
+	for _, m := range termRE().FindAllStringSubmatch(WithoutTrace(d.Detail), -1) {
 		if m[1] != "" || !names[m[2]] {
 			terms = append(terms, m[2])
 		}

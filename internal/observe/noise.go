@@ -3,9 +3,10 @@ package observe
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Noise is what has been seen to vary by itself, between runs on one release. The zero Noise is not
@@ -57,15 +58,20 @@ func (d Difference) MayBeRandom() bool {
 		reflect.TypeOf(d.Before) == reflect.TypeOf(d.After)
 }
 
-// wordOrGapRE also parts words at quotes and commas, so that one random value in a line of JSON does not hide the rest.
-// uuidRE matches a random part that is a word of its own wherever it stands.
-var uuidRE = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+const (
+	uuidPattern = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+	timePattern = `\b2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(?:Z|[-+]\d\d:\d\d)`
+)
 
-var wordOrGapRE = regexp.MustCompile(`[\s",]+|[^\s",]+`)
+// uuidRE matches a random part that is a word of its own wherever it stands.
+var uuidRE = text.Regexp(uuidPattern)
+
+// wordOrGapRE also parts words at quotes and commas, so that one random value in a line of JSON does not hide the rest.
+var wordOrGapRE = text.Regexp(`[\s",]+|[^\s",]+`)
 
 func differingWords(d Difference) (positions []int) {
 	split := func(v Value) []string {
-		return wordOrGapRE.FindAllString(uuidRE.ReplaceAllString(fmt.Sprint(v), " $0 "), -1)
+		return wordOrGapRE().FindAllString(uuidRE().ReplaceAllString(fmt.Sprint(v), " $0 "), -1)
 	}
 	before, after := split(d.Before), split(d.After)
 	if len(before) != len(after) {
@@ -82,22 +88,22 @@ func differingWords(d Difference) (positions []int) {
 const runFolder = `[^\s"'=]*tfrepro-(?:s\d+[/\\]\w+|kept\d+)`
 
 var (
-	noiseRE = regexp.MustCompile(runFolder + `|\[id=[^\]]*\]|\b(?:after \w+s|\w+s elapsed)\b|goroutine \d+|` +
+	noiseRE = text.Regexp(runFolder + `|\[id=[^\]]*\]|\b(?:after \w+s|\w+s elapsed)\b|goroutine \d+|` +
 		`0x[0-9a-f]+\??|\d\d:\d\d:\d\d[\d.]*|[0-9a-f]{8}[0-9a-f-]*|\d{5,}`)
-	runFolderRE  = regexp.MustCompile(runFolder)
-	workFolderRE = regexp.MustCompile(`^.*` + runFolder + `[/\\]work[/\\]`)
+	runFolderRE  = text.Regexp(runFolder)
+	workFolderRE = text.Regexp(`^.*` + runFolder + `[/\\]work[/\\]`)
 	// generatedRE matches what may be the generated part of an id.
-	generatedRE = regexp.MustCompile(`[0-9a-f]{8}[0-9a-f-]*`)
-	timeRE      = regexp.MustCompile(`\b2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(?:Z|[-+]\d\d:\d\d)`)
+	generatedRE = text.Regexp(`[0-9a-f]{8}[0-9a-f-]*`)
+	timeRE      = text.Regexp(timePattern)
 	asTerraform = strings.NewReplacer("OpenTofu", "Terraform", "opentofu.org", "terraform.io", "opentofu", "terraform", "tofu", "terraform")
 )
 
 // Mask replaces what differs between two runs that do the same: the run's folder, ids, times and
 // the addresses in a stack trace. It is for messages, and would hide too much of a value.
-func Mask(s string) string { return noiseRE.ReplaceAllString(s, "_") }
+func Mask(s string) string { return noiseRE().ReplaceAllString(s, "_") }
 
 // inWork returns a file's name from the run's work folder. Some commands print the whole path, which differs in each run.
-func inWork(file string) string { return workFolderRE.ReplaceAllString(file, "") }
+func inWork(file string) string { return workFolderRE().ReplaceAllString(file, "") }
 
 // A masker is Mask for the values of one run. It replaces only what the run is known to have made up.
 type masker struct {
@@ -111,7 +117,7 @@ func (m masker) learn(d *Document) {
 	for _, o := range d.Objects {
 		id, _ := Descend(o.Value, []string{"id"})
 		if id, ok := id.(string); ok {
-			for _, part := range generatedRE.FindAllString(id, -1) {
+			for _, part := range generatedRE().FindAllString(id, -1) {
 				m.ids[part] = true
 			}
 		}
@@ -120,17 +126,17 @@ func (m masker) learn(d *Document) {
 
 func (m masker) text(s string) string {
 	if strings.Contains(s, "tfrepro-") {
-		s = runFolderRE.ReplaceAllString(s, "_")
+		s = runFolderRE().ReplaceAllString(s, "_")
 	}
 	if m.clock {
-		s = timeRE.ReplaceAllStringFunc(s, func(t string) string {
+		s = timeRE().ReplaceAllStringFunc(s, func(t string) string {
 			if t[len("2006-01-02T15"):len("2006-01-02T15:04:05")] == ":00:00" { // a full hour was written, and not read
 				return t
 			}
 			return "(time)"
 		})
 	}
-	return generatedRE.ReplaceAllStringFunc(s, func(part string) string {
+	return generatedRE().ReplaceAllStringFunc(s, func(part string) string {
 		for _, id := range []string{part, strings.Split(part, "-")[0]} {
 			if m.ids[id] {
 				return "(id)" + part[len(id):]

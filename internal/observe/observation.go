@@ -13,7 +13,6 @@
 package observe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -97,7 +96,7 @@ const NotFetchedPattern = `Error: (Failed to (query available provider packages|
 // Old releases take that for a no.
 const NotApprovedPattern = `Error: error asking for approval: EOF|Enter a value: (Apply|Destroy) cancelled`
 
-var notFetchedRE, notApprovedRE = regexp.MustCompile(NotFetchedPattern), regexp.MustCompile(NotApprovedPattern)
+var notFetchedRE, notApprovedRE = text.Regexp(NotFetchedPattern), text.Regexp(NotApprovedPattern)
 
 // Read returns the observation of a program that has ended.
 func Read(out Output) Observation {
@@ -111,8 +110,8 @@ func Read(out Output) Observation {
 	for _, stream := range []string{out.Stderr, out.Stdout} {
 		flat := Flatten(stream)
 		o.Signs = append(o.Signs, Sightings(flat)...)
-		o.NotFetched = o.NotFetched || (o.Exit != 0 && notFetchedRE.MatchString(flat))
-		o.NotApproved = o.NotApproved || (o.Exit != 0 && notApprovedRE.MatchString(flat))
+		o.NotFetched = o.NotFetched || (o.Exit != 0 && notFetchedRE().MatchString(flat))
+		o.NotApproved = o.NotApproved || (o.Exit != 0 && notApprovedRE().MatchString(flat))
 	}
 	return o
 }
@@ -124,7 +123,7 @@ func ReadPasted(output string) Observation {
 	if !ProviderCrashed(output) && (crashed(2, output) || strings.Contains("\n"+output, "\npanic: ")) {
 		o.Exit, o.Crashed = 2, true
 		// If the banner was cut short, the line after it is not the panic's.
-		if goPanicRE.MatchString(output) || stackRE.MatchString(output) {
+		if goPanicRE().MatchString(output) || stackRE().MatchString(output) {
 			o.Panic = panicMessage(output)
 		}
 	}
@@ -164,38 +163,38 @@ func Flatten(outputs ...string) string {
 }
 
 var (
-	bannerRE  = regexp.MustCompile(`!{5,} (TERRAFORM|OPENTOFU) CRASH !{5,}`)
-	goPanicRE = regexp.MustCompile(`(?m)^[│ ]*(?:panic|fatal error): (.*)$`)
-	stackRE   = regexp.MustCompile(`(?m)^goroutine \d+ .*\[`)
+	bannerRE  = text.Regexp(`!{5,} (TERRAFORM|OPENTOFU) CRASH !{5,}`)
+	goPanicRE = text.Regexp(`(?m)^[│ ]*(?:panic|fatal error): (.*)$`)
+	stackRE   = text.Regexp(`(?m)^goroutine \d+ .*\[`)
 	// Before 0.15 a provider's panic brings the banner too, relayed in the provider's log lines.
-	relayedPanicRE  = regexp.MustCompile(`plugin\.terraform-provider-\S+: (panic|fatal error): `)
-	providerCrashRE = regexp.MustCompile(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
+	relayedPanicRE  = text.Regexp(`plugin\.terraform-provider-\S+: (panic|fatal error): `)
+	providerCrashRE = text.Regexp(`plugin crashed|Stack trace from the|plugin\.terraform-provider\S+ panic`)
 	// From 1.1 the banner is followed by a paragraph, a rule and the panic's value.
-	afterBannerRE = regexp.MustCompile(`(?s)CRASH !{5,}.*?CRASH !{5,}\s+([^\n]+)`)
+	afterBannerRE = text.Regexp(`(?s)CRASH !{5,}.*?CRASH !{5,}\s+([^\n]+)`)
 )
 
 // crashed reports whether a program that ended with this status and stderr crashed. The crash of
 // a provider does not count: Terraform survives it and reports an error.
 func crashed(exit int, stderr string) bool {
 	switch {
-	case exit == 0, relayedPanicRE.MatchString(stderr):
+	case exit == 0, relayedPanicRE().MatchString(stderr):
 		return false
-	case strings.Contains(stderr, " CRASH !") && bannerRE.MatchString(stderr):
+	case strings.Contains(stderr, " CRASH !") && bannerRE().MatchString(stderr):
 		return true
 	}
-	return exit == 2 && goPanicRE.MatchString(stderr) && stackRE.MatchString(stderr)
+	return exit == 2 && goPanicRE().MatchString(stderr) && stackRE().MatchString(stderr)
 }
 
 // ProviderCrashed reports whether output shows the crash of a provider.
-func ProviderCrashed(output string) bool { return providerCrashRE.MatchString(output) }
+func ProviderCrashed(output string) bool { return providerCrashRE().MatchString(output) }
 
 // panicMessage returns the first line of what a crashed program panicked with, or "".
 func panicMessage(output string) string {
 	output = text.StripColour(output)
-	if m := goPanicRE.FindStringSubmatch(output); m != nil {
+	if m := goPanicRE().FindStringSubmatch(output); m != nil {
 		return Flatten(strings.TrimSuffix(strings.TrimSpace(m[1]), "[recovered]"))
 	}
-	if m := afterBannerRE.FindStringSubmatch(output); m != nil {
+	if m := afterBannerRE().FindStringSubmatch(output); m != nil {
 		return Flatten(m[1])
 	}
 	return ""
@@ -207,11 +206,11 @@ func (s Step) SaysNoChanges() bool { return strings.Contains(s.Stdout, "No chang
 // An InstalledProvider is one that init says it has installed.
 type InstalledProvider struct{ Source, Version string }
 
-var installedRE = regexp.MustCompile(`(?m)^- Installed (\S+) v(\S+)`)
+var installedRE = text.Regexp(`(?m)^- Installed (\S+) v(\S+)`)
 
 // InstalledProviders returns the providers that the step installed.
 func (s Step) InstalledProviders() (providers []InstalledProvider) {
-	for _, m := range installedRE.FindAllStringSubmatch(s.Stdout, -1) {
+	for _, m := range installedRE().FindAllStringSubmatch(s.Stdout, -1) {
 		providers = append(providers, InstalledProvider{m[1], m[2]})
 	}
 	return providers

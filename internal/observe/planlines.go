@@ -1,13 +1,14 @@
 package observe
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	planSummaryRE = regexp.MustCompile(`^(?:Plan: |No changes\.|Apply complete!|Destroy complete!|Import successful!|(?:Success|Failure)! \d)`)
-	planActionRE  = regexp.MustCompile(`^(?: |-/\+ |\+/- |[\]})]|EOT$|[\w-]+ = )`)
+	planSummaryRE = text.Regexp(`^(?:Plan: |No changes\.|Apply complete!|Destroy complete!|Import successful!|(?:Success|Failure)! \d)`)
+	planActionRE  = text.Regexp(`^(?: |-/\+ |\+/- |[\]})]|EOT$|[\w-]+ = )`)
 )
 
 // PlanLines returns the lines of an output that show a plan, its sum and the outputs. The rest differs from run to run,
@@ -18,12 +19,12 @@ func PlanLines(output string) (lines []string) {
 		switch line = strings.TrimRight(line, " \r\n"); {
 		case line == "":
 			continue
-		case planHeadingRE.MatchString(line), line == "Changes to Outputs:", line == "Outputs:":
+		case planHeadingRE().MatchString(line), line == "Changes to Outputs:", line == "Outputs:":
 			inPlan = true
-		case !planActionRE.MatchString(line):
+		case !planActionRE().MatchString(line):
 			inPlan = false
 		}
-		if inPlan || planSummaryRE.MatchString(line) {
+		if inPlan || planSummaryRE().MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

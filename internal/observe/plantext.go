@@ -1,8 +1,9 @@
 package observe
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A printedPlan is a plan in the form for people, which is all that an apply leaves of its plan.
@@ -17,10 +18,10 @@ type printedPlan struct {
 
 var (
 	// Terraform indents the heading of a forgotten object by one space.
-	planHeadingRE = regexp.MustCompile(`^  ?# (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted,|has|was) .*)$`)
-	movedFromRE   = regexp.MustCompile(`^  # \(moved from (.*)\)$`)
-	importedRE    = regexp.MustCompile(`^  # (?:\(imported from |\(will be imported first\)|imported using resource identity)`)
-	newOutputRE   = regexp.MustCompile(`^  ([-+~]) (\S+) += `)
+	planHeadingRE = text.Regexp(`^  ?# (\S+?(?:\[".*"\]\S*)?)( \(deposed object \w+\))? ((?:will|must|is tainted,|has|was) .*)$`)
+	movedFromRE   = text.Regexp(`^  # \(moved from (.*)\)$`)
+	importedRE    = text.Regexp(`^  # (?:\(imported from |\(will be imported first\)|imported using resource identity)`)
+	newOutputRE   = text.Regexp(`^  ([-+~]) (\S+) += `)
 	// plannedActions maps the start of what follows the address in a heading to the action.
 	plannedActions = [][2]string{
 		{"will be created", "create"}, {"will be updated", "update"}, {"will be destroyed", "delete"}, {"will be read", "read"},
@@ -36,7 +37,7 @@ func readPrintedPlan(output string) printedPlan {
 	address, isNew, inOutputs := "", false, false
 	for line := range strings.Lines(output) {
 		line = strings.TrimRight(line, " \r\n")
-		heading, moved, newOutput := planHeadingRE.FindStringSubmatch(line), movedFromRE.FindStringSubmatch(line), newOutputRE.FindStringSubmatch(line)
+		heading, moved, newOutput := planHeadingRE().FindStringSubmatch(line), movedFromRE().FindStringSubmatch(line), newOutputRE().FindStringSubmatch(line)
 		switch {
 		case heading != nil:
 			address = p.heading(withoutDeposedKey(heading[1]+heading[2]), heading[3])
@@ -47,7 +48,7 @@ func readPrintedPlan(output string) printedPlan {
 			address, isNew = "output."+newOutput[2], newOutput[1] == "+"
 		case moved != nil && address != "":
 			p.actions[address] += ", moved from " + moved[1]
-		case importedRE.MatchString(line) && address != "":
+		case importedRE().MatchString(line) && address != "":
 			p.actions[address] += ", imported"
 		case strings.HasPrefix(line, "+/- "):
 			p.actions[address] = strings.Replace(p.actions[address], "delete,create", "create,delete", 1)
@@ -92,14 +93,14 @@ func plannedAction(words string) string {
 	return ""
 }
 
-var deposedKeyRE = regexp.MustCompile(` \(deposed [\w ]+\)$`)
+var deposedKeyRE = text.Regexp(` \(deposed [\w ]+\)$`)
 
 // withoutDeposedKey takes the random key out of the address of a deposed object.
 func withoutDeposedKey(address string) string {
 	if !strings.HasSuffix(address, ")") {
 		return address
 	}
-	return deposedKeyRE.ReplaceAllString(address, " (deposed)")
+	return deposedKeyRE().ReplaceAllString(address, " (deposed)")
 }
 
 // fullAction is the planned action, together with a move or an import.

@@ -35,33 +35,35 @@ const (
 )
 
 var (
-	summaryLineRE = regexp.MustCompile(`^(?:(Plan:|Apply complete!|Destroy complete!)|(No changes)\.|(Success|Failure)!|(Import successful)!|` +
+	summaryLineRE = text.Regexp(`^(?:(Plan:|Apply complete!|Destroy complete!)|(No changes)\.|(Success|Failure)!|(Import successful)!|` +
 		`(Note: Objects have changed outside|Changes to Outputs))`)
-	otherHeadingRE = regexp.MustCompile(`^(run ".*")\.\.\. (?:pass|fail|skip)|^(?:[-.]/\+|\+/[-.]) (resource .*) \{`)
-	relayedRE      = regexp.MustCompile(`^(\S+ \(\w+-exec\)): (.+)`)
-	assignmentRE   = regexp.MustCompile(`^(?:[-+~] +)?("[^"]*"|[\w.-]+) *(?:=|:(?: |$))`)
+	otherHeadingRE = text.Regexp(`^(run ".*")\.\.\. (?:pass|fail|skip)|^(?:[-.]/\+|\+/[-.]) (resource .*) \{`)
+	relayedRE      = text.Regexp(`^(\S+ \(\w+-exec\)): (.+)`)
+	assignmentRE   = text.Regexp(`^(?:[-+~] +)?("[^"]*"|[\w.-]+) *(?:=|:(?: |$))`)
 	// frameworkRE matches the lines around the statements: those that open a block, tell how a run goes, or give the version.
-	frameworkRE = regexp.MustCompile(`^(?:[-+~<=/.]+ +)?[\w-]+(?: "[^"]*")* \{\}?$|^\S.*: (?:Still |\w+ing\b|\w+ complete|Import prepared)|^# \(|` +
+	frameworkRE = text.Regexp(`^(?:[-+~<=/.]+ +)?[\w-]+(?: "[^"]*")* \{\}?$|^\S.*: (?:Still |\w+ing\b|\w+ complete|Import prepared)|^# \(|` +
 		`^\(because |^# (?:imported using |  +["\]}]|\}$)|` +
 		`^- (?:Finding|Install|Using|Reusing)|^[-+~<=/.]+ (?:create|destroy|update|read|forget)\b|^Outputs:|^Enter a value:|^(?:Error|Warning): |` +
 		`^(?:Terraform |OpenTofu )?v?\d+\.\d+\.\d+(?:-\w+)?$|^on \w+_\w+$|^\+ provider|^[╷│╵>]`)
-	createsRE = regexp.MustCompile(`will be created$|^Plan: [1-9]\d* to add, 0 to change, 0 to destroy(?:\.?$|\. [^A])|= \(known after apply\)$|[\[{(]$`)
-	layoutRE  = regexp.MustCompile(`[\s,]+`)
-	productRE = regexp.MustCompile(`Terraform|OpenTofu`)
-	// madeUpRE matches what no other run would print again.
-	madeUpRE = regexp.MustCompile(timeRE.String() + `|` + uuidRE.String())
+	createsRE = text.Regexp(`will be created$|^Plan: [1-9]\d* to add, 0 to change, 0 to destroy(?:\.?$|\. [^A])|= \(known after apply\)$|[\[{(]$`)
+	layoutRE  = text.Regexp(`[\s,]+`)
+	productRE = text.Regexp(`Terraform|OpenTofu`)
+	madeUpRE  = text.Regexp(madeUpPattern)
 )
+
+// madeUpPattern matches what no other run would print again.
+const madeUpPattern = timePattern + `|` + uuidPattern
 
 // Bare returns printed text without its layout, its ids and its times.
 func Bare(printed string) string {
-	return productRE.ReplaceAllString(layoutRE.ReplaceAllString(madeUpRE.ReplaceAllString(printed, "_"), ""), "Terraform")
+	return productRE().ReplaceAllString(layoutRE().ReplaceAllString(madeUpRE().ReplaceAllString(printed, "_"), ""), "Terraform")
 }
 
 // statementOn reads one line, and reports whether that says anything by itself.
 func statementOn(line string) (s Statement, says bool) {
-	s = Statement{Text: line, Routine: createsRE.MatchString(line)}
-	summary, relayed, assigned := summaryLineRE.FindStringSubmatch(line), relayedRE.FindStringSubmatch(line), assignmentRE.FindStringSubmatch(line)
-	planned, other := planHeadingRE.FindStringSubmatch("  "+line), otherHeadingRE.FindStringSubmatch(line)
+	s = Statement{Text: line, Routine: createsRE().MatchString(line)}
+	summary, relayed, assigned := summaryLineRE().FindStringSubmatch(line), relayedRE().FindStringSubmatch(line), assignmentRE().FindStringSubmatch(line)
+	planned, other := planHeadingRE().FindStringSubmatch("  "+line), otherHeadingRE().FindStringSubmatch(line)
 	switch {
 	case summary != nil:
 		if summary[1] == "" && summary[3] == "" {
@@ -76,7 +78,7 @@ func statementOn(line string) (s Statement, says bool) {
 		s.Form, s.Key = Heading, other[1]+other[2]
 	case relayed != nil && !strings.HasPrefix(relayed[2], "Executing: "):
 		s.Form, s.Key = Relayed, relayed[1]
-	case line == "", frameworkRE.MatchString(line):
+	case line == "", frameworkRE().MatchString(line):
 		return s, false
 	case assigned != nil:
 		s.Form, s.Key, s.Text = Assignment, strings.Trim(assigned[1], `"`), strings.TrimLeft(line, "-+~ ")
@@ -100,7 +102,7 @@ func Statements(output string) (all []Statement) {
 			open = false
 		case s.Form == BareValue && open:
 			last := &all[len(all)-1]
-			last.Text, last.Routine = last.Text+"\n"+s.Text, createsRE.MatchString(s.Text)
+			last.Text, last.Routine = last.Text+"\n"+s.Text, createsRE().MatchString(s.Text)
 			open = !strings.ContainsAny(s.Text[:1], "]})")
 		case strings.Trim(s.Text, "]}),-+~─ ") != "":
 			all, open = append(all, s), strings.ContainsAny(s.Text[len(s.Text)-1:], "[{(")
@@ -118,24 +120,26 @@ func (s Statement) IsChange() bool {
 	return strings.HasPrefix(s.Text, "# ") && s.Form == Heading || (s.Form == Summary && !isEmpty && !strings.Contains(s.Text, "!"))
 }
 
-var tokenRE = regexp.MustCompile(madeUpRE.String() + `|[\pL\pN_]+|[^\s,]`)
+var tokenRE = text.Regexp(madeUpPattern + `|[\pL\pN_]+|[^\s,]`)
 
 // PrintedPattern returns a regular expression for some output in any layout, from either product, and
 // with any ids and times. It matches no longer number or name.
 func PrintedPattern(printed string) string {
-	eitherProduct := func(s string) string { return productRE.ReplaceAllString(regexp.QuoteMeta(s), "(Terraform|OpenTofu)") }
-	if s, _ := statementOn(printed); s.Form > Assignment && !strings.Contains(printed, "\n") && !madeUpRE.MatchString(printed) {
+	eitherProduct := func(s string) string {
+		return productRE().ReplaceAllString(regexp.QuoteMeta(s), "(Terraform|OpenTofu)")
+	}
+	if s, _ := statementOn(printed); s.Form > Assignment && !strings.Contains(printed, "\n") && !madeUpRE().MatchString(printed) {
 		return eitherProduct(printed)
 	}
 	var b strings.Builder
 	end := 0
-	for i, at := range tokenRE.FindAllStringIndex(printed, -1) {
+	for i, at := range tokenRE().FindAllStringIndex(printed, -1) {
 		if gap := printed[end:at[0]]; i > 0 && strings.Contains(gap, ",") {
 			b.WriteString(`,?\s*`)
 		} else if i > 0 && gap != "" {
 			b.WriteString(`\s*`)
 		}
-		if token := printed[at[0]:at[1]]; madeUpRE.MatchString(token) {
+		if token := printed[at[0]:at[1]]; madeUpRE().MatchString(token) {
 			b.WriteString(`[\w:.+-]+`)
 		} else {
 			b.WriteString(eitherProduct(token))
@@ -151,9 +155,9 @@ func PrintedPattern(printed string) string {
 }
 
 var (
-	actionRE  = regexp.MustCompile(`(?:will|must) be \w+|has (?:been )?(?:changed|deleted|moved)`)
-	forgetsRE = regexp.MustCompile(`will not be destroyed`)
-	countRE   = regexp.MustCompile(`[1-9]\d*`)
+	actionRE  = text.Regexp(`(?:will|must) be \w+|has (?:been )?(?:changed|deleted|moved)`)
+	forgetsRE = text.Regexp(`will not be destroyed`)
+	countRE   = text.Regexp(`[1-9]\d*`)
 )
 
 // PlanShape returns what a printed plan does, without its names and numbers. isOdd says that it has more
@@ -161,13 +165,13 @@ var (
 func PlanShape(output string) (shape []string, isOdd bool) {
 	for _, s := range Statements(output) {
 		switch {
-		case s.Form == Heading && forgetsRE.MatchString(s.Text):
+		case s.Form == Heading && forgetsRE().MatchString(s.Text):
 			shape = append(shape, "will be forgotten")
 		case s.Form == Heading:
-			shape = append(shape, strings.Replace(actionRE.FindString(s.Text), "been ", "", 1))
+			shape = append(shape, strings.Replace(actionRE().FindString(s.Text), "been ", "", 1))
 		case s.Key == "Plan:", strings.HasPrefix(s.Key, "Note: "):
-			shape = append(shape, countRE.ReplaceAllString(s.Text, "N"))
-			isOdd = isOdd || (s.IsChange() && !countRE.MatchString(s.Text))
+			shape = append(shape, countRE().ReplaceAllString(s.Text, "N"))
+			isOdd = isOdd || (s.IsChange() && !countRE().MatchString(s.Text))
 		case strings.HasSuffix(s.Bare, "=[]"), strings.HasSuffix(s.Bare, "={}"):
 			shape = append(shape, "empty")
 		}
@@ -177,8 +181,8 @@ func PlanShape(output string) (shape []string, isOdd bool) {
 }
 
 var (
-	refreshedRE = regexp.MustCompile(`^(\S+): Refreshing state`)
-	changedRE   = regexp.MustCompile(`^~ (\w+) += ("[^"$%\\\n]*"|\d+|true|false) -> `)
+	refreshedRE = text.Regexp(`^(\S+): Refreshing state`)
+	changedRE   = text.Regexp(`^~ (\w+) += ("[^"$%\\\n]*"|\d+|true|false) -> `)
 )
 
 // PriorState returns what a printed plan shows of the state before it: each address that was there, with
@@ -187,17 +191,17 @@ func PriorState(output string) map[string]map[string]string {
 	prior, address := map[string]map[string]string{}, ""
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
-		if m := planHeadingRE.FindStringSubmatch("  " + line); m != nil {
+		if m := planHeadingRE().FindStringSubmatch("  " + line); m != nil {
 			if address = m[1]; slices.Contains([]string{"create", "read", "no-op, imported", "invoke", "defer"}, plannedAction(m[3])) {
 				address = ""
 			}
-		} else if m := refreshedRE.FindStringSubmatch(line); m != nil {
+		} else if m := refreshedRE().FindStringSubmatch(line); m != nil {
 			address = m[1]
 		}
 		if prior[address] == nil {
 			prior[address] = map[string]string{}
 		}
-		if m := changedRE.FindStringSubmatch(line); m != nil {
+		if m := changedRE().FindStringSubmatch(line); m != nil {
 			prior[address][m[1]] = m[2]
 		}
 	}

@@ -26,8 +26,8 @@ type Symptom struct {
 }
 
 var (
-	wordRE   = regexp.MustCompile(`^<[A-Za-z -]+>$`)
-	spacesRE = regexp.MustCompile(`[ \t]+`)
+	wordRE   = text.Regexp(`^<[A-Za-z -]+>$`)
+	spacesRE = text.Regexp(`[ \t]+`)
 )
 
 // ParseSymptom reads a Go regexp, <crash> or <hang>, negated by a leading "!".
@@ -42,11 +42,11 @@ func ParseSymptom(text string) (Symptom, error) {
 	case lower == Crash, lower == Hang:
 		s.word = lower
 		return s, nil
-	case wordRE.MatchString(body) && lower != "<nil>" && lower != "<sensitive>" && lower != "<computed>":
+	case wordRE().MatchString(body) && lower != "<nil>" && lower != "<sensitive>" && lower != "<computed>":
 		return Symptom{}, fmt.Errorf(`%s is not a symptom: write <crash>, <hang>, or \%s to match that text`, body, body)
 	}
 	// The output's white space is collapsed, so a run of spaces in the pattern could never match.
-	re, err := regexp.Compile(spacesRE.ReplaceAllString(body, " "))
+	re, err := regexp.Compile(spacesRE().ReplaceAllString(body, " "))
 	if err != nil {
 		return Symptom{}, err
 	}
@@ -68,9 +68,9 @@ func (s Symptom) Parts() (negated bool, body string) {
 var (
 	// quotedRE matches configuration that a diagnostic quotes: numbered lines under the one that
 	// says where they are, or a snippet's code in JSON.
-	quotedRE = regexp.MustCompile(`( line \d+.*:\r?\n)((?:[│ ]*\d+:.*\n?)+)|("code": ?")((?:[^"\\]|\\.)*)`)
+	quotedRE = text.Regexp(`( line \d+.*:\r?\n)((?:[│ ]*\d+:.*\n?)+)|("code": ?")((?:[^"\\]|\\.)*)`)
 	// commentRE matches a line of configuration, with what stands before its comment as a group.
-	commentRE = regexp.MustCompile(`(?m)^((?:[^"#/\n]|/[^/*\n]|"(?:[^"\\\n]|\\.)*")*)(?:#|//|/\*).*`)
+	commentRE = text.Regexp(`(?m)^((?:[^"#/\n]|/[^/*\n]|"(?:[^"\\\n]|\\.)*")*)(?:#|//|/\*).*`)
 )
 
 // Holds reports whether all symptoms hold for a program. A time-out counts only where <hang> is
@@ -86,11 +86,11 @@ func Holds(symptoms []Symptom, out Output, o Observation, verbatim bool) bool {
 			unquoted[i] = stream
 			continue
 		}
-		unquoted[i] = quotedRE.ReplaceAllString(stream, "$1$3")
+		unquoted[i] = quotedRE().ReplaceAllString(stream, "$1$3")
 		var code strings.Builder
-		streams[i] = quotedRE.ReplaceAllStringFunc(stream, func(s string) string {
-			m := quotedRE.FindStringSubmatch(s)
-			bare := commentRE.ReplaceAllString(m[2]+m[4], "$1")
+		streams[i] = quotedRE().ReplaceAllStringFunc(stream, func(s string) string {
+			m := quotedRE().FindStringSubmatch(s)
+			bare := commentRE().ReplaceAllString(m[2]+m[4], "$1")
 			code.WriteString(bare)
 			return m[1] + m[3] + bare
 		})
@@ -149,14 +149,14 @@ func nonEmpty(patterns ...string) []string {
 }
 
 var (
-	preambleRE = regexp.MustCompile(`^When (?:expanding the plan for|applying changes to) .*? produced an (?:invalid|unexpected) new value(?: for)?:? `)
-	sentenceRE = regexp.MustCompile(`^.*?(?:\.(?: [A-Z]|$)| goroutine \d|$)`)
+	preambleRE = text.Regexp(`^When (?:expanding the plan for|applying changes to) .*? produced an (?:invalid|unexpected) new value(?: for)?:? `)
+	sentenceRE = text.Regexp(`^.*?(?:\.(?: [A-Z]|$)| goroutine \d|$)`)
 	// Quoted text, brackets, and any word with a digit or inner punctuation is a name or a value.
-	varyingRE = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|` + "`[^`]*`" +
+	varyingRE = text.Regexp(`"(?:[^"\\]|\\.)*"|\B'[^']*'\B|` + "`[^`]*`" +
 		`|\S*\{.*\}\S*|\S*\[[^\]]*\]\S*|\S*(?:\d|[A-Za-z][._/\\@][A-Za-z]|_|\B[./][A-Za-z])\S*` +
 		`|\b(?:Terraform|OpenTofu|terraform|tofu)\b`)
 	// Terraform prints some names bare, as in "The variable ports cannot be set".
-	bareNameRE = regexp.MustCompile(`\b((?:[Tt]he|for) (?:variable|workspace) )[\w-]+`)
+	bareNameRE = text.Regexp(`\b((?:[Tt]he|for) (?:variable|workspace) )[\w-]+`)
 )
 
 const (
@@ -168,14 +168,14 @@ const (
 
 // reason returns the sentence of a detail that says what went wrong.
 func reason(detail string) string {
-	detail = preambleRE.ReplaceAllString(detail, "")
-	detail = varyingRE.ReplaceAllStringFunc(detail, func(s string) string {
+	detail = preambleRE().ReplaceAllString(detail, "")
+	detail = varyingRE().ReplaceAllStringFunc(detail, func(s string) string {
 		if strings.HasSuffix(s, ".") {
 			return gap + "."
 		}
 		return gap
 	})
-	sentence := sentenceRE.FindString(detail)
+	sentence := sentenceRE().FindString(detail)
 	if i := strings.LastIndex(sentence, ". "); i >= 0 && i == len(sentence)-3 {
 		sentence = sentence[:i]
 	}
@@ -190,8 +190,8 @@ func WithoutTrace(message string) string {
 
 // generalise returns a pattern for text in which each varying part matches anything.
 func generalise(text string) string {
-	text = varyingRE.ReplaceAllString(WithoutTrace(text), gap)
-	text = bareNameRE.ReplaceAllString(text, "${1}"+gap)
+	text = varyingRE().ReplaceAllString(WithoutTrace(text), gap)
+	text = bareNameRE().ReplaceAllString(text, "${1}"+gap)
 	var parts []string
 	budget := maxWords
 	for part := range strings.SplitSeq(text, gap) {
@@ -206,19 +206,19 @@ func generalise(text string) string {
 }
 
 var (
-	sentenceEndRE = regexp.MustCompile(`[.?!]\s+([A-Z\x00])`)
-	clauseEndRE   = regexp.MustCompile(`[:;] `)
+	sentenceEndRE = text.Regexp(`[.?!]\s+([A-Z\x00])`)
+	clauseEndRE   = text.Regexp(`[:;] `)
 )
 
 // Sentences takes a message apart: into sentences, those into clauses at each colon, and a clause into
 // the runs of Terraform's own words that stand between names and values.
 func Sentences(message string) (sentences [][][]string) {
 	message = WithoutTrace(message)
-	message = varyingRE.ReplaceAllStringFunc(message, func(s string) string { return gap + s[len(strings.TrimRight(s, ".:;")):] })
-	message = bareNameRE.ReplaceAllString(message, "${1}"+gap)
-	for sentence := range strings.SplitSeq(sentenceEndRE.ReplaceAllString(message, "\n$1"), "\n") {
+	message = varyingRE().ReplaceAllStringFunc(message, func(s string) string { return gap + s[len(strings.TrimRight(s, ".:;")):] })
+	message = bareNameRE().ReplaceAllString(message, "${1}"+gap)
+	for sentence := range strings.SplitSeq(sentenceEndRE().ReplaceAllString(message, "\n$1"), "\n") {
 		var clauses [][]string
-		for _, clause := range clauseEndRE.Split(sentence, -1) {
+		for _, clause := range clauseEndRE().Split(sentence, -1) {
 			var runs []string
 			for run := range strings.SplitSeq(clause, gap) {
 				runs = append(runs, strings.TrimFunc(run, func(r rune) bool { return !unicode.IsLetter(r) }))

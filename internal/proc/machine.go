@@ -3,10 +3,11 @@ package proc
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"runtime"
 	"strconv"
 	"time"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Machine is what can be seen of the machine from a folder. What a system does not tell looks sound.
@@ -21,13 +22,13 @@ type Machine struct {
 	OOMKills int
 }
 
-var oomKillsRE = regexp.MustCompile(`oom_kill (\d+)`)
+var oomKillsRE = text.Regexp(`oom_kill (\d+)`)
 
 // LookAt returns the state of the machine and of the file system that holds dir.
 func LookAt(dir string) Machine {
 	m := fileSystem(dir)
 	counters, _ := os.ReadFile("/proc/vmstat")
-	if match := oomKillsRE.FindSubmatch(counters); match != nil {
+	if match := oomKillsRE().FindSubmatch(counters); match != nil {
 		m.OOMKills, _ = strconv.Atoi(string(match[1]))
 	}
 	return m

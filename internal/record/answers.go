@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,9 +50,11 @@ func (b *builder) providerOf(p *tap.Process) *provider {
 	return nil
 }
 
+const functionPattern = `::([\w-]+)\s*\(`
+
 var (
-	blockTypeRE = regexp.MustCompile(`\b(resource|data|ephemeral|action|list)\s+"?([\w-]+)`)
-	functionRE  = regexp.MustCompile(`::([\w-]+)\s*\(`)
+	blockTypeRE = text.Regexp(`\b(resource|data|ephemeral|action|list)\s+"?([\w-]+)`)
+	functionRE  = text.Regexp(functionPattern)
 )
 
 // readSchemas decodes the calls, and takes from each provider's schema the types that are used.
@@ -78,10 +79,10 @@ func (b *builder) readSchemas() error {
 			if !tfconfig.IsConfig(name) {
 				continue
 			}
-			for _, m := range blockTypeRE.FindAllSubmatch(data, -1) {
+			for _, m := range blockTypeRE().FindAllSubmatch(data, -1) {
 				used[string(m[1])+" "+string(m[2])] = true
 			}
-			for _, m := range functionRE.FindAllSubmatch(data, -1) {
+			for _, m := range functionRE().FindAllSubmatch(data, -1) {
 				used["function "+string(m[1])] = true
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -78,7 +77,7 @@ func (r *Recorded) compare(seen *step, replayed result.Step, work string) string
 	quote := func(line string) string { return cmp.Or(text.Shorten(line, 200), "nothing more") }
 	was := observe.Read(out)
 	switch {
-	case seen.providerCrashed() && replayed.Exit != 0 && providerCrashRE.MatchString(replayed.Stderr):
+	case seen.providerCrashed() && replayed.Exit != 0 && providerCrashRE().MatchString(replayed.Stderr):
 		return ""
 	case seen.wasDeclined:
 		was = observe.Observation{}
@@ -107,7 +106,7 @@ func firstDifference(a, b []string) (x, y string, differ bool) {
 }
 
 // messageRE matches a line of -json that says what is planned, with its message as a group.
-var messageRE = regexp.MustCompile(`"@message":("(?:[^"\\]|\\.)*").*"type":"(?:planned_change|resource_drift|change_summary|test_summary)"`)
+var messageRE = text.Regexp(`"@message":("(?:[^"\\]|\\.)*").*"type":"(?:planned_change|resource_drift|change_summary|test_summary)"`)
 
 // substance returns the lines of a command's output that say what it found, and not how long that took.
 func substance(s *step, stdout string) (lines []string) {
@@ -119,7 +118,7 @@ func substance(s *step, stdout string) (lines []string) {
 			return nil
 		}
 	case inv.Has("json"):
-		for _, m := range messageRE.FindAllStringSubmatch(stdout, -1) {
+		for _, m := range messageRE().FindAllStringSubmatch(stdout, -1) {
 			lines = append(lines, m[1])
 		}
 		slices.Sort(lines)

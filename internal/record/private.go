@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -317,7 +316,7 @@ func privateEdits(doc *tfconfig.Doc, file hcl.Body, private map[tfconfig.ID]bool
 	return edits
 }
 
-var settingsRE = regexp.MustCompile(`^(\s*)(?:provider|backend|cloud|state_store|encryption)\b[^=]*\{\s*$`)
+var settingsRE = text.Regexp(`^(\s*)(?:provider|backend|cloud|state_store|encryption)\b[^=]*\{\s*$`)
 
 // withoutSettings empties, by their indentation, the provider and backend blocks of a file that does not parse.
 func withoutSettings(src []byte) (kept []byte) {
@@ -326,15 +325,15 @@ func withoutSettings(src []byte) (kept []byte) {
 		if closing != "" && !strings.HasPrefix(line, closing) {
 			continue
 		}
-		if closing = ""; settingsRE.MatchString(line) {
-			closing = settingsRE.FindStringSubmatch(line)[1] + "}"
+		if closing = ""; settingsRE().MatchString(line) {
+			closing = settingsRE().FindStringSubmatch(line)[1] + "}"
 		}
 		kept = append(kept, line...)
 	}
 	return kept
 }
 
-var stringRE = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?`)
+var stringRE = text.Regexp(`"(?:[^"\\\n]|\\.)*"?`)
 
 // withholdValues blanks what a step gives private variables, and drops the variables of its environment that are not declared.
 func withholdValues(s *step, c *cleared, keeps blanker) {
@@ -346,7 +345,7 @@ func withholdValues(s *step, c *cleared, keeps blanker) {
 	}
 	blankFile := func(name string, data []byte) []byte {
 		if _, diags := tfconfig.Parse(name, data, 1); diags.HasErrors() { // then it cannot be told whose each value is
-			return stringRE.ReplaceAll(data, []byte(`""`))
+			return stringRE().ReplaceAll(data, []byte(`""`))
 		}
 		var edits []tfconfig.Edit
 		for variable, a := range assignments(name, data) {

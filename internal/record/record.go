@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -112,7 +111,7 @@ func Build(ctx context.Context, name string, run Run, o Options) (*Recorded, err
 }
 
 // providerCrashRE matches each way in which Terraform tells of a provider that has ended.
-var providerCrashRE = regexp.MustCompile(`plugin crashed|Plugin did not respond|Request cancelled`)
+var providerCrashRE = text.Regexp(`plugin crashed|Plugin did not respond|Request cancelled`)
 
 // deriveSymptoms makes the failure of the real run the symptom, unless the user has given one.
 func (b *builder) deriveSymptoms(scrub *strings.Replacer) {
@@ -122,7 +121,7 @@ func (b *builder) deriveSymptoms(scrub *strings.Replacer) {
 	b.draft.Check.Symptoms = observe.Read(b.bug.scrubbed(scrub)).Symptoms()
 	// Which call fails first with a provider's crash is a matter of chance.
 	if b.bug.providerCrashed() {
-		b.draft.Check.Symptoms = []string{providerCrashRE.String()}
+		b.draft.Check.Symptoms = []string{providerCrashRE().String()}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -92,7 +91,7 @@ func (c content) hasArguments(arguments recording.Value) bool {
 const inTemplate = ""
 
 // callRE matches the call of a provider's function or of a template. Its group is the function's name, or inTemplate.
-var callRE = regexp.MustCompile(functionRE.String() + `|\btemplate(?:file|string)\s*\(`)
+var callRE = text.Regexp(functionPattern + `|\btemplate(?:file|string)\s*\(`)
 
 // exposedFunctions names the providers' functions that may have been given what is never stored: one of their
 // calls was taken out, or is made with what is ephemeral. A provider is not told which arguments are.
@@ -104,14 +103,14 @@ func (b *builder) exposedFunctions() text.Set {
 		}
 		seen[s.original] = true
 		for _, doc := range s.original.Docs {
-			for _, m := range callRE.FindAllSubmatch(doc.Src, -1) {
+			for _, m := range callRE().FindAllSubmatch(doc.Src, -1) {
 				if bytes.Count(doc.Src, m[0]) > bytes.Count(s.Files[doc.Name], m[0]) {
 					exposed[string(m[1])] = true
 				}
 			}
 		}
 		for _, d := range s.original.mayBeEphemeral() {
-			for _, m := range callRE.FindAllStringSubmatch(d.Doc.Text(d.Range()), -1) {
+			for _, m := range callRE().FindAllStringSubmatch(d.Doc.Text(d.Range()), -1) {
 				exposed[m[1]] = true
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -56,9 +55,9 @@ func (s *step) scrubbed(scrub *strings.Replacer) observe.Output {
 }
 
 var (
-	declinedRE  = regexp.MustCompile(`(?:Apply|Destroy) (?:cancelled|discarded)|error asking for approval`)
-	wantsInitRE = regexp.MustCompile(`(?:terraform|tofu) init`)
-	promptRE    = regexp.MustCompile(`(?m)^(var\.[\w-]+)\n(?:.*\n)*?  Enter a value:`)
+	declinedRE  = text.Regexp(`(?:Apply|Destroy) (?:cancelled|discarded)|error asking for approval`)
+	wantsInitRE = text.Regexp(`(?:terraform|tofu) init`)
+	promptRE    = text.Regexp(`(?m)^(var\.[\w-]+)\n(?:.*\n)*?  Enter a value:`)
 )
 
 // choose keeps the steps that a scenario can replay, and finds the one that shows the bug.
@@ -67,10 +66,10 @@ func (b *builder) choose(seen []*tap.Step) {
 	for i, one := range seen {
 		s := &step{Step: one, subcommand: one.Invocation().Subcommand, observed: observe.Read(one.Output)}
 		output := text.StripColour(s.Output.Stdout + s.Output.Stderr)
-		s.wasDeclined = (s.subcommand == "apply" || s.subcommand == "destroy") && declinedRE.MatchString(output)
+		s.wasDeclined = (s.subcommand == "apply" || s.subcommand == "destroy") && declinedRE().MatchString(output)
 		// A script often tries a command, and does another if that fails.
 		isProbe := !slices.Contains([]string{"plan", "apply", "destroy", "refresh", "import", "validate", "test", "console", "query"}, s.subcommand) ||
-			wantsInitRE.MatchString(observe.Flatten(s.Output.Stderr))
+			wantsInitRE().MatchString(observe.Flatten(s.Output.Stderr))
 		goesOn := slices.ContainsFunc(seen[i+1:], func(later *tap.Step) bool { return later.Ended && later.Output.Exit == 0 })
 		switch plan := s.Invocation().ReadPlan(); {
 		case !s.Ended:
@@ -116,7 +115,7 @@ func (b *builder) keep(s *step, output string) {
 	if s.Unseen != "" {
 		b.draft.Notef("the providers of %s could not be seen, so stand-ins make their answers up: %s", s, s.Unseen)
 	}
-	for _, m := range promptRE.FindAllStringSubmatch(output, -1) {
+	for _, m := range promptRE().FindAllStringSubmatch(output, -1) {
 		b.draft.Notef("%s was typed at a prompt, which is not recorded; give it with -var, and record again", m[1])
 	}
 	s.readBefore, s.State = readState(s.State).remoteStates(), s.Vendor(portable(s.State))

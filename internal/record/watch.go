@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -25,7 +24,7 @@ type Run struct {
 }
 
 // coreNameRE matches the name of a Terraform binary, which may have its version in it.
-var coreNameRE = regexp.MustCompile(`^(?:terraform|tofu)(?:[-_.]?v?\d[\w.+-]*)?$`)
+var coreNameRE = text.Regexp(`^(?:terraform|tofu)(?:[-_.]?v?\d[\w.+-]*)?$`)
 
 // Watch runs the user's command on their terminal, or with none their shell, and returns the steps that it saw.
 // The error says that the command has not run.
@@ -60,7 +59,7 @@ func Watch(command []string, o Options) (Run, error) {
 		if _, err := exec.LookPath(command[0]); err != nil {
 			return Run{}, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
 		}
-		if coreNameRE.MatchString(strings.TrimSuffix(filepath.Base(command[0]), fsx.Exe)) {
+		if coreNameRE().MatchString(strings.TrimSuffix(filepath.Base(command[0]), fsx.Exe)) {
 			first = shimFor(command[0])
 		}
 	}

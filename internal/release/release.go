@@ -5,10 +5,11 @@ package release
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Release is one version of Terraform or OpenTofu. Releases are comparable with ==.
@@ -20,9 +21,9 @@ type Release struct {
 }
 
 var (
-	productRE = regexp.MustCompile(`(?i)^(terraform|opentofu|tofu)(?:\s*@\s*|\s+|$|\b)`)
-	numberRE  = regexp.MustCompile(`^[vV]?(\d{1,6})(?:\.(\d{1,6}|[xX*]))?(?:\.(\d{1,6}|[xX*]))?(?:-([0-9A-Za-z][0-9A-Za-z.-]*))?$`)
-	preRE     = regexp.MustCompile(`^([A-Za-z]*)[.-]?(\d*)(.*)$`)
+	productRE = text.Regexp(`(?i)^(terraform|opentofu|tofu)(?:\s*@\s*|\s+|$|\b)`)
+	numberRE  = text.Regexp(`^[vV]?(\d{1,6})(?:\.(\d{1,6}|[xX*]))?(?:\.(\d{1,6}|[xX*]))?(?:-([0-9A-Za-z][0-9A-Za-z.-]*))?$`)
+	preRE     = text.Regexp(`^([A-Za-z]*)[.-]?(\d*)(.*)$`)
 )
 
 // Parse reads the name of one release, such as "1.5.7", "v1.4.0-rc1", "Terraform v1.5.7" or
@@ -52,7 +53,7 @@ func MustParse(name string) Release {
 }
 
 func cutProduct(s string) (tofu, named bool, rest string) {
-	m := productRE.FindStringSubmatch(s)
+	m := productRE().FindStringSubmatch(s)
 	if m == nil {
 		return false, false, s
 	}
@@ -61,7 +62,7 @@ func cutProduct(s string) (tofu, named bool, rest string) {
 
 // parseNumber reads a version of one to three numbers and reports how many were given.
 func parseNumber(s string, tofu bool) (r Release, parts int, ok bool) {
-	m := numberRE.FindStringSubmatch(s)
+	m := numberRE().FindStringSubmatch(s)
 	if m == nil {
 		return Release{}, 0, false
 	}
@@ -146,7 +147,7 @@ func comparePre(a, b string) int {
 	if a == "" || b == "" {
 		return cmp.Compare(len(b), len(a))
 	}
-	x, y := preRE.FindStringSubmatch(a), preRE.FindStringSubmatch(b)
+	x, y := preRE().FindStringSubmatch(a), preRE().FindStringSubmatch(b)
 	return cmp.Or(
 		cmp.Compare(x[1], y[1]),
 		cmp.Compare(len(x[2]), len(y[2])),

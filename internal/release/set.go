@@ -3,9 +3,10 @@ package release
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Set is a set of releases as written in a flag, a variable or a header. The zero Set is empty.
@@ -180,7 +181,7 @@ func exactTerm(r Release) term {
 	return term{tofu: r.tofu, exact: r, bounds: []bound{{"=", r, 3}}}
 }
 
-var operatorRE = regexp.MustCompile(`^(>=|<=|!=|~>|>|<|=)\s*`)
+var operatorRE = text.Regexp(`^(>=|<=|!=|~>|>|<|=)\s*`)
 
 // ParseSet reads a release set. Its forms are joined by commas or "||":
 //
@@ -241,7 +242,7 @@ func (p *parser) form(form string) error {
 		return p.binary(form)
 	}
 	tofu, named, rest := cutProduct(form)
-	if m := operatorRE.FindStringSubmatch(rest); m != nil {
+	if m := operatorRE().FindStringSubmatch(rest); m != nil {
 		return p.constraint(m[1], rest[len(m[0]):], tofu, named)
 	}
 	p.open = false

@@ -2,7 +2,6 @@ package render
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -127,14 +126,14 @@ func resultCell(r result.Result) gridCell {
 	return cell
 }
 
-var numberedIssueRE = regexp.MustCompile(`/(?:issues|pull)/\d+$`)
+var numberedIssueRE = text.Regexp(`/(?:issues|pull)/\d+$`)
 
 // issueLinks returns a link to an issue, if it has a web address.
 func issueLinks(issue string) []link {
 	switch address := Link(issue); {
 	case address == "":
 		return nil
-	case numberedIssueRE.MatchString(address):
+	case numberedIssueRE().MatchString(address):
 		return []link{{"#" + path.Base(address), address}}
 	default:
 		return []link{{"issue", address}}

@@ -56,7 +56,7 @@ func (w *writer) stackTraces(traces []string) string {
 	}
 	seen := map[string]bool{}
 	traces = slices.DeleteFunc(slices.Clone(traces), func(trace string) bool {
-		shape := observe.Flatten(numberRE.ReplaceAllString(trace, ""))
+		shape := observe.Flatten(numberRE().ReplaceAllString(trace, ""))
 		isRepeat := seen[shape]
 		seen[shape] = true
 		return isRepeat

@@ -5,9 +5,10 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // Local is what would give away the user or their machine.
@@ -102,7 +103,7 @@ func (l Local) scrubber() func(string) string {
 	}
 }
 
-var escapeRE = regexp.MustCompile(`\\[nrt]$`)
+var escapeRE = text.Regexp(`\\[nrt]$`)
 
 // replaceWhole leaves alone what is only part of a longer name, or the tail of another path.
 func replaceWhole(s string, r Replacement, isPath bool) string {
@@ -113,7 +114,7 @@ func replaceWhole(s string, r Replacement, isPath bool) string {
 	for i := 1; i < len(parts); i++ {
 		before, by := parts[i-1], r.By
 		followsName := before != "" && (continues(before[len(before)-1]) || (isPath && strings.ContainsAny(before[len(before)-1:], ".}")))
-		if (followsName && !escapeRE.MatchString(before[max(0, len(before)-2):])) || (parts[i] != "" && continues(parts[i][0])) {
+		if (followsName && !escapeRE().MatchString(before[max(0, len(before)-2):])) || (parts[i] != "" && continues(parts[i][0])) {
 			by = r.Path
 		}
 		parts[i] = by + parts[i]

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,13 +18,13 @@ import (
 )
 
 var (
-	mentionRE = regexp.MustCompile(`(^|\W)@`)
-	numberRE  = regexp.MustCompile(`0x[0-9a-f]+\??|goroutine \d+`)
+	mentionRE = text.Regexp(`(^|\W)@`)
+	numberRE  = text.Regexp(`0x[0-9a-f]+\??|goroutine \d+`)
 )
 
 // prose returns a user's text as Markdown that shows it and notifies nobody.
 func prose(s string) string {
-	return mentionRE.ReplaceAllString(render.Escape(fmt.Sprintf("%.500s", s)), "$1@&#8203;")
+	return mentionRE().ReplaceAllString(render.Escape(fmt.Sprintf("%.500s", s)), "$1@&#8203;")
 }
 
 // code returns a user's text as inline code.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var nameRE = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var nameRE = text.Regexp(`^[A-Za-z_]\w*$`)
 
 // A transcriber writes the script, as the subject's release ran it, as commands to type.
 // What has no such form becomes a comment.
@@ -78,7 +77,7 @@ func (t *transcriber) words(words []scenario.Word) []string {
 	for i, w := range words {
 		quoted[i] = script.ShellWord(script.ExpandKnown(w, nil), func(name string) string {
 			t.usesWork = t.usesWork || name == "WORK"
-			if nameRE.MatchString(name) {
+			if nameRE().MatchString(name) {
 				return `"${` + name + `}"`
 			}
 			return `"$(printenv ` + text.ShellQuote(name) + `)"`
@@ -96,7 +95,7 @@ func (t *transcriber) add(l script.Step) {
 	switch l.Command {
 	case "env":
 		for i, entry := range t.words(l.Args) {
-			if name, _, ok := strings.Cut(l.Args[i].Literal(), "="); ok && nameRE.MatchString(name) {
+			if name, _, ok := strings.Cut(l.Args[i].Literal(), "="); ok && nameRE().MatchString(name) {
 				write("export", entry)
 			} else if ok {
 				t.odd = append(t.odd, entry)

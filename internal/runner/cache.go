@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 func (r *Runner) resultsDir() string { return filepath.Join(r.Store.Dir(), "results") }
@@ -61,14 +61,14 @@ func runDigest(p *script.Program) string {
 	return fsx.Hash(parts...)
 }
 
-var runsProgramsRE = regexp.MustCompile(`local-exec|external|exec:`)
+var runsProgramsRE = text.Regexp(`local-exec|external|exec:`)
 
 // installedPrograms returns a stamp of the programs that a scenario could start besides Terraform:
 // all on its PATH, and those that it names by an absolute path. It is "" if it starts none.
 func installedPrograms(p *script.Program) string {
 	var paths []string
 	folders := filepath.SplitList(os.Getenv("PATH"))
-	starts := runsProgramsRE.Match(p.Format())
+	starts := runsProgramsRE().Match(p.Format())
 	for _, s := range p.Steps {
 		for _, c := range s.When {
 			paths = append(paths, c.Name)
@@ -177,7 +177,7 @@ func (r *Runner) PruneResults(before time.Time, dryRun bool) (count int, size in
 	return count, size
 }
 
-var buildIDRE = regexp.MustCompile(`[\w-]{20}(?:/[\w-]{20}){3}`)
+var buildIDRE = text.Regexp(`[\w-]{20}(?:/[\w-]{20}){3}`)
 
 // buildID returns what the linker recorded of this program's content, or else its hash, or else "".
 func buildID() string {
@@ -197,7 +197,7 @@ func buildID() string {
 	} else if section := file.Section(".note.go.buildid"); section != nil {
 		note, _ = section.Data()
 	}
-	if id := buildIDRE.Find(note); id != nil {
+	if id := buildIDRE().Find(note); id != nil {
 		return string(id)
 	}
 	sum, _ := fsx.HashFile(self)

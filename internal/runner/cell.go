@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/store"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A cell is a scenario and a target, with all the binaries that they need.
@@ -112,10 +112,10 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 	return c, nil
 }
 
-var providerFilesRE = regexp.MustCompile(`(?i)\.terraform[./]|lockfile|providers (lock|mirror)|plugin.(dir|cache)|checksum`)
+var providerFilesRE = text.Regexp(`(?i)\.terraform[./]|lockfile|providers (lock|mirror)|plugin.(dir|cache)|checksum`)
 
 // wantsRealFiles reports whether a scenario could tell a launcher from a provider's own file.
 func (c *cell) wantsRealFiles() bool {
-	return c.mode.Faithful || providerFilesRE.MatchString(c.program.Script) ||
-		slices.ContainsFunc(c.program.Files, func(f scenario.File) bool { return providerFilesRE.MatchString(f.Name) })
+	return c.mode.Faithful || providerFilesRE().MatchString(c.program.Script) ||
+		slices.ContainsFunc(c.program.Files, func(f scenario.File) bool { return providerFilesRE().MatchString(f.Name) })
 }

@@ -2,12 +2,12 @@ package runner
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/proc"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A SandboxError says why a sandbox cannot be had.
@@ -44,17 +44,17 @@ func (r *Runner) jailFor(p *script.Program) (jail *proc.Jail, err error) {
 }
 
 // deniedRE matches what programs print when the sandbox is in their way.
-var deniedRE = regexp.MustCompile(`(?i)read-only\s+file\s+system|network\s+is\s+unreachable|operation\s+not\s+permitted`)
+var deniedRE = text.Regexp(`(?i)read-only\s+file\s+system|network\s+is\s+unreachable|operation\s+not\s+permitted`)
 
 // deniedBySandbox returns what shows that a failed step ran into the sandbox, or "". A scenario that
 // names those words means to bring them about.
 func deniedBySandbox(p *script.Program, steps []result.Step) string {
-	if deniedRE.MatchString(fmt.Sprint(p.Symptoms, p.Lines)) {
+	if deniedRE().MatchString(fmt.Sprint(p.Symptoms, p.Lines)) {
 		return ""
 	}
-	isDenied := func(s result.Step) bool { return s.Exit != 0 && deniedRE.MatchString(s.Stderr) }
+	isDenied := func(s result.Step) bool { return s.Exit != 0 && deniedRE().MatchString(s.Stderr) }
 	if i := slices.IndexFunc(steps, isDenied); i >= 0 {
-		return fmt.Sprintf("the sandbox got in the way (the output has %q)", deniedRE.FindString(steps[i].Stderr))
+		return fmt.Sprintf("the sandbox got in the way (the output has %q)", deniedRE().FindString(steps[i].Stderr))
 	}
 	return ""
 }

@@ -8,21 +8,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	fenceRE = regexp.MustCompile("^\\s*?(?m:^ {0,3})(`{3,}|~{3,})[^`\n]*\n")
+	fenceRE = text.Regexp("^\\s*?(?m:^ {0,3})(`{3,}|~{3,})[^`\n]*\n")
 	// nearMarkerRE matches a line that was meant as a file marker: one word between dashes.
-	nearMarkerRE = regexp.MustCompile(`^(?:[-–—]{2,3}|[–—])[ \t]*([\w.$/\\-]*\w\.[A-Za-z][\w.]*)[ \t]*[-–—]{1,3}$`)
+	nearMarkerRE = text.Regexp(`^(?:[-–—]{2,3}|[–—])[ \t]*([\w.$/\\-]*\w\.[A-Za-z][\w.]*)[ \t]*[-–—]{1,3}$`)
 	// These are markers even when indented or left open, since no file's content looks like them.
-	nearConfigMarkerRE = regexp.MustCompile(`^[ \t]*--[ \t]*([\w./-]*\w\.(?:tf|tfvars|hcl|tofu))[ \t]*-*$`)
-	variableRE         = regexp.MustCompile(`\$[\w{]`)
-	driveRE            = regexp.MustCompile(`^[A-Za-z]:`)
+	nearConfigMarkerRE = text.Regexp(`^[ \t]*--[ \t]*([\w./-]*\w\.(?:tf|tfvars|hcl|tofu))[ \t]*-*$`)
+	variableRE         = text.Regexp(`\$[\w{]`)
+	driveRE            = text.Regexp(`^[A-Za-z]:`)
 )
 
 // unfence removes a Markdown fence around the whole text. Line numbers stay as they are.
 func (s *Scenario) unfence(content string) (string, error) {
-	m := fenceRE.FindStringSubmatch(content)
+	m := fenceRE().FindStringSubmatch(content)
 	if m == nil {
 		return content, nil
 	}
@@ -76,7 +78,7 @@ func nearMarker(line string) (name string, ok bool) {
 	if start := strings.TrimLeft(line, " \t"); !strings.HasPrefix(start, "--") && !strings.HasPrefix(start, "\xe2\x80") {
 		return "", false
 	}
-	for _, re := range []*regexp.Regexp{nearMarkerRE, nearConfigMarkerRE} {
+	for _, re := range []*regexp.Regexp{nearMarkerRE(), nearConfigMarkerRE()} {
 		if m := re.FindStringSubmatch(line); m != nil {
 			return m[1], true
 		}
@@ -158,9 +160,9 @@ func CleanName(name string) (string, error) {
 	slashed := strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "$WORK/")
 	clean := path.Clean(slashed)
 	switch {
-	case path.IsAbs(clean), driveRE.MatchString(clean), clean == "..", strings.HasPrefix(clean, "../"):
+	case path.IsAbs(clean), driveRE().MatchString(clean), clean == "..", strings.HasPrefix(clean, "../"):
 		return "", fmt.Errorf("the file name %q leaves the work folder", name)
-	case variableRE.MatchString(clean):
+	case variableRE().MatchString(clean):
 		return "", fmt.Errorf("the file name %q holds a variable, so it may leave the work folder; use a plain name and cp", name)
 	case clean == ".", strings.HasSuffix(slashed, "/"), strings.ContainsFunc(clean, func(r rune) bool { return r < ' ' }):
 		return "", fmt.Errorf("%q is not a file name", name)

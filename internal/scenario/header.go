@@ -3,7 +3,6 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,16 +83,16 @@ func HeaderKeys() []string {
 }
 
 var (
-	headerRE = regexp.MustCompile(`^\s*#+\s*([A-Za-z][A-Za-z_-]*)\s*([:=])(.*)$`)
+	headerRE = text.Regexp(`^\s*#+\s*([A-Za-z][A-Za-z_-]*)\s*([:=])(.*)$`)
 	// noColonRE matches a header that lacks its colon, where the value shows that it is no prose.
-	noColonRE  = regexp.MustCompile(`(?i)^\s*#\s*(?:(reported|requires|affected|timeout|repeat)\s+[<>=~v ]*\d[\w.<>=~, |@-]{0,24}?[\dsm]?|(symptom)\s+\S.*)$`)
-	providerRE = regexp.MustCompile(`^(?:[A-Za-z0-9.-]+/){0,2}[A-Za-z][A-Za-z0-9-]*$`)
-	versionRE  = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)$`)
+	noColonRE  = text.Regexp(`(?i)^\s*#\s*(?:(reported|requires|affected|timeout|repeat)\s+[<>=~v ]*\d[\w.<>=~, |@-]{0,24}?[\dsm]?|(symptom)\s+\S.*)$`)
+	providerRE = text.Regexp(`^(?:[A-Za-z0-9.-]+/){0,2}[A-Za-z][A-Za-z0-9-]*$`)
+	versionRE  = text.Regexp(`^v?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)$`)
 )
 
 // HeaderLine returns the key, in lower case, and the value of a line that is a header.
 func HeaderLine(line string) (key, value string, ok bool) {
-	m := headerRE.FindStringSubmatch(strings.TrimRight(line, "\r\n"))
+	m := headerRE().FindStringSubmatch(strings.TrimRight(line, "\r\n"))
 	if m == nil || m[2] != ":" {
 		return "", "", false
 	}
@@ -104,7 +103,7 @@ func HeaderLine(line string) (key, value string, ok bool) {
 	case SandboxKey:
 		ok = isSandboxValue(value)
 	case IncludeKey:
-		ok = includeRE.MatchString(value)
+		ok = includeRE().MatchString(value)
 	case anonymizedKey, RecordedKey:
 		ok = value == "true"
 	default:
@@ -123,16 +122,16 @@ func isSet(value string) bool {
 
 // nearUnknown reports whether a comment was probably meant as the header UnknownKey.
 func nearUnknown(line string) bool {
-	m := headerRE.FindStringSubmatch(line)
+	m := headerRE().FindStringSubmatch(line)
 	return m != nil && (text.Nearest(strings.ToLower(m[1]), []string{UnknownKey}) != "" || (strings.EqualFold(m[1], "unknown") && isSet(m[3])))
 }
 
 // NearHeader returns the key that a comment misses being, or "".
 func NearHeader(line string) string {
-	if m := headerRE.FindStringSubmatch(line); m != nil {
+	if m := headerRE().FindStringSubmatch(line); m != nil {
 		return text.Nearest(strings.ToLower(m[1]), HeaderKeys())
 	}
-	if m := noColonRE.FindStringSubmatch(line); m != nil {
+	if m := noColonRE().FindStringSubmatch(line); m != nil {
 		fields := strings.Fields(strings.TrimLeft(line, "# \t"))
 		if _, err := release.ParseSet(strings.Join(fields[1:], " ")); err == nil || len(fields) == 2 || fields[0] == "symptom" {
 			return strings.ToLower(m[1] + m[2])
@@ -141,11 +140,11 @@ func NearHeader(line string) string {
 	return ""
 }
 
-var bareHeaderRE = regexp.MustCompile(`^(?://|;)?\s*([A-Za-z]+):`)
+var bareHeaderRE = text.Regexp(`^(?://|;)?\s*([A-Za-z]+):`)
 
 // lacksHash reports whether a line would be a header, or nearly one, if it began with "#".
 func lacksHash(line string) bool {
-	m := bareHeaderRE.FindStringSubmatch(line)
+	m := bareHeaderRE().FindStringSubmatch(line)
 	return m != nil && text.Nearest(strings.ToLower(m[1]), HeaderKeys()) != ""
 }
 
@@ -251,12 +250,12 @@ func (h *Header) addPins(value string) error {
 	first := len(h.Providers)
 	for _, word := range words {
 		last := len(h.Providers) - 1
-		switch m := versionRE.FindStringSubmatch(word); {
+		switch m := versionRE().FindStringSubmatch(word); {
 		case m != nil && last >= first && h.Providers[last].Version == "":
 			h.Providers[last].Version = m[1]
 		case word == "none":
 			h.OnlyPins = true
-		case m == nil && providerRE.MatchString(word):
+		case m == nil && providerRE().MatchString(word):
 			h.Providers = append(h.Providers, Pin{Source: strings.ToLower(word)})
 		default:
 			return fmt.Errorf("cannot read %q; write pins like null 3.2.1, local 2.5.3", word)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ import (
 // a line is this header only if its value has the form NAME=PATH.
 const IncludeKey = "include"
 
-var includeRE = regexp.MustCompile(`^([^\s=]+)\s*=\s*(\S.*)$`)
+var includeRE = text.Regexp(`^([^\s=]+)\s*=\s*(\S.*)$`)
 
 // An Include is a header whose files have not been read.
 type Include struct {
@@ -31,10 +30,10 @@ type Include struct {
 }
 
 func parseInclude(line int, value string) (Include, error) {
-	m := includeRE.FindStringSubmatch(value)
+	m := includeRE().FindStringSubmatch(value)
 	unquoted := func(s string) string { return strings.ReplaceAll(strings.Trim(s, `"'`), `\`, "/") }
 	in := Include{Line: line, Name: path.Clean(unquoted(m[1])), Path: unquoted(m[2])}
-	if path.IsAbs(in.Path) || driveRE.MatchString(in.Path) || strings.HasPrefix(in.Path, "~") {
+	if path.IsAbs(in.Path) || driveRE().MatchString(in.Path) || strings.HasPrefix(in.Path, "~") {
 		return in, fmt.Errorf("%s is not a relative path; write it from the scenario's folder, as in ../modules/vpc", in.Path)
 	}
 	var err error
@@ -46,11 +45,11 @@ func parseInclude(line int, value string) (Include, error) {
 
 // nearInclude reports whether a comment was probably meant as the header IncludeKey.
 func nearInclude(line string) bool {
-	m := headerRE.FindStringSubmatch(line)
+	m := headerRE().FindStringSubmatch(line)
 	if m == nil || text.Nearest(strings.ToLower(m[1]), []string{IncludeKey}) == "" {
 		return false
 	}
-	return includeRE.MatchString(strings.TrimSpace(m[3])) || (len(strings.Fields(m[3])) <= 2 && strings.ContainsAny(m[3], `/\`))
+	return includeRE().MatchString(strings.TrimSpace(m[3])) || (len(strings.Fields(m[3])) <= 2 && strings.ContainsAny(m[3], `/\`))
 }
 
 // CheckIncludes refuses a scenario whose include headers were not carried out. Only Load does that, and only for the
@@ -160,7 +159,7 @@ func (c *copier) isLeftOut(entry, top string) bool {
 	for _, file := range slices.Compact([]string{entry, target}) {
 		below, _ := filepath.Rel(top, file)
 		isHidden := slices.ContainsFunc(strings.Split(filepath.ToSlash(below), "/"), func(part string) bool { return part != ".." && part != "." && part[0] == '.' })
-		if isHidden || leftoverRE.MatchString(filepath.Base(file)) {
+		if isHidden || leftoverRE().MatchString(filepath.Base(file)) {
 			return true
 		}
 		// A folder that is named in a header counts, though Git may ignore it.
@@ -179,7 +178,7 @@ func (c *copier) isLeftOut(entry, top string) bool {
 	return tfconfig.IsSavedPlan(f, info.Size())
 }
 
-var leftoverRE = regexp.MustCompile(`\.tfstate|\.txtar$|^crash\.(?:.*\.)?log$`)
+var leftoverRE = text.Regexp(`\.tfstate|\.txtar$|^crash\.(?:.*\.)?log$`)
 
 // isIgnored reports whether a .gitignore in or below the root matches a path.
 func (c *copier) isIgnored(file string, isDir bool) bool {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ func nearSandbox(line string) bool {
 
 // draftedRE matches the comments that only import and triage write. They give away a draft that has no
 // sandbox header, since it is from before there was one.
-var draftedRE = regexp.MustCompile(`(?m)^# (?:draft: unconfirmed|guessed: (?:which files|(?:types and |version and )?values$)|repair: |What \S+ does is taken to be right, and what |note: (?:` +
+var draftedRE = text.Regexp(`(?m)^# (?:draft: unconfirmed|guessed: (?:which files|(?:types and |version and )?values$)|repair: |What \S+ does is taken to be right, and what |note: (?:` +
 	strings.Join([]string{
 		`\S+ is a stand-in(?:[,;] |$)`, `.*, which runs what its author chose;`, `\S+: the .* block is replaced by local state,`,
 		`no (?:step|symptom|value) is given(?:[,;]| for var\.)`, `missing: the (?:release|module|file) `, `guessed (?:that|the|terraform) `,
@@ -43,10 +42,10 @@ var draftedRE = regexp.MustCompile(`(?m)^# (?:draft: unconfirmed|guessed: (?:whi
 	}, "|") + `))`)
 
 // symptomChecksRE matches the three lines that import writes for --symptom, which may be all that a folder's draft has to show.
-var symptomChecksRE = regexp.MustCompile(`(?m)^! stdout (.+)\n! stderr (.+)\n! diag (.+)$`)
+var symptomChecksRE = text.Regexp(`(?m)^! stdout (.+)\n! stderr (.+)\n! diag (.+)$`)
 
 func hasSymptomChecks(script string) bool {
-	return slices.ContainsFunc(symptomChecksRE.FindAllStringSubmatch(script, -1), func(m []string) bool { return m[1] == m[2] && m[2] == m[3] })
+	return slices.ContainsFunc(symptomChecksRE().FindAllStringSubmatch(script, -1), func(m []string) bool { return m[1] == m[2] && m[2] == m[3] })
 }
 
 // settleSandbox sets Header.Sandbox, from the header or else from the signs of a draft. A recording gives itself away too.
@@ -59,7 +58,7 @@ func (s *Scenario) settleSandbox() {
 	}
 	s.Recorded = s.Recorded || slices.ContainsFunc(s.Files, func(f File) bool { return recording.Is(f.Data) })
 	standins, _ := s.File("standin.hcl")
-	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE.MatchString(s.Script) || hasSymptomChecks(s.Script) || draftedRE.Match(standins.Data)))
+	s.Sandbox = s.Sandbox || (!s.vouched && (draftedRE().MatchString(s.Script) || hasSymptomChecks(s.Script) || draftedRE().Match(standins.Data)))
 }
 
 // Derive is Build for a scenario that is made from s. It needs the sandbox if s does.

@@ -3,7 +3,6 @@ package script
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -177,7 +176,7 @@ func (c Call) at() string {
 	return strings.TrimPrefix(c.ValuePath()+" of "+c.Subject(), " of ")
 }
 
-var placeholderRE = regexp.MustCompile(`\{(.*?)\|(.*?)\}|\$(?:at|n|\d)`)
+var placeholderRE = text.Regexp(`\{(.*?)\|(.*?)\}|\$(?:at|n|\d)`)
 
 // English says in words what an assertion demands.
 func (c Call) English() string {
@@ -185,7 +184,7 @@ func (c Call) English() string {
 	if _, given := c.Want(); given && c.Role() == ChecksJSON {
 		english = "$1 on $2 {gives|does not give} $3"
 	}
-	return placeholderRE.ReplaceAllStringFunc(english, func(s string) string {
+	return placeholderRE().ReplaceAllStringFunc(english, func(s string) string {
 		switch plain, negated, isChoice := strings.Cut(strings.Trim(s, "{}"), "|"); {
 		case isChoice && c.negated():
 			return negated

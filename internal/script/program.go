@@ -13,7 +13,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/release"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -168,14 +168,14 @@ func (c *checker) warnf(s Step, format string, args ...any) {
 	c.Warnings = append(c.Warnings, c.Errorf(s.Number, format, args...).Error())
 }
 
-var doubleQuotedRE = regexp.MustCompile(`^(?:[\w-]+=){0,2}"`)
+var doubleQuotedRE = text.Regexp(`^(?:[\w-]+=){0,2}"`)
 
 // warnOfQuotes finds double quotes where a shell would remove them. Here they stay, so a pattern
 // in them does not match, and a line under "!" passes for nothing. A VALUE is JSON, and needs them.
 func (c *checker) warnOfQuotes(s Step) {
 	takesText := s.Program != nil || s.Role() == ChecksOutput || slices.Contains([]string{"env", "grep", "exists"}, s.Command)
 	for _, w := range s.Args {
-		if takesText && doubleQuotedRE.MatchString(string(w)) {
+		if takesText && doubleQuotedRE().MatchString(string(w)) {
 			c.warnf(s, "the double quotes in %.80s are ordinary characters, and stay. "+
 				"To quote, use single ones; if they are meant, put single ones around the word", w)
 		}

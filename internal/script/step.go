@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -132,11 +131,11 @@ func (s Step) Bare() string {
 	return s.String()
 }
 
-var jobRE = regexp.MustCompile(`^&(?:(\w+)&)?$`)
+var jobRE = text.Regexp(`^&(?:(\w+)&)?$`)
 
 // JobName reports whether a program's last argument, "&" or "&NAME&", starts it in the background.
 func JobName(arg string) (name string, ok bool) {
-	return strings.Trim(arg, "&"), jobRE.MatchString(arg)
+	return strings.Trim(arg, "&"), jobRE().MatchString(arg)
 }
 
 // A ConditionKind says what a condition depends on.
@@ -161,7 +160,7 @@ type Condition struct {
 	Set     release.Set
 }
 
-var toolchainRE = regexp.MustCompile(`^(?:go[1-9]\d*\.[1-9]\d*|gc|gccgo)$`)
+var toolchainRE = text.Regexp(`^(?:go[1-9]\d*\.[1-9]\d*|gc|gccgo)$`)
 
 func parseCondition(written scenario.Condition) (c Condition, err error) {
 	c = Condition{Name: written.Name, Negated: written.Negated}
@@ -184,7 +183,7 @@ func parseCondition(written scenario.Condition) (c Condition, err error) {
 		c.Kind, c.Name = HasProgram, rest
 	case imports.KnownOS[c.Name], imports.KnownArch[c.Name], slices.Contains([]string{"unix", "link", "symlink"}, c.Name):
 		c.Kind = OnPlatform
-	case toolchainRE.MatchString(c.Name):
+	case toolchainRE().MatchString(c.Name):
 		c.Kind = OnToolchain
 	default:
 		hint := text.Suggest(c.Name, []string{"symptom", "failed", "tofu", "terraform", "short", "net"})

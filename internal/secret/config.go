@@ -2,7 +2,6 @@ package secret
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -146,7 +145,7 @@ func templateText(template *hclsyntax.TemplateExpr, gap string) string {
 
 func (t *tracer) give(address string, s source) {
 	t.given[address] = append(t.given[address], s)
-	if secretNameRE.MatchString(address) {
+	if secretNameRE().MatchString(address) {
 		t.sinks = append(t.sinks, sink{address: address, what: address})
 	}
 }
@@ -166,14 +165,14 @@ func (t *tracer) readStep(step script.Step) {
 		}
 		if name != "" {
 			t.give("var."+name, given)
-		} else if secretNameRE.MatchString(s.Name) && !strings.HasPrefix(s.Value, "$") {
+		} else if secretNameRE().MatchString(s.Name) && !strings.HasPrefix(s.Value, "$") {
 			t.sinks = append(t.sinks, sink{source: literal(s.Value, "the script"), what: s.Name})
 		}
 	}
 }
 
 // accountRE matches the settings that are the other half of a provider's credentials.
-var accountRE = regexp.MustCompile(`^(?:user|user_?name|client_id|role_id|api_user|auth|key_id|application_key|client_certificate|external_id)$`)
+var accountRE = text.Regexp(`^(?:user|user_?name|client_id|role_id|api_user|auth|key_id|application_key|client_certificate|external_id)$`)
 
 func isTrue(expr hcl.Expression) bool {
 	e, ok := expr.(*hclsyntax.LiteralValueExpr)
@@ -207,13 +206,13 @@ func (t *tracer) readBody(body *hclsyntax.Body, blocks []*hclsyntax.Block, where
 			t.names[name] = true
 		}
 	}
-	if kind == "variable" && secretNameRE.MatchString(label) {
+	if kind == "variable" && secretNameRE().MatchString(label) {
 		t.sinks = append(t.sinks, sink{address: "var." + label, what: "var." + label})
 	}
 	for _, a := range tfconfig.Attributes(body) {
 		value, what := source{a.Expr, where}, a.Name
-		isSecret := secretNameRE.MatchString(a.Name) || (inProvider && accountRE.MatchString(a.Name)) ||
-			t.sensitive.Has(resourceType+"."+a.Name) || (secretTypeRE.MatchString(resourceType) && contentRE.MatchString(a.Name))
+		isSecret := secretNameRE().MatchString(a.Name) || (inProvider && accountRE().MatchString(a.Name)) ||
+			t.sensitive.Has(resourceType+"."+a.Name) || (secretTypeRE().MatchString(resourceType) && contentRE().MatchString(a.Name))
 		switch isMark := (a.Name == "sensitive" || a.Name == "ephemeral") && isTrue(a.Expr); {
 		case kind == "required_providers":
 			continue
@@ -263,11 +262,11 @@ func (t *tracer) readExpression(s source) {
 		case *hclsyntax.ObjectConsExpr:
 			// A container's environment is a list of names and values.
 			name, value := member(e, "name"), member(e, "value")
-			if name != nil && value != nil && secretNameRE.MatchString(tfconfig.String(name)) {
+			if name != nil && value != nil && secretNameRE().MatchString(tfconfig.String(name)) {
 				t.sinks = append(t.sinks, sink{source: source{value, s.where}, what: tfconfig.String(name)})
 			}
 			for _, item := range e.Items {
-				if key := tfconfig.Word(item.KeyExpr); secretNameRE.MatchString(key) {
+				if key := tfconfig.Word(item.KeyExpr); secretNameRE().MatchString(key) {
 					t.sinks = append(t.sinks, sink{source: source{item.ValueExpr, s.where}, what: key})
 				}
 			}

@@ -3,12 +3,13 @@ package secret
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // decode returns a JSON text as a value, or a null.
@@ -68,9 +69,9 @@ func (f *finder) addDocument(v cty.Value, what, where string) {
 
 var (
 	// yamlRE matches a text that starts as a YAML mapping of several lines does.
-	yamlRE = regexp.MustCompile(`\A(?:\s*(?:#.*|---)\n)*\s*[\w.-]+:(?:[ \t\r].*)?\n\s*\S`)
+	yamlRE = text.Regexp(`\A(?:\s*(?:#.*|---)\n)*\s*[\w.-]+:(?:[ \t\r].*)?\n\s*\S`)
 	// yamlLineRE finds the indentation of a line, its key, and its value in either quotes or none.
-	yamlLineRE = regexp.MustCompile(`^(\s*(?:- +)*)(?:["']?([\w./-]+)["']?:(?:\s+|$))?(?:"(.*)"|'(.*)'|(.*?))(?:\s+#.*)?\s*$`)
+	yamlLineRE = text.Regexp(`^(\s*(?:- +)*)(?:["']?([\w./-]+)["']?:(?:\s+|$))?(?:"(.*)"|'(.*)'|(.*?))(?:\s+#.*)?\s*$`)
 )
 
 // yamlValues returns the values of a YAML text, one to a line: all, or those under the last of some keys.
@@ -78,7 +79,7 @@ func yamlValues(content string, keys []string) string {
 	var values []string
 	under := -1 // the indentation of the key whose values are being taken
 	for line := range strings.SplitSeq(content, "\n") {
-		m := yamlLineRE.FindStringSubmatch(line)
+		m := yamlLineRE().FindStringSubmatch(line)
 		if m[2] != "" && len(m[1]) <= under {
 			under = -1
 		}
@@ -97,8 +98,8 @@ func yamlValues(content string, keys []string) string {
 
 var (
 	// secretTypeRE matches the resource types that exist to hold a secret, and contentRE the attributes that hold it.
-	secretTypeRE = regexp.MustCompile(`password|secret|sensitive|ssm_parameter`)
-	contentRE    = regexp.MustCompile(`^(?:value|content|content_base64|result|bcrypt_hash|data|data_json|binary_data|plaintext)(?:_wo)?$`)
+	secretTypeRE = text.Regexp(`password|secret|sensitive|ssm_parameter`)
+	contentRE    = text.Regexp(`^(?:value|content|content_base64|result|bcrypt_hash|data|data_json|binary_data|plaintext)(?:_wo)?$`)
 )
 
 // readDocument finds the secrets of a JSON file, and what a state in it calls sensitive.
@@ -106,7 +107,7 @@ func (f *finder) readDocument(document cty.Value, where string) {
 	eachValue("", document, func(name string, v cty.Value) {
 		switch content := scalar(v); {
 		case content == "" || v.Type() != cty.String || strings.Contains(content, "${"):
-		case secretNameRE.MatchString(name):
+		case secretNameRE().MatchString(name):
 			f.add(content, name, where)
 		default:
 			f.readText(content, where)
@@ -145,7 +146,7 @@ func (f *finder) readInstance(resourceType string, instance map[string]cty.Value
 		f.addDocument(v, what, where)
 	}
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		if secretTypeRE.MatchString(resourceType) && contentRE.MatchString(name) {
+		if secretTypeRE().MatchString(resourceType) && contentRE().MatchString(name) {
 			f.addDocument(attributes[name], what, where)
 		}
 	}

@@ -2,7 +2,6 @@ package secret
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -25,11 +25,11 @@ func (t *tracer) follow(address string, keys []string, what string) {
 
 // passesOnRE matches the functions whose result gives their arguments away, and passesFirstRE those that give the first.
 var (
-	passesOnRE    = regexp.MustCompile(`^(?:(?:non)?sensitive|to[a-z]+|(?:base64|json|yaml|url)(?:en|de)code|trimspace|chomp|lower|upper|coalesce(?:list)?|try|merge|concat|one)$`)
-	passesFirstRE = regexp.MustCompile(`^(?:replace|trim[a-z]*|substr|title|element|slice|flatten|compact|distinct|sort|reverse|values|textencodebase64|base64gzip)$`)
+	passesOnRE    = text.Regexp(`^(?:(?:non)?sensitive|to[a-z]+|(?:base64|json|yaml|url)(?:en|de)code|trimspace|chomp|lower|upper|coalesce(?:list)?|try|merge|concat|one)$`)
+	passesFirstRE = text.Regexp(`^(?:replace|trim[a-z]*|substr|title|element|slice|flatten|compact|distinct|sort|reverse|values|textencodebase64|base64gzip)$`)
 )
 
-var unguessableRE = regexp.MustCompile(`^[^\s/]{3,}(?:\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z])[^\s/]{3,}$`)
+var unguessableRE = text.Regexp(`^[^\s/]{3,}(?:\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z])[^\s/]{3,}$`)
 
 // take takes the literals that make up an expression, or the part of it at some keys.
 func (t *tracer) take(s source, keys []string, what string) {
@@ -41,7 +41,7 @@ func (t *tracer) take(s source, keys []string, what string) {
 		parts = slices.DeleteFunc(slices.Clone(e.Parts), func(p hclsyntax.Expression) bool { return literalText(p) != "" })
 		for piece := range strings.SplitSeq(templateText(e, "\x00"), "\x00") {
 			// Around a value that is put in, most text is only a frame, as in "Bearer ${var.token}".
-			if len(parts) == 0 || unguessableRE.MatchString(piece) {
+			if len(parts) == 0 || unguessableRE().MatchString(piece) {
 				t.add(piece, what, s.where)
 			}
 		}
@@ -127,9 +127,9 @@ func (t *tracer) arguments(call *hclsyntax.FunctionCallExpr, keys []string, what
 		return slices.Delete(slices.Clone(call.Args), 1, min(2, len(call.Args)))
 	case call.Name == "join", call.Name == "format", call.Name == "split", call.Name == "indent", call.Name == "zipmap", call.Name == "templatefile":
 		return call.Args[1:]
-	case passesOnRE.MatchString(call.Name):
+	case passesOnRE().MatchString(call.Name):
 		return call.Args
-	case passesFirstRE.MatchString(call.Name):
+	case passesFirstRE().MatchString(call.Name):
 		return call.Args[:1]
 	}
 	return nil

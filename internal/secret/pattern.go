@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // secretName is the end of a name whose value is a credential. A name that only speaks of one, such as
@@ -14,8 +16,8 @@ const secretName = `(?:passw(?:or)?ds?|passphrase|(?:\b|_)(?:pass|pwd?|psk|pat)|
 	`(?:[_-]?(?:value|string|data|pem|base64|hash|wo|prod|production|staging|dev|old|new))?[_-]?\d*`
 
 var (
-	secretNameRE     = regexp.MustCompile(`(?i)` + secretName + `$`)
-	onlySecretNameRE = regexp.MustCompile(`(?i)^` + secretName + `$`)
+	secretNameRE     = text.Regexp(`(?i)` + secretName + `$`)
+	onlySecretNameRE = text.Regexp(`(?i)^` + secretName + `$`)
 )
 
 // A pattern finds one kind of credential in any text. The first group that matches is the secret.
@@ -59,7 +61,7 @@ var patterns = sync.OnceValue(func() []pattern {
 })
 
 // referenceRE matches what stands for a value in configuration, and is none.
-var referenceRE = regexp.MustCompile(`^(?:(?:var|local|data|module|each|self|[a-z]+_\w+)\.[A-Za-z_]|\w+\(|(?:null|true|false)\b)`)
+var referenceRE = text.Regexp(`^(?:(?:var|local|data|module|each|self|[a-z]+_\w+)\.[A-Za-z_]|\w+\(|(?:null|true|false)\b)`)
 
 // readText finds what looks like a credential.
 func (f *finder) readText(content, where string) {
@@ -69,7 +71,7 @@ func (f *finder) readText(content, where string) {
 			continue
 		}
 		for _, m := range p.re.FindAllStringSubmatch(content, -1) {
-			if value := strings.Join(m[1:], ""); !referenceRE.MatchString(value) {
+			if value := strings.Join(m[1:], ""); !referenceRE().MatchString(value) {
 				f.add(strings.NewReplacer(`\n`, "\n", `\r`, "").Replace(value), p.what, where)
 			}
 		}

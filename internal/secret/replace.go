@@ -53,7 +53,7 @@ func encode(s string) string { return base64.StdEncoding.EncodeToString([]byte(s
 
 func isNumber(s string) bool { return strings.Trim(s, "0123456789") == "" }
 
-var replacementRE = regexp.MustCompile(`^` + placeholder + `(?:-\d+)?$`)
+var replacementRE = text.Regexp(`^` + placeholder + `(?:-\d+)?$`)
 
 // isReplacement reports whether a value is what Replacements gives, or as empty of meaning.
 func isReplacement(value string) bool {
@@ -69,7 +69,7 @@ func isReplacement(value string) bool {
 		*first = cmp.Or(*first, r)
 		return r != *first
 	})
-	return !varies || replacementRE.MatchString(value) || replacementRE.Match(decoded)
+	return !varies || replacementRE().MatchString(value) || replacementRE().Match(decoded)
 }
 
 // spellings returns the ways in which a value may be written, always in the same order.
@@ -148,7 +148,7 @@ func (l List) Scrub(content string) string {
 	f.readText(content, "")
 	var replacements []Replacement
 	for _, s := range slices.Concat(l, f.found) {
-		s.isWord = s.isWord || (s.number == 0 && plainWordRE.MatchString(s.value))
+		s.isWord = s.isWord || (s.number == 0 && plainWordRE().MatchString(s.value))
 		replacements = append(replacements, Replacement{s, placeholder})
 	}
 	content = replacer(replacements)(content)

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,9 +65,9 @@ type finder struct {
 }
 
 var (
-	plainWordRE   = regexp.MustCompile(`^[A-Za-z][a-z_-]*$`)
-	commonWordRE  = regexp.MustCompile(`(?i)^(?:sensitive|value|test|example|string|true|false|none|null|default|required|optional|root|admin|user)$`)
-	placeholderRE = regexp.MustCompile(placeholder + `-(\d+)`)
+	plainWordRE   = text.Regexp(`^[A-Za-z][a-z_-]*$`)
+	commonWordRE  = text.Regexp(`(?i)^(?:sensitive|value|test|example|string|true|false|none|null|default|required|optional|root|admin|user)$`)
+	placeholderRE = text.Regexp(placeholder + `-(\d+)`)
 )
 
 // Find returns the secrets of a scenario.
@@ -108,19 +107,19 @@ func Withhold(p *script.Program, values []string) (*scenario.Scenario, error) {
 // IsCredential reports whether a variable of the environment holds one, by its name and its length.
 func IsCredential(name, value string) bool {
 	const shortest = 8
-	return len(value) >= shortest && secretNameRE.MatchString(name) && !filepath.IsAbs(value)
+	return len(value) >= shortest && secretNameRE().MatchString(name) && !filepath.IsAbs(value)
 }
 
 // numbered returns what was found, each with a number that the scenario's placeholders do not have yet.
 func (f *finder) numbered(p *script.Program) List {
 	taken := 0
-	for _, m := range placeholderRE.FindAllSubmatch(p.Format(), -1) {
+	for _, m := range placeholderRE().FindAllSubmatch(p.Format(), -1) {
 		number, _ := strconv.Atoi(string(m[1]))
 		taken = max(taken, number%1_000_000)
 	}
 	for i, s := range f.found {
-		isKnown := f.names.Has(s.value) || commonWordRE.MatchString(s.value) || onlySecretNameRE.MatchString(s.value)
-		f.found[i].number, f.found[i].isWord = taken+1+i, isKnown && plainWordRE.MatchString(s.value)
+		isKnown := f.names.Has(s.value) || commonWordRE().MatchString(s.value) || onlySecretNameRE().MatchString(s.value)
+		f.found[i].number, f.found[i].isWord = taken+1+i, isKnown && plainWordRE().MatchString(s.value)
 	}
 	return f.found
 }
@@ -139,7 +138,7 @@ func (f *finder) add(value, what, where string, keys ...string) {
 		})
 		return
 	}
-	if len(keys) > 0 || yamlRE.MatchString(value) {
+	if len(keys) > 0 || yamlRE().MatchString(value) {
 		value = yamlValues(value, keys)
 	}
 	for line := range strings.Lines(value) {

@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // attributeSuffix turns the keyword of a nested block, such as list, into that of a nested attribute.
@@ -118,12 +119,12 @@ func (p *parser) nestedBlock(n *nestedBlock, b *hclsyntax.Block) *nestedBlock {
 	return n
 }
 
-var blockNameRE = regexp.MustCompile(`^[a-z0-9_]+$`)
+var blockNameRE = text.Regexp(`^[a-z0-9_]+$`)
 
 // checkBlockNames finds the names for which Terraform would reject the provider's whole schema.
 func (p *parser) checkBlockNames(b *block) {
 	for name, n := range b.blocks {
-		if n.declared != nil && !blockNameRE.MatchString(name) {
+		if n.declared != nil && !blockNameRE().MatchString(name) {
 			p.errorf(*n.declared, "Terraform allows only lower-case letters, digits and underscores in the name of a block")
 		}
 		p.checkBlockNames(n.block)

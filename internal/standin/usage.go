@@ -2,7 +2,6 @@ package standin
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/recording"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -104,13 +104,13 @@ func readUsage(s *scenario.Scenario) *usage {
 }
 
 var (
-	functionCallRE = regexp.MustCompile(`\bprovider::[\w-]+::([\w-]+)\s*\(`)
-	identifierRE   = regexp.MustCompile(`[\w-]+`)
+	functionCallRE = text.Regexp(`\bprovider::[\w-]+::([\w-]+)\s*\(`)
+	identifierRE   = text.Regexp(`[\w-]+`)
 )
 
 // readFile passes over what cannot be parsed, since a broken configuration may be the point of a scenario.
 func (u *usage) readFile(f scenario.File) {
-	for _, m := range functionCallRE.FindAllSubmatch(withoutComments(f), -1) {
+	for _, m := range functionCallRE().FindAllSubmatch(withoutComments(f), -1) {
 		u.functions[string(m[1])] = true
 	}
 	file, _ := tfconfig.Parse(f.Name, f.Data, 1)
@@ -131,7 +131,7 @@ func (u *usage) readFile(f scenario.File) {
 	}
 	for _, b := range tfconfig.Blocks(file.Body, "import", 0) {
 		if to := tfconfig.Attribute(b.Body, "to"); to != nil && tfconfig.Attribute(b.Body, "identity") != nil {
-			for _, word := range identifierRE.FindAll(to.Expr.Range().SliceBytes(f.Data), -1) {
+			for _, word := range identifierRE().FindAll(to.Expr.Range().SliceBytes(f.Data), -1) {
 				u.importedByIdentity[string(word)] = true
 			}
 		}

@@ -2,12 +2,12 @@ package standin
 
 import (
 	"fmt"
-	"regexp"
 
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var numberRE = regexp.MustCompile(`(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[\w.]+)?`)
+var numberRE = text.Regexp(`(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[\w.]+)?`)
 
 // Versions returns the versions under which to install the stand-in: the declared one, or else
 // whatever meets the configuration's constraints.
@@ -17,7 +17,7 @@ func (p *Provider) Versions(constraints []string) []string {
 	}
 	var candidates []string
 	for _, c := range constraints {
-		for _, m := range numberRE.FindAllStringSubmatch(c, -1) {
+		for _, m := range numberRE().FindAllStringSubmatch(c, -1) {
 			var n [3]int
 			for i := range n {
 				_, _ = fmt.Sscan(m[i+1], &n[i]) // a missing number is 0

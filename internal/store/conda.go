@@ -13,13 +13,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/web"
 )
 
@@ -141,15 +141,15 @@ func (c *conda) listFor(ctx context.Context, p product, platform OSArch) ([]offe
 	})
 	var offers []offer
 	for _, r := range slices.CompactFunc(records, func(a, b condaRecord) bool { return a.Version == b.Version }) {
-		version := condaPreRE.ReplaceAllString(r.Version, "$1-$2")
+		version := condaPreRE().ReplaceAllString(r.Version, "$1-$2")
 		offers = append(offers, offer{Version: version, Size: r.Size, Where: []string{r.URL + "#" + cmp.Or(r.SHA256, r.MD5)}})
 	}
 	return offers, nil
 }
 
 var (
-	condaPreRE      = regexp.MustCompile(`^(\d+\.\d+\.\d+)[._]?([a-z].*)$`)
-	condaChecksumRE = regexp.MustCompile(`(?i)sha-?256|md5|checksum|not valid`)
+	condaPreRE      = text.Regexp(`^(\d+\.\d+\.\d+)[._]?([a-z].*)$`)
+	condaChecksumRE = text.Regexp(`(?i)sha-?256|md5|checksum|not valid`)
 )
 
 // fetch installs from an explicit list. That takes no dependencies, skips the solver, and has the
@@ -166,7 +166,7 @@ func (c *conda) fetch(ctx context.Context, p product, o offer, dir string, _ fun
 	if _, err := c.guarded(ctx, o.Where[0], env, "create", "-y", "--json", "-p", prefix, "--file", explicit); err != nil {
 		if message := err.Error(); strings.Contains(message, "No space left") {
 			return "", stopError{err}
-		} else if condaChecksumRE.MatchString(message) {
+		} else if condaChecksumRE().MatchString(message) {
 			return "", stopError{fmt.Errorf("verification failed: %w", err)}
 		}
 		return "", err
@@ -261,7 +261,7 @@ func (c *conda) reach(ctx context.Context, address string) error {
 	return nil
 }
 
-var condaRouteRE = regexp.MustCompile(`(?m)^(proxy_servers|mirrored_channels):\s*$`)
+var condaRouteRE = text.Regexp(`(?m)^(proxy_servers|mirrored_channels):\s*$`)
 
 // hasOwnRoute reports whether the client's settings name a proxy or a mirror.
 func (c *conda) hasOwnRoute(ctx context.Context) bool {
@@ -269,5 +269,5 @@ func (c *conda) hasOwnRoute(ctx context.Context) bool {
 	if err != nil { // conda spells it differently
 		settings, _ = c.run(ctx, nil, "config", "--show", "proxy_servers")
 	}
-	return condaRouteRE.MatchString(settings)
+	return condaRouteRE().MatchString(settings)
 }

@@ -5,14 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var versionRE = regexp.MustCompile(`\d+(?:\.\d+){0,2}`)
+var versionRE = text.Regexp(`\d+(?:\.\d+){0,2}`)
 
 // NearestProvider returns the version of a provider that the sources have and that is nearest to
 // wanted, or with no wanted version the newest. It meets the constraints if any version does, and
@@ -43,7 +43,7 @@ func (s *Store) nearestProvider(ctx context.Context, need tfconfig.Need, wanted 
 	if unmet == "" && len(chosen) > 0 {
 		return chosen[0], nil
 	}
-	return byNearness(versions, cmp.Or(wanted, versionRE.FindString(unmet)))[0], nil
+	return byNearness(versions, cmp.Or(wanted, versionRE().FindString(unmet)))[0], nil
 }
 
 // byNearness orders versions by how well they can take the place of wanted: those of its major

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -64,11 +63,11 @@ func runnableOn(own OSArch, hasRosetta bool) Platforms {
 	return Platforms{own}
 }
 
-var platformRE = regexp.MustCompile(`^([a-z]+)[_/]([a-z0-9]+)$`)
+var platformRE = text.Regexp(`^([a-z]+)[_/]([a-z0-9]+)$`)
 
 func parsePlatforms(list string) (ps Platforms, err error) {
 	for _, name := range words(list) {
-		m := platformRE.FindStringSubmatch(name)
+		m := platformRE().FindStringSubmatch(name)
 		if m == nil {
 			return nil, fmt.Errorf("%q is not a platform like darwin_amd64", name)
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -57,11 +56,11 @@ func Decode(data []byte) (string, error) {
 	return s, nil
 }
 
-var shellSafeRE = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+var shellSafeRE = Regexp(`^[A-Za-z0-9_@%+=:,./-]+$`)
 
 // ShellQuote returns s as one word for a POSIX shell.
 func ShellQuote(s string) string {
-	if shellSafeRE.MatchString(s) {
+	if shellSafeRE().MatchString(s) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
@@ -156,14 +155,14 @@ func Fence(language, content string) string {
 	return fence + language + "\n" + content + fence + "\n"
 }
 
-var colourRE = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colourRE = Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // StripColour removes terminal escape sequences.
 func StripColour(s string) string {
 	if !strings.Contains(s, "\x1b") {
 		return s
 	}
-	return colourRE.ReplaceAllString(s, "")
+	return colourRE().ReplaceAllString(s, "")
 }
 
 // Plain removes escape sequences and control characters, which would act on a terminal and are

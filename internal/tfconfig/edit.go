@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // An Edit replaces a range of bytes in a file.
@@ -98,13 +99,13 @@ func Splice(src []byte, edits []Edit) []byte {
 	return append(out, src[at:]...)
 }
 
-var plainRE = regexp.MustCompile(`^(?:"([^"\\$%\n]*)"|(\d+))$`)
+var plainRE = text.Regexp(`^(?:"([^"\\$%\n]*)"|(\d+))$`)
 
 // Replace returns an edit that puts text in the place of an expression. A constant that fills an
 // interpolation becomes part of the string.
 func (doc *Doc) Replace(r hcl.Range, text string) Edit {
 	e := Edit{doc.Name, r.Start.Byte, r.End.Byte, text}
-	if m := plainRE.FindStringSubmatch(text); m != nil &&
+	if m := plainRE().FindStringSubmatch(text); m != nil &&
 		bytes.HasSuffix(doc.Src[:e.Start], []byte("${")) && bytes.HasPrefix(doc.Src[e.End:], []byte("}")) {
 		return Edit{doc.Name, e.Start - 2, e.End + 1, m[1] + m[2]}
 	}

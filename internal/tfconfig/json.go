@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // jsonLabels holds the number of labels of each block that is read from JSON.
@@ -81,7 +82,7 @@ func nativeBlocks(blockType, header string, labels int, data json.RawMessage) (b
 	return blocks
 }
 
-var jsonStringRE = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonStringRE = text.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // nativeValue returns a JSON value as an expression. Any is one already, and its strings are templates in
 // both syntaxes. But JSON escapes all of a string, and the native syntax only what is outside its interpolations.
@@ -89,7 +90,7 @@ func nativeValue(data []byte) string {
 	var value bytes.Buffer
 	_ = json.Compact(&value, data) // it was decoded, so it is valid
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
-	return jsonStringRE.ReplaceAllStringFunc(value.String(), func(quoted string) string {
+	return jsonStringRE().ReplaceAllStringFunc(value.String(), func(quoted string) string {
 		var template string
 		_ = json.Unmarshal([]byte(quoted), &template)
 		tokens, _ := hclsyntax.LexTemplate([]byte(template), "", hcl.InitialPos)

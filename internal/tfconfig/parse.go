@@ -3,13 +3,14 @@ package tfconfig
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // MaxDepth is the deepest nesting that is parsed. The HCL parsers recurse, and deeper input
@@ -111,8 +112,8 @@ func IsConfig(name string) bool {
 }
 
 var (
-	directiveRE = regexp.MustCompile(`%\{~?\s*(end)?(?:if|for)\b`)
-	splatsRE    = regexp.MustCompile(`(?:\[\*\][\w.]*){201}`)
+	directiveRE = text.Regexp(`%\{~?\s*(end)?(?:if|for)\b`)
+	splatsRE    = text.Regexp(`(?:\[\*\][\w.]*){201}`)
 )
 
 // deepChain returns the line at which template directives or splats nest deeper than MaxDepth, or 0.
@@ -124,10 +125,10 @@ func deepChain(src []byte) int {
 	number, depth := 0, 0
 	for line := range bytes.Lines(src) {
 		number++
-		if bytes.Count(line, []byte("[*]")) > MaxDepth && splatsRE.Match(line) {
+		if bytes.Count(line, []byte("[*]")) > MaxDepth && splatsRE().Match(line) {
 			return number
 		}
-		for _, m := range directiveRE.FindAllSubmatchIndex(line, -1) {
+		for _, m := range directiveRE().FindAllSubmatchIndex(line, -1) {
 			if m[2] >= 0 {
 				depth = max(0, depth-1)
 			} else if depth++; depth > MaxDepth {

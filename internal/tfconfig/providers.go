@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // The hosts of the products' default registries.
@@ -23,11 +24,11 @@ const (
 // A Source is a provider's address. Host is empty for the default registry of either product.
 type Source struct{ Host, Namespace, Name string }
 
-var sourceRE = regexp.MustCompile(`^(?:(?:([a-z0-9][a-z0-9.-]*(?::\d+)?)/)?([a-z0-9][a-z0-9_-]*|-)/)?([a-z0-9][a-z0-9-]*)$`)
+var sourceRE = text.Regexp(`^(?:(?:([a-z0-9][a-z0-9.-]*(?::\d+)?)/)?([a-z0-9][a-z0-9_-]*|-)/)?([a-z0-9][a-z0-9-]*)$`)
 
 // ParseSource reads "null", "hashicorp/null" or "example.com/acme/null".
 func ParseSource(text string) (Source, error) {
-	m := sourceRE.FindStringSubmatch(strings.ToLower(text))
+	m := sourceRE().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return Source{}, fmt.Errorf("%q is not a provider source; write one like hashicorp/aws", text)
 	}
@@ -72,13 +73,13 @@ func (n Need) For(isTofu bool) Need {
 }
 
 var (
-	stateProviderRE = regexp.MustCompile(`"provider":\s*"((?:[^"\\]|\\.)*)"`)
-	stateAddressRE  = regexp.MustCompile(`(?:^|\.)provider(?:\[\\?"([^"\\]+)\\?"\]|\.([a-z0-9-]+))`)
+	stateProviderRE = text.Regexp(`"provider":\s*"((?:[^"\\]|\\.)*)"`)
+	stateAddressRE  = text.Regexp(`(?:^|\.)provider(?:\[\\?"([^"\\]+)\\?"\]|\.([a-z0-9-]+))`)
 )
 
 // SourceInState returns the provider in the address that state has for a resource's provider.
 func SourceInState(address string) (Source, bool) {
-	m := stateAddressRE.FindStringSubmatch(address)
+	m := stateAddressRE().FindStringSubmatch(address)
 	if m == nil {
 		return Source{}, false
 	}
@@ -133,7 +134,7 @@ func Providers(files map[string][]byte) []Need {
 	needs, inOpenTofu := map[Source][]string{}, map[Source]bool{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if strings.Contains(name, ".tfstate") {
-			for _, m := range stateProviderRE.FindAllSubmatch(files[name], -1) {
+			for _, m := range stateProviderRE().FindAllSubmatch(files[name], -1) {
 				if s, ok := SourceInState(string(m[1])); ok {
 					needs[s] = append(needs[s], "")
 				}
@@ -171,14 +172,14 @@ func Providers(files map[string][]byte) []Need {
 func firstPart(name string, src []byte) []byte {
 	const size = 256 << 10
 	if len(src) > size && !strings.HasSuffix(name, ".json") {
-		if at := betweenBlocksRE.FindIndex(src[size:]); at != nil {
+		if at := betweenBlocksRE().FindIndex(src[size:]); at != nil {
 			return src[:size+at[0]+len("\n}\n")]
 		}
 	}
 	return src
 }
 
-var betweenBlocksRE = regexp.MustCompile(`\n}\n\s*(?:resource|data|module|variable|output) "`)
+var betweenBlocksRE = text.Regexp(`\n}\n\s*(?:resource|data|module|variable|output) "`)
 
 // providerUses holds what modules say of their providers, by folder and local name.
 type providerUses map[ID]providerUse

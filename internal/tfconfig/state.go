@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // DefaultWorkspace is the workspace of a configuration in which none has been selected.
@@ -19,15 +20,15 @@ const DefaultWorkspace = "default"
 const StateStart = 4 << 10
 
 var (
-	objectRE  = regexp.MustCompile(`\A\s*{`)
-	lineageRE = regexp.MustCompile(`"lineage"\s*:\s*"`)
-	serialRE  = regexp.MustCompile(`"(?:serial|terraform_version)"\s*:|"outputs"\s*:\s*{`)
+	objectRE  = text.Regexp(`\A\s*{`)
+	lineageRE = text.Regexp(`"lineage"\s*:\s*"`)
+	serialRE  = text.Regexp(`"(?:serial|terraform_version)"\s*:|"outputs"\s*:\s*{`)
 )
 
 // IsState reports whether a file starts as a state does, whatever its name is.
 func IsState(data []byte) bool {
 	data = data[:min(len(data), StateStart)]
-	return objectRE.Match(data) && lineageRE.Match(data) && serialRE.Match(data)
+	return objectRE().Match(data) && lineageRE().Match(data) && serialRE().Match(data)
 }
 
 // LocalBackend returns the body of a file's local backend, or nil.
@@ -54,16 +55,16 @@ func StatePath(backend hcl.Body, workspace string) string {
 	return path.Join(cmp.Or(Setting(backend, "workspace_dir"), "terraform.tfstate.d"), workspace, "terraform.tfstate")
 }
 
-var instanceKeyRE = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+var instanceKeyRE = text.Regexp(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
 
 // MapKeys returns an address with each instance key, brackets and all, replaced.
 func MapKeys(address string, replace func(key string) string) string {
-	return instanceKeyRE.ReplaceAllStringFunc(address, replace)
+	return instanceKeyRE().ReplaceAllStringFunc(address, replace)
 }
 
 // ModuleCalls returns the names of the calls in the address of a module or of something in it, and the rest with no instance key.
 func ModuleCalls(address string) (calls []string, rest string) {
-	names := strings.Split(instanceKeyRE.ReplaceAllString(address, ""), ".")
+	names := strings.Split(instanceKeyRE().ReplaceAllString(address, ""), ".")
 	for len(names) > 1 && names[0] == "module" {
 		calls, names = append(calls, names[1]), names[2:]
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var asksVersionRE = regexp.MustCompile(`(?s)(?:exec |provisioner ).*(?:(?:terraform|tofu) +-*v(?:ersion)?\b|terraform_version)`)
+var asksVersionRE = text.Regexp(`(?s)(?:exec |provisioner ).*(?:(?:terraform|tofu) +-*v(?:ersion)?\b|terraform_version)`)
 
 // errRejected ends the judging of a proposal. The result's feedback says why.
 var errRejected = errors.New("rejected")
@@ -135,7 +134,7 @@ func (t *triage) splitProposal() (p, control *script.Program, err error) {
 				"Do the same on all, and leave releases out with a requires header.", step.Number)
 		}
 	}
-	if asksVersionRE.Match(given.Format()) {
+	if asksVersionRE().Match(given.Format()) {
 		return nil, nil, t.reject(result.ByRelease, "A program of the scenario asks which release it runs on, so an edge might be its own.")
 	}
 	// Headers go where a draft's lines were, so that feedback has the writer's own line numbers.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfrepro/tfrepro/internal/guess"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -28,7 +28,7 @@ func writtenPath(mode, typeName string) string {
 	}[mode+" "+typeName]
 }
 
-var provisionerWordRE = regexp.MustCompile(`\bprovisioner("?\s*(?:"[^"\n]*"|[\w-]+)?\s*[{:])`)
+var provisionerWordRE = text.Regexp(`\bprovisioner("?\s*(?:"[^"\n]*"|[\w-]+)?\s*[{:])`)
 
 // disarm keeps the copy of a project from doing to the machine what the project does, even outside the sandbox.
 func (d *Draft) disarm() {
@@ -43,10 +43,10 @@ func (d *Draft) disarm() {
 		case !tfconfig.IsConfig(f.path()):
 		case f.doc().Err == nil:
 			edits = slices.Concat(d.silence(f), d.redirect(f), d.withhold(f))
-		case !d.Origin.RunProvisioners && provisionerWordRE.Match(f.Data):
+		case !d.Origin.RunProvisioners && provisionerWordRE().Match(f.Data):
 			// What does not parse here may parse in some release.
 			d.Notef("%s does not parse, so what may be a provisioner in it is renamed to disabled_provisioner", f.path())
-			f.Data, f.parsed = provisionerWordRE.ReplaceAll(f.Data, []byte("disabled_provisioner$1")), nil
+			f.Data, f.parsed = provisionerWordRE().ReplaceAll(f.Data, []byte("disabled_provisioner$1")), nil
 		}
 		if len(edits) > 0 {
 			f.Data, f.parsed = tfconfig.Splice(f.Data, edits), nil
@@ -132,10 +132,10 @@ func (d *Draft) redirect(f *File) (edits []tfconfig.Edit) {
 }
 
 // upwardRE matches what could lead out of the folder that a path is put under.
-var upwardRE = regexp.MustCompile(`\.\.|:|^[/\\]`)
+var upwardRE = text.Regexp(`\.\.|:|^[/\\]`)
 
 // redirected returns the path in the copy for one that leaves it.
-func redirected(name string) string { return outside + "/" + upwardRE.ReplaceAllString(name, "_") }
+func redirected(name string) string { return outside + "/" + upwardRE().ReplaceAllString(name, "_") }
 
 // redirectedLate is redirected for a path that only a run knows, as an expression. It leaves one inside the work
 // folder as it is. From any other it drops the two folders above that one, whose names differ in each run.
@@ -144,7 +144,7 @@ func (d *Draft) redirectedLate(source string) string {
 		return fmt.Sprintf("abspath(%q)", path.Clean(strings.Repeat("../", depth(d.shallowestRoot())+levels)))
 	}
 	isInside := fmt.Sprintf(`trimprefix(abspath(name), "${%s}/") != abspath(name)`, above(0))
-	moved := fmt.Sprintf(`replace(trimprefix(trimprefix(name, %s), %s), %q, "_")`, above(1), above(2), "/"+upwardRE.String()+"/")
+	moved := fmt.Sprintf(`replace(trimprefix(trimprefix(name, %s), %s), %q, "_")`, above(1), above(2), "/"+upwardRE().String()+"/")
 	return fmt.Sprintf(`[for name in [%s] : %s ? name : "%s/${%s}"][0]`, source, isInside, outside, moved)
 }
 
@@ -172,7 +172,7 @@ func (d *Draft) shallowestRoot() string {
 	return shallowest
 }
 
-var storedStringRE = regexp.MustCompile(`"(?:filename|output_path|destination_dir)"\s*:\s*("(?:[^"\\]|\\.)*")`)
+var storedStringRE = text.Regexp(`"(?:filename|output_path|destination_dir)"\s*:\s*("(?:[^"\\]|\\.)*")`)
 
 // redirectStored is redirect for a state, whose objects would be deleted at the paths that it has for them.
 func (d *Draft) redirectStored(f *File) (edits []tfconfig.Edit) {
@@ -194,7 +194,7 @@ func (d *Draft) redirectStored(f *File) (edits []tfconfig.Edit) {
 			}
 		}
 	}
-	for _, m := range storedStringRE.FindAllSubmatchIndex(f.Data, -1) {
+	for _, m := range storedStringRE().FindAllSubmatchIndex(f.Data, -1) {
 		if name, ok := leaving[string(f.Data[m[2]:m[3]])]; ok {
 			edits = append(edits, tfconfig.Edit{Start: m[2], End: m[3], Text: name})
 			d.Notef("%s has files outside the project, which are now under %s", f.Name, outside)

@@ -3,16 +3,16 @@ package draft
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var runsCodeRE = regexp.MustCompile(`provisioner\s+"?(local-exec|remote-exec|file)\b|data\s+"?(external)\b|"(local-exec|remote-exec)"\s*:`)
+var runsCodeRE = text.Regexp(`provisioner\s+"?(local-exec|remote-exec|file)\b|data\s+"?(external)\b|"(local-exec|remote-exec)"\s*:`)
 
 // inspect notes what the configuration needs and lacks, and what it would do to the machine.
 func (d *Draft) inspect() {
@@ -56,7 +56,7 @@ func (d *Draft) inspect() {
 			d.missingf("%s, which %s refers to", address, name)
 		}
 		if d.Origin == nil {
-			if m := runsCodeRE.FindStringSubmatch(string(f.Data)); m != nil {
+			if m := runsCodeRE().FindStringSubmatch(string(f.Data)); m != nil {
 				d.Notef("%s uses %s, which runs what its author chose; read it before you run it outside the sandbox", name, m[1]+m[2]+m[3])
 			}
 		}
@@ -85,7 +85,7 @@ func Hazards(s *script.Program) []string {
 		case l.Command == "env":
 			if slices.ContainsFunc(l.Operands, func(a string) bool {
 				name, _, _ := strings.Cut(a, "=")
-				return !allowedVariableRE.MatchString(name) || strings.HasPrefix(name, "TF_CLI_ARGS")
+				return !allowedVariableRE().MatchString(name) || strings.HasPrefix(name, "TF_CLI_ARGS")
 			}) {
 				d.Notef("line %d sets a variable that may change what is run: %s", l.Number, l.Text)
 			}
@@ -99,9 +99,9 @@ func Hazards(s *script.Program) []string {
 		number := f.Line
 		for line := range bytes.Lines(f.Data) {
 			number++
-			if runsCodeRE.Match(line) {
+			if runsCodeRE().Match(line) {
 				d.Notef("line %d runs a program: %s", number, line)
-			} else if stateWordRE.Match(line) && !bytes.Contains(line, []byte(`"local"`)) &&
+			} else if stateWordRE().Match(line) && !bytes.Contains(line, []byte(`"local"`)) &&
 				!bytes.Contains(line, []byte("terraform_remote_state.")) {
 				d.Notef("line %d may reach real state: %s", number, line)
 			}

@@ -6,15 +6,15 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var pinRE = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?$`)
+var pinRE = text.Regexp(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?$`)
 
 // needsNoAccount reports whether the real provider works with no account.
 func needsNoAccount(s tfconfig.Source) bool {
@@ -40,7 +40,7 @@ func (d *Draft) takeLockFiles() {
 // SetVersion records the version of a provider, unless one is known or either text is malformed.
 func (d *Draft) SetVersion(provider, version string) {
 	source, err := tfconfig.ParseSource(provider)
-	if err != nil || !pinRE.MatchString(version) || d.Versions[source] != "" {
+	if err != nil || !pinRE().MatchString(version) || d.Versions[source] != "" {
 		return
 	}
 	if d.Versions == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -158,10 +158,10 @@ func (w *writer) leaveOut(step shell.Command, needed bool) {
 
 // Only these variables are set. A list of harmful ones could never be complete, since Terraform,
 // the loader, git and the shell each read their own.
-var allowedVariableRE = regexp.MustCompile(`^(?:TF_VAR_[\w-]+|TF_WORKSPACE|TF_INPUT|TF_IN_AUTOMATION|TF_WARN_OUTPUT_ERRORS|TF_CLI_ARGS_[a-z]+|TZ|NO_COLOR)$`)
+var allowedVariableRE = text.Regexp(`^(?:TF_VAR_[\w-]+|TF_WORKSPACE|TF_INPUT|TF_IN_AUTOMATION|TF_WARN_OUTPUT_ERRORS|TF_CLI_ARGS_[a-z]+|TZ|NO_COLOR)$`)
 
 func (w *writer) assign(step shell.Command) bool {
-	allowed := allowedVariableRE.MatchString(step.Name) && !strings.ContainsRune(step.Value, 0)
+	allowed := allowedVariableRE().MatchString(step.Name) && !strings.ContainsRune(step.Value, 0)
 	if strings.HasPrefix(step.Name, "TF_CLI_ARGS_") {
 		// Terraform splits this value as a shell would.
 		words := strings.Fields(step.Value)

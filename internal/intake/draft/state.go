@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,15 +16,16 @@ import (
 	"github.com/tfrepro/tfrepro/internal/guess"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var stateWordRE = regexp.MustCompile(`\b(backend|cloud|state_store)("?\s*(?:"[^"\n]*"|\w+)?\s*[{:])|\b(terraform_remote_state)\b`)
+var stateWordRE = text.Regexp(`\b(backend|cloud|state_store)("?\s*(?:"[^"\n]*"|\w+)?\s*[{:])|\b(terraform_remote_state)\b`)
 
 // oldestRelease is the release that state says it is from. Before 0.14 a release refuses the state of a later one.
 const oldestRelease = "0.12.0"
 
-var stateReleaseRE = regexp.MustCompile(`\A(\s*{\s*"version"\s*:\s*4\s*,\s*"terraform_version"\s*:\s*")([^"]+)"`)
+var stateReleaseRE = text.Regexp(`\A(\s*{\s*"version"\s*:\s*4\s*,\s*"terraform_version"\s*:\s*")([^"]+)"`)
 
 // takeState learns from the state files, and lets every release read them.
 func (d *Draft) takeState() {
@@ -36,7 +36,7 @@ func (d *Draft) takeState() {
 		if !strings.HasSuffix(f.Name, ".backup") {
 			d.usage.ReadState(f.Data)
 		}
-		if m := stateReleaseRE.FindSubmatch(f.Data); m != nil && string(m[2]) != oldestRelease && !d.isAbout("state snapshot", "newer") {
+		if m := stateReleaseRE().FindSubmatch(f.Data); m != nil && string(m[2]) != oldestRelease && !d.isAbout("state snapshot", "newer") {
 			d.Notef("%s was written by %s; it now says %s, so that older releases read it", f.Name, m[2], oldestRelease)
 			f.Data = slices.Concat(m[1], []byte(oldestRelease+`"`), f.Data[len(m[0]):])
 		}
@@ -48,7 +48,7 @@ func (d *Draft) localise() {
 	for _, f := range d.configs() {
 		if f.doc().Err != nil {
 			// What does not parse here may parse in some release, or after the reader's repair.
-			if disarmed := stateWordRE.ReplaceAll(f.Data, []byte("disabled_$1$3$2")); !bytes.Equal(disarmed, f.Data) {
+			if disarmed := stateWordRE().ReplaceAll(f.Data, []byte("disabled_$1$3$2")); !bytes.Equal(disarmed, f.Data) {
 				d.Notef("%s does not parse, so what may be a backend or remote state in it is renamed to disabled_...", f.path())
 				f.Data, f.parsed = disarmed, nil
 			}

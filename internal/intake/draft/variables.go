@@ -3,7 +3,6 @@ package draft
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +19,8 @@ import (
 )
 
 var (
-	assignedRE = regexp.MustCompile(`(?m)(?:^|[{,])\s*"?([\w-]+)"?\s*[=:]`)
-	argumentRE = regexp.MustCompile(`(?:^|[= ])([\w-]+)=`)
+	assignedRE = text.Regexp(`(?m)(?:^|[{,])\s*"?([\w-]+)"?\s*[=:]`)
+	argumentRE = text.Regexp(`(?:^|[= ])([\w-]+)=`)
 )
 
 // Assigned returns the names of the variables that a file of values may set.
@@ -30,7 +29,7 @@ func Assigned(name string, data []byte) (names []string) {
 	if attributes, more := file.Body.JustAttributes(); !diags.HasErrors() && !more.HasErrors() {
 		return slices.Sorted(maps.Keys(attributes))
 	}
-	for _, m := range assignedRE.FindAllSubmatch(data, -1) {
+	for _, m := range assignedRE().FindAllSubmatch(data, -1) {
 		names = append(names, string(m[1]))
 	}
 	return names
@@ -43,7 +42,7 @@ func (d *Draft) GivenBySteps() map[string]bool {
 		for _, c := range append([]shell.Command{step}, step.Env...) {
 			if name, ok := strings.CutPrefix(c.Name, "TF_VAR_"); ok {
 				given[name] = true
-			} else if m := argumentRE.FindStringSubmatch(strings.TrimPrefix(c.Value, "-var")); m != nil && c.Kind == shell.Assign {
+			} else if m := argumentRE().FindStringSubmatch(strings.TrimPrefix(c.Value, "-var")); m != nil && c.Kind == shell.Assign {
 				given[m[1]] = true
 			}
 		}

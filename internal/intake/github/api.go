@@ -9,7 +9,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -106,7 +105,7 @@ func download(ctx context.Context, client web.Client, address string, limit int,
 // maxPages bounds a list at 10,000 items. GitHub closes a thread at 2,500 comments.
 const maxPages = 100
 
-var nextPageRE = regexp.MustCompile(`<([^>]+)>\s*;\s*rel="next"`)
+var nextPageRE = text.Regexp(`<([^>]+)>\s*;\s*rel="next"`)
 
 // pages yields the answers for a list, of a hundred items each. An error is the last that it yields.
 func (a api) pages(ctx context.Context, list url.URL, query url.Values, what string) iter.Seq2[[]byte, error] {
@@ -117,7 +116,7 @@ func (a api) pages(ctx context.Context, list url.URL, query url.Values, what str
 		for range maxPages {
 			// A hundred texts of the most that GitHub allows are far more than the limit for one.
 			data, header, err := a.get(ctx, page, 8*a.limit, what)
-			m := nextPageRE.FindStringSubmatch(header.Get("Link"))
+			m := nextPageRE().FindStringSubmatch(header.Get("Link"))
 			if !yield(data, err) || err != nil || m == nil {
 				return
 			}
@@ -178,14 +177,14 @@ func (a api) tokenAdvice() string {
 }
 
 // A secondary limit may show only in the message. Older Enterprise hosts call it abuse detection.
-var secondaryLimitRE = regexp.MustCompile(`(?i)secondary rate limit|abuse detection`)
+var secondaryLimitRE = text.Regexp(`(?i)secondary rate limit|abuse detection`)
 
 // rateLimit says which limit a 403 or a 429 is, and when to try again. It returns "" for any other refusal.
 func rateLimit(status *web.StatusError, message string) string {
 	const primary, secondary = "the rate limit is used up", "the requests came too fast for its secondary rate limit"
 	isUsedUp := status.Header.Get("X-RateLimit-Remaining") == "0"
 	limit := primary
-	if secondaryLimitRE.MatchString(message) {
+	if secondaryLimitRE().MatchString(message) {
 		limit = secondary
 	}
 	switch reset, err := strconv.ParseInt(status.Header.Get("X-RateLimit-Reset"), 10, 64); {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/web"
 )
 
@@ -31,26 +31,26 @@ func (a Attachment) Name() string {
 // IsText reports whether it is a .txt file, and not an archive.
 func (a Attachment) IsText() bool { return strings.EqualFold(path.Ext(a.URL), ".txt") }
 
-var oddRE = regexp.MustCompile(`[^A-Za-z0-9]+`)
+var oddRE = text.Regexp(`[^A-Za-z0-9]+`)
 
 // IsUploadOf reports whether it is a file of this name, in which GitHub replaces spaces and other signs.
 func (a Attachment) IsUploadOf(name string) bool {
-	return oddRE.ReplaceAllString(a.Name(), "") == oddRE.ReplaceAllString(name, "")
+	return oddRE().ReplaceAllString(a.Name(), "") == oddRE().ReplaceAllString(name, "")
 }
 
 var (
-	linkRE = regexp.MustCompile(`https?://[^\s)>\]"'` + "`]+")
+	linkRE = text.Regexp(`https?://[^\s)>\]"'` + "`]+")
 	// GitHub kept uploads under the repository until 2024.
-	uploadRE = regexp.MustCompile(`(?i)^/(?:user-attachments|\w[\w-]*/[\w.-]*[\w-][\w.-]*)/files/\d+/[^/]+\.(?:zip|tar\.gz|tgz|txt)$`)
+	uploadRE = text.Regexp(`(?i)^/(?:user-attachments|\w[\w-]*/[\w.-]*[\w-][\w.-]*)/files/\d+/[^/]+\.(?:zip|tar\.gz|tgz|txt)$`)
 )
 
 // attachments returns the files that an issue links to among the uploads of its own site, in order.
 // No other address in a stranger's text is ever fetched.
 func attachments(issue Issue, site *url.URL) (found []Attachment) {
 	for i, body := range append([]string{issue.Body}, issue.Comments...) {
-		for _, link := range linkRE.FindAllString(body, -1) {
+		for _, link := range linkRE().FindAllString(body, -1) {
 			u, err := url.Parse(strings.TrimRight(link, ".,;:"))
-			if err != nil || webHost(u) != webHost(site) || !uploadRE.MatchString(u.Path) {
+			if err != nil || webHost(u) != webHost(site) || !uploadRE().MatchString(u.Path) {
 				continue
 			}
 			address := (&url.URL{Scheme: site.Scheme, Host: webHost(site), Path: u.Path}).String()

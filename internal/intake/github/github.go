@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -54,8 +53,8 @@ func Decode(data []byte) (Issue, bool) {
 const repositoryPath = `^/(\w[\w-]*/[\w.-]*[\w-][\w.-]*)`
 
 var (
-	issuePathRE = regexp.MustCompile(repositoryPath + `/(?:issues|pull)/(\d+)(?:/[a-z]*)?$`)
-	commentRE   = regexp.MustCompile(`^issuecomment-(\d+)$`)
+	issuePathRE = text.Regexp(repositoryPath + `/(?:issues|pull)/(\d+)(?:/[a-z]*)?$`)
+	commentRE   = text.Regexp(`^issuecomment-(\d+)$`)
 )
 
 // IsURL reports whether an argument is a web address and not a file.
@@ -78,7 +77,7 @@ func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 	if err != nil {
 		return Issue{}, err
 	}
-	m := issuePathRE.FindStringSubmatch(page.Path)
+	m := issuePathRE().FindStringSubmatch(page.Path)
 	if m == nil {
 		return Issue{}, errors.New("not the address of an issue; write one like https://github.com/OWNER/REPO/issues/NUMBER")
 	}
@@ -96,7 +95,7 @@ func (c Client) Fetch(ctx context.Context, address string) (Issue, error) {
 	}
 	issue.URL = cmp.Or(issue.URL, page.String())
 	var pointedTo string
-	if id := commentRE.FindStringSubmatch(page.Fragment); id != nil {
+	if id := commentRE().FindStringSubmatch(page.Fragment); id != nil {
 		comment, _, err := api.post(ctx, api.base.JoinPath("repos", m[1], "issues", "comments", id[1]))
 		if err != nil {
 			return Issue{}, err

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // maxResults is the most that the search API gives for one query.
@@ -26,16 +27,16 @@ type Match struct {
 }
 
 var (
-	searchPathRE = regexp.MustCompile(repositoryPath + `/(?:issues|labels/(.+?))/?$`)
-	termRE       = regexp.MustCompile(`(?:"[^"]*"|\S)+`)
-	scopeRE      = regexp.MustCompile(`^\(*(?:repo|org|user):`)
+	searchPathRE = text.Regexp(repositoryPath + `/(?:issues|labels/(.+?))/?$`)
+	termRE       = text.Regexp(`(?:"[^"]*"|\S)+`)
+	scopeRE      = text.Regexp(`^\(*(?:repo|org|user):`)
 )
 
 // IsSearch reports whether an argument is the address of a repository's issues: all that are open, those
 // of a query after ?q=, or those of a label. Whether its host is GitHub is for Search to say.
 func IsSearch(arg string) bool {
 	page, err := parsePage(arg)
-	return IsURL(arg) && err == nil && searchPathRE.MatchString(page.Path)
+	return IsURL(arg) && err == nil && searchPathRE().MatchString(page.Path)
 }
 
 // Search yields the issues of an address for which IsSearch holds, without pull requests. They come newest
@@ -111,7 +112,7 @@ func (c Client) search(ctx context.Context, address string) (matches []Match, er
 
 // searchQuery returns the parameters with which the API finds what a page shows.
 func searchQuery(page *url.URL) (url.Values, error) {
-	m := searchPathRE.FindStringSubmatch(page.Path)
+	m := searchPathRE().FindStringSubmatch(page.Path)
 	if m == nil {
 		return nil, errors.New("not the address of a search; write one like https://github.com/OWNER/REPO/issues?q=label:bug")
 	}
@@ -122,10 +123,10 @@ func searchQuery(page *url.URL) (url.Values, error) {
 	}
 	query := url.Values{"sort": {"created"}, "order": {"desc"}, "advanced_search": {"true"}}
 	var terms []string
-	for _, term := range termRE.FindAllString(cmp.Or(strings.TrimSpace(given.Get("q")), "is:open"), -1) {
+	for _, term := range termRE().FindAllString(cmp.Or(strings.TrimSpace(given.Get("q")), "is:open"), -1) {
 		order, isSort := strings.CutPrefix(term, "sort:")
 		switch {
-		case scopeRE.MatchString(term):
+		case scopeRE().MatchString(term):
 			return nil, fmt.Errorf("the search is one in %s, so take %q out of it", m[1], term)
 		case isSort:
 			key, isAscending := strings.CutSuffix(strings.TrimSuffix(order, "-desc"), "-asc")

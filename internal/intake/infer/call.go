@@ -62,7 +62,7 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 		return collection(list, args[0].element(mapping))
 	case name == "keys":
 		args[0].use(mapping)
-		return collection(list, fixed(text))
+		return collection(list, fixed(str))
 	case among(name, "merge tomap"):
 		return merged(all)
 	case name == "zipmap":
@@ -78,7 +78,7 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 		return args[0].element(mapping).or(args[2])
 	case name == "join":
 		args[1].use(list)
-		return fixed(text)
+		return fixed(str)
 	case name == "length":
 		args[0].mark(func(s *shape) { s.measured = true })
 		return fixed(number)
@@ -96,16 +96,16 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr) value {
 	case among(name, "can tobool startswith endswith strcontains fileexists issensitive"):
 		return fixed(boolean)
 	case among(name, "formatlist cidrsubnets"):
-		return collection(list, fixed(text))
+		return collection(list, fixed(str))
 	case name == "fileset":
-		return collection(set, fixed(text))
+		return collection(set, fixed(str))
 	case among(name, "lower chomp tostring trimspace"):
-		return value{{kind: text, origin: args[0].learners()}}
+		return value{{kind: str, origin: args[0].learners()}}
 	case among(name, "format formatdate upper title replace substr indent strrev templatefile templatestring timeadd "+
 		"timestamp plantimestamp uuid uuidv5 md5 bcrypt cidrsubnet cidrhost cidrnetmask basename dirname abspath pathexpand"),
 		strings.HasSuffix(name, "encode"), strings.HasPrefix(name, "trim"), strings.HasPrefix(name, "sha"),
 		strings.HasPrefix(name, "file"), strings.HasPrefix(name, "base64"):
-		return fixed(text)
+		return fixed(str)
 	}
 	return fixed(open)
 }
@@ -115,11 +115,11 @@ func (s *scope) takeApart(name string, exprs []hclsyntax.Expression, args []valu
 	switch {
 	case len(exprs) == 0:
 	case among(name, "base64decode textdecodebase64"):
-		return value{{kind: text, origin: s.inner(args[0], encoding{form: asBase64})}}, true
+		return value{{kind: str, origin: s.inner(args[0], encoding{form: asBase64})}}, true
 	case among(name, "jsondecode yamldecode"):
 		return s.inner(args[0], encoding{form: asJSON}).or(fixed(open)), true
 	case name == "split":
-		pieces := &shape{kind: list, elem: fixed(text)}
+		pieces := &shape{kind: list, elem: fixed(str)}
 		if separator := s.text(exprs[0]); separator != "" {
 			pieces.origin = s.inner(args[1], encoding{asPieces, separator})
 			pieces.elem[0].origin = pieces.origin.element(list)
@@ -128,7 +128,7 @@ func (s *scope) takeApart(name string, exprs []hclsyntax.Expression, args []valu
 	case among(name, "regex regexall"):
 		pattern := s.text(exprs[0])
 		if name == "regex" {
-			s.demand(args[1].use(text), matching(pattern))
+			s.demand(args[1].use(str), matching(pattern))
 			return matchOf(pattern), true
 		}
 		// Only an index into the matches shows that there must be one.
@@ -140,13 +140,13 @@ func (s *scope) takeApart(name string, exprs []hclsyntax.Expression, args []valu
 				bits = max(bits, n)
 			}
 		}
-		s.demand(args[0].use(text), network(bits))
+		s.demand(args[0].use(str), network(bits))
 	case among(name, "timeadd timecmp"):
-		s.demand(args[0].use(text), timestamp())
+		s.demand(args[0].use(str), timestamp())
 	case name == "formatdate":
-		s.demand(args[1].use(text), timestamp())
+		s.demand(args[1].use(str), timestamp())
 	case name == "parseint":
-		s.demand(args[0].use(text), matching(`^[01]+$`))
+		s.demand(args[0].use(str), matching(`^[01]+$`))
 		return fixed(number), true
 	}
 	return nil, false
@@ -175,7 +175,7 @@ func merged(v value) value {
 
 func flattened(s *shape) value {
 	if s.kind == list || s.kind == set || (s.blocks > 0 && s.name != "") ||
-		(s.kind == open && !s.indexed && listNameRE.MatchString(snakeCase(s.name))) {
+		(s.kind == open && !s.indexed && listNameRE().MatchString(snakeCase(s.name))) {
 		return value{s}.element(list)
 	}
 	return value{s}

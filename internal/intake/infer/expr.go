@@ -25,7 +25,7 @@ func (s *scope) with(name string, v value) *scope { return &scope{s.module, s, n
 
 // iterator returns what each, or the iterator of a dynamic block, stands for.
 func iterator(elem value) value {
-	return value{{kind: object, fields: map[string]value{"key": fixed(text), "value": elem}}}
+	return value{{kind: object, fields: map[string]value{"key": fixed(str), "value": elem}}}
 }
 
 // maxDepth bounds the recursion through operators, locals and modules together.
@@ -50,12 +50,12 @@ func (s *scope) eval(expr hcl.Expression) value {
 		return s.eval(e.Wrapped)
 	case *hclsyntax.TemplateJoinExpr:
 		s.eval(e.Tuple)
-		return fixed(text)
+		return fixed(str)
 	case *hclsyntax.TemplateExpr:
 		for _, part := range e.Parts {
 			s.present(s.eval(part).mark(func(s *shape) { s.printed = true }))
 		}
-		return fixed(text)
+		return fixed(str)
 	case *hclsyntax.ScopeTraversalExpr:
 		return s.reference(e.Traversal)
 	case *hclsyntax.RelativeTraversalExpr:
@@ -167,7 +167,7 @@ func (s *scope) index(v value, keyExpr hclsyntax.Expression) value {
 	} else if len(key) == 1 && key[0].kind == number {
 		s.atLeast(v, max(key[0].length, 1))
 	}
-	if len(key) > 0 && !slices.ContainsFunc(key, func(k *shape) bool { return k.kind != text }) {
+	if len(key) > 0 && !slices.ContainsFunc(key, func(k *shape) bool { return k.kind != str }) {
 		return v.element(mapping)
 	}
 	return v.element(iterable)
@@ -296,7 +296,7 @@ func (s *scope) reference(t hcl.Traversal) value {
 	case name == "":
 		return fixed(open)
 	case root == "path", root == "terraform":
-		return fixed(text)
+		return fixed(str)
 	case root == "count":
 		return fixed(number)
 	case root == "var":

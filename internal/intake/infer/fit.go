@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +14,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // madeUp returns an expression for a value of type ty that fits its uses, or "" if the one that the
@@ -36,14 +36,14 @@ func madeUp(s *shape, ty cty.Type, at standin.Spot) string {
 	}
 	// What differs between objects must go on differing, above all in an id.
 	written := literal(fitted)
-	if token := tokenRE.FindString(own.AsString()); token != "" {
+	if token := tokenRE().FindString(own.AsString()); token != "" {
 		return strings.NewReplacer(own.AsString(), "${value}", token, "${substr(value, -8, 8)}").Replace(written)
 	}
 	return written
 }
 
 // tokenRE finds the part of a made-up string that differs between objects.
-var tokenRE = regexp.MustCompile(`[0-9a-f]{8}$`)
+var tokenRE = text.Regexp(`[0-9a-f]{8}$`)
 
 func literal(v cty.Value) string { return string(hclwrite.TokensForValue(v).Bytes()) }
 
@@ -169,7 +169,7 @@ func fitFields(s *shape, v cty.Value, at standin.Spot) cty.Value {
 
 // fitText mends a string for one rule after another, each time taking the example that meets most rules.
 func fitText(s *shape, text string, at standin.Spot) string {
-	rules, token := s.textRules(at), cmp.Or(tokenRE.FindString(text), "0a1b2c3d")
+	rules, token := s.textRules(at), cmp.Or(tokenRE().FindString(text), "0a1b2c3d")
 	met := func(text string) (n int) {
 		for _, r := range rules {
 			if r.holds(text) {
@@ -234,7 +234,7 @@ func (e encoded) mend(text string, at standin.Spot) string {
 	case asPieces:
 		pieces := strings.Split(text, e.with)
 		for len(pieces) < e.length {
-			pieces = append(pieces, cmp.Or(tokenRE.FindString(text), "piece"))
+			pieces = append(pieces, cmp.Or(tokenRE().FindString(text), "piece"))
 		}
 		for i := range pieces {
 			pieces[i] = fitText(e.each(), pieces[i], at)

@@ -183,7 +183,7 @@ func (w *writer) isNested(at site, s *shape) bool {
 	case s.sets == 0: // only a nested attribute can have a part that is sensitive
 		return len(s.secrets) > 0 && !s.isSensitive() && isRecord(s.stored, s.stores(isArray))
 	case s.stores(isFilled):
-		return !mapNameRE.MatchString(s.name) && isRecord(s.stored, s.stores(isArray))
+		return !mapNameRE().MatchString(s.name) && isRecord(s.stored, s.stores(isArray))
 	}
 	return at.concrete && w.loose.settled(value{s}).HasDynamicTypes() && slices.ContainsFunc(s.givenObjects(), func(object *shape) bool {
 		return !object.learns && object.fields[""] == nil && slices.ContainsFunc(object.members(), func(member *shape) bool {

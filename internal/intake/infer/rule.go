@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A rule is something that a string must be. The zero rule asks nothing.
@@ -68,11 +70,11 @@ func matchOf(pattern string) value {
 	case err != nil || pattern == "":
 		return fixed(open)
 	case re.NumSubexp() == 0:
-		return fixed(text)
+		return fixed(str)
 	case re.SubexpNames()[1] == "":
-		return collection(list, fixed(text))
+		return collection(list, fixed(str))
 	}
-	return collection(mapping, fixed(text))
+	return collection(mapping, fixed(str))
 }
 
 // example returns a string that a pattern matches, with filler wherever a repetition can hold it.
@@ -124,11 +126,11 @@ func admits(re *syntax.Regexp, r rune) bool {
 
 var (
 	// hostRE finds the host of a URL or of an email address, or a string that is a host name.
-	hostRE     = regexp.MustCompile(`(?i)(?:://|@)([^/:@\s"?#]+)|^((?:[\w-]+\.)+[a-z][\w-]+)\.?(?:[:/]|$)`)
-	reservedRE = regexp.MustCompile(`\.(?:invalid|example)$`)
+	hostRE     = text.Regexp(`(?i)(?:://|@)([^/:@\s"?#]+)|^((?:[\w-]+\.)+[a-z][\w-]+)\.?(?:[:/]|$)`)
+	reservedRE = text.Regexp(`\.(?:invalid|example)$`)
 )
 
 // leadsNowhere reports whether each host in s is under a domain that is reserved.
 func leadsNowhere(s string) bool {
-	return !slices.ContainsFunc(hostRE.FindAllStringSubmatch(s, -1), func(m []string) bool { return !reservedRE.MatchString(m[1] + m[2]) })
+	return !slices.ContainsFunc(hostRE().FindAllStringSubmatch(s, -1), func(m []string) bool { return !reservedRE().MatchString(m[1] + m[2]) })
 }

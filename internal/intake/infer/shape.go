@@ -11,7 +11,7 @@ type kind int
 
 const (
 	open kind = iota // nothing is known yet
-	text
+	str
 	number
 	boolean
 	list
@@ -121,7 +121,7 @@ func (v value) mark(set func(*shape)) value {
 
 // alike records that the alternatives of a value have one type.
 func (v value) alike() value {
-	known := slices.DeleteFunc(slices.Clone(v), func(s *shape) bool { return s.learns || s.kind <= text })
+	known := slices.DeleteFunc(slices.Clone(v), func(s *shape) bool { return s.learns || s.kind <= str })
 	return v.mark(func(s *shape) { s.like = s.like.or(known) })
 }
 
@@ -216,7 +216,7 @@ func (v value) as(ty cty.Type) value {
 func kindOf(ty cty.Type) kind {
 	switch {
 	case ty == cty.String:
-		return text
+		return str
 	case ty == cty.Number:
 		return number
 	case ty == cty.Bool:

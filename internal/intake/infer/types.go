@@ -1,18 +1,19 @@
 package infer
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	listNameRE = regexp.MustCompile(`(?:^|_)(?:ids|arns|names|zones|blocks|ips|addresses|servers|subnets|groups|prefixes|cidrs)$`)
-	textNameRE = regexp.MustCompile(`(?:^|_)(?:id|arn|name)$`)
-	pluralRE   = regexp.MustCompile(`[^su]s$`)
-	mapNameRE  = regexp.MustCompile(`^(?:tags|tags_all|labels|annotations)$`)
+	listNameRE = text.Regexp(`(?:^|_)(?:ids|arns|names|zones|blocks|ips|addresses|servers|subnets|groups|prefixes|cidrs)$`)
+	textNameRE = text.Regexp(`(?:^|_)(?:id|arn|name)$`)
+	pluralRE   = text.Regexp(`[^su]s$`)
+	mapNameRE  = text.Regexp(`^(?:tags|tags_all|labels|annotations)$`)
 )
 
 // A typer turns shapes into types.
@@ -49,7 +50,7 @@ func (t typer) work(s *shape) cty.Type {
 // used returns the type that the uses of a shape imply, whatever it is given.
 func (t typer) used(s *shape) cty.Type {
 	switch s.kind {
-	case text:
+	case str:
 		return cty.String
 	case number:
 		return cty.Number
@@ -65,7 +66,7 @@ func (t typer) used(s *shape) cty.Type {
 		}
 		return t.collect(cty.Map, s.elem.or(s.members()))
 	case object:
-		if !s.learns || (s.blocks == 0 && s.elem != nil) || mapNameRE.MatchString(s.name) {
+		if !s.learns || (s.blocks == 0 && s.elem != nil) || mapNameRE().MatchString(s.name) {
 			return t.collect(cty.Map, s.elem.or(s.members()))
 		}
 		types := map[string]cty.Type{}
@@ -94,26 +95,26 @@ func (t typer) likeliest(s *shape) cty.Type {
 	if s.indexed { // an element has the name of its collection
 		name = ""
 	}
-	if s.printed || textNameRE.MatchString(name) {
+	if s.printed || textNameRE().MatchString(name) {
 		return cty.String
 	}
 	if ty := t.unify(s.like); ty != cty.NilType && !ty.HasDynamicTypes() {
 		return ty
 	}
 	switch {
-	case mapNameRE.MatchString(name):
+	case mapNameRE().MatchString(name):
 		return cty.Map(cty.String)
-	case s.measured, listNameRE.MatchString(name), s.sets > 0 && pluralRE.MatchString(name):
+	case s.measured, listNameRE().MatchString(name), s.sets > 0 && pluralRE().MatchString(name):
 		return cty.List(cty.String)
 	}
 	return cty.String
 }
 
-var capitalRE = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+var capitalRE = text.Regexp(`([a-z0-9])([A-Z])`)
 
 // snakeCase spells a key of a JSON body, such as addressPrefixes, as the name of an attribute.
 func snakeCase(name string) string {
-	return strings.ToLower(capitalRE.ReplaceAllString(name, "${1}_$2"))
+	return strings.ToLower(capitalRE().ReplaceAllString(name, "${1}_$2"))
 }
 
 // settled is the type of a value, with string where nothing is known.

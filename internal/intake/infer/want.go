@@ -84,7 +84,7 @@ func (s *scope) demand(v value, r rule) {
 
 // inner returns the shapes of what is encoded in the strings that v may come from.
 func (s *scope) inner(v value, e encoding) (inner value) {
-	s.present(v.use(text))
+	s.present(v.use(str))
 	if s.guarded && e.form != asJSON && e.form != asBase64 {
 		return nil
 	}

@@ -1,13 +1,13 @@
 package issue
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // An Account is what a report says happened and should have, apart from its configuration and steps.
@@ -32,9 +32,9 @@ type Part struct {
 func (p Part) Texts() []string { return append(slices.Clip(p.Code), p.Prose) }
 
 var (
-	mentionRE   = regexp.MustCompile(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2}(?:-(?:alpha|beta|rc)\d*)?)\b`)
-	tofuRE      = regexp.MustCompile(`\btofu \w|OpenTofu`)
-	terraformRE = regexp.MustCompile(`\bterraform \w|Terraform`)
+	mentionRE   = text.Regexp(`(?i)(?:\b(terraform|opentofu|tofu)\W{1,3}(?:version\W{1,3})?|[^\w.-])v?((?:0\.1[2-5]|1\.\d{1,2})\.\d{1,2}(?:-(?:alpha|beta|rc)\d*)?)\b`)
+	tofuRE      = text.Regexp(`\btofu \w|OpenTofu`)
+	terraformRE = text.Regexp(`\bterraform \w|Terraform`)
 )
 
 // ReadAccount returns the account in a report and its comments.
@@ -54,7 +54,7 @@ func ReadAccount(title, body string, comments []string) (Account, error) {
 		a.Releases = append(a.Releases, d.Reported)
 	}
 	// A number with no product is of the one that the report speaks of more.
-	isTofu := d.Reported.IsTofu() || (d.Reported.IsZero() && len(tofuRE.FindAllString(content, -1)) > len(terraformRE.FindAllString(content, -1)))
+	isTofu := d.Reported.IsTofu() || (d.Reported.IsZero() && len(tofuRE().FindAllString(content, -1)) > len(terraformRE().FindAllString(content, -1)))
 	a.addReleases(r.text(markdown.Version, markdown.Description, markdown.Actual, markdown.Steps, markdown.Context)+a.Title, isTofu)
 	for _, comment := range comments {
 		c := &report{draft: &draft.Draft{}}
@@ -96,7 +96,7 @@ func (r *report) part(sections ...markdown.Section) (p Part) {
 // and go too.
 func (r *report) withoutTyped(text string) (rest string, answers []string) {
 	typedOn := func(line string) string {
-		if m := promptedRE.FindStringSubmatch(line); m != nil && isExpression(strings.TrimSpace(m[1])) {
+		if m := promptedRE().FindStringSubmatch(line); m != nil && isExpression(strings.TrimSpace(m[1])) {
 			return strings.TrimSpace(m[1])
 		}
 		return ""
@@ -128,7 +128,7 @@ func (a *Account) addReleases(text string, tofu bool) {
 		if strings.Contains(line, "+ provider") || strings.Contains(line, "nstall") || strings.HasPrefix(line, "is ") || strings.Contains(line, "@v") {
 			continue
 		}
-		for _, m := range mentionRE.FindAllStringSubmatch(" "+line, most) {
+		for _, m := range mentionRE().FindAllStringSubmatch(" "+line, most) {
 			if m[1] == "" && tofu {
 				m[1] = "tofu"
 			}

@@ -1,24 +1,24 @@
 package issue
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	promptedRE = regexp.MustCompile(`(?m)^[ \t]*> +(\S.*)$`)
-	callRE     = regexp.MustCompile(`^[\w:]+\(`)
+	promptedRE = text.Regexp(`(?m)^[ \t]*> +(\S.*)$`)
+	callRE     = text.Regexp(`^[\w:]+\(`)
 )
 
 // isExpression reports whether a text is an expression that does more than name something.
 func isExpression(s string) bool {
 	_, parses := parse("x = " + s + "\n")
-	isOther := shell.Starts(s) || fileNameRE.MatchString(s+" ") || strings.HasPrefix(s, "[!") // the last is a quote's label, such as [!TIP]
-	return parses && (callRE.MatchString(s) || (strings.ContainsAny(s, `([{"?=+*/%-.`) && !isOther))
+	isOther := shell.Starts(s) || fileNameRE().MatchString(s+" ") || strings.HasPrefix(s, "[!") // the last is a quote's label, such as [!TIP]
+	return parses && (callRE().MatchString(s) || (strings.ContainsAny(s, `([{"?=+*/%-.`) && !isOther))
 }
 
 // expressionsIn returns the expressions in the input of a console, each on one line.
@@ -41,14 +41,14 @@ func (r *report) findConsole() {
 		if it.section == markdown.Expected || it.section == markdown.Context {
 			continue
 		}
-		for _, m := range promptedRE.FindAllStringSubmatch(it.code+it.prose, 20) {
+		for _, m := range promptedRE().FindAllStringSubmatch(it.code+it.prose, 20) {
 			prompted = append(prompted, strings.TrimSpace(m[1]))
 		}
-		if code := strings.TrimSpace(it.code); callRE.MatchString(code) {
+		if code := strings.TrimSpace(it.code); callRE().MatchString(code) {
 			loose = append(loose, expressionsIn(code)[:min(1, len(expressionsIn(code)))]...)
 		}
-		for _, m := range spanRE.FindAllStringSubmatch(it.prose, 8) {
-			if code := strings.TrimPrefix(m[1], "> "); callRE.MatchString(code) && !strings.HasSuffix(code, "()") {
+		for _, m := range spanRE().FindAllStringSubmatch(it.prose, 8) {
+			if code := strings.TrimPrefix(m[1], "> "); callRE().MatchString(code) && !strings.HasSuffix(code, "()") {
 				loose = append(loose, code)
 			}
 		}

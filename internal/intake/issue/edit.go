@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	commentedRE  = regexp.MustCompile(`^([ \t]*)(?:#|//) ?(.*\n?)$`)
-	substituteRE = regexp.MustCompile("`([^`]+)` +(?:to|with|into|->|→) +`([^`]+)`")
-	setToRE      = regexp.MustCompile("(?i)\\b(?:set|change|update|bump)\\b[^`]*`(\\w+)(?: *= *|`[^`]* to `)([^`]+)`")
-	blockLabelRE = regexp.MustCompile(`resource "([\w-]+)" "([\w-]+)"|(module|output) "([\w-]+)"`)
+	commentedRE  = text.Regexp(`^([ \t]*)(?:#|//) ?(.*\n?)$`)
+	substituteRE = text.Regexp("`([^`]+)` +(?:to|with|into|->|→) +`([^`]+)`")
+	setToRE      = text.Regexp("(?i)\\b(?:set|change|update|bump)\\b[^`]*`(\\w+)(?: *= *|`[^`]* to `)([^`]+)`")
+	blockLabelRE = text.Regexp(`resource "([\w-]+)" "([\w-]+)"|(module|output) "([\w-]+)"`)
 )
 
 // uncommented returns text with the comment signs taken off the runs of lines that are code.
@@ -35,9 +35,9 @@ func uncommented(source string) string {
 		code.Reset()
 	}
 	for line := range strings.Lines(source) {
-		m := commentedRE.FindStringSubmatch(line)
+		m := commentedRE().FindStringSubmatch(line)
 		switch {
-		case m != nil && (code.Len() > 0 || assignmentRE.MatchString(m[2]) || strings.Contains(m[2], "{")):
+		case m != nil && (code.Len() > 0 || assignmentRE().MatchString(m[2]) || strings.Contains(m[2], "{")):
 			run.WriteString(line)
 			code.WriteString(m[1] + m[2])
 		case code.Len() > 0 && strings.TrimSpace(line) == "":
@@ -86,7 +86,7 @@ func (w *workspace) follow(sentence string) (writes []shell.Command) {
 
 // without removes the blocks whose address is in the sentence.
 func without(source, sentence string) string {
-	words := text.SetOf(strings.FieldsFunc(blockLabelRE.ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool {
+	words := text.SetOf(strings.FieldsFunc(blockLabelRE().ReplaceAllString(sentence, " $1$3.$2$4 "), func(r rune) bool {
 		return strings.ContainsRune(" `,;()", r)
 	})...)
 	body, ok := parse(source)
@@ -121,10 +121,10 @@ func (w *workspace) substitute(sentence string, changed map[string]string) {
 		}
 		return len(changed) > 0
 	}
-	if m := setToRE.FindStringSubmatch(sentence); m != nil && only(regexp.MustCompile(`(?m)^(\s*`+m[1]+`\s*=\s*).*$`), m[2]) {
+	if m := setToRE().FindStringSubmatch(sentence); m != nil && only(regexp.MustCompile(`(?m)^(\s*`+m[1]+`\s*=\s*).*$`), m[2]) {
 		return
 	}
-	if m := substituteRE.FindStringSubmatch(sentence); m != nil {
+	if m := substituteRE().FindStringSubmatch(sentence); m != nil {
 		if re, err := regexp.Compile(`()` + regexp.QuoteMeta(m[1])); err == nil {
 			only(re, m[2])
 		}

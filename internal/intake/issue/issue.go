@@ -13,7 +13,6 @@ package issue
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,12 +28,12 @@ var ErrNoConfig = errors.New("the report has no configuration")
 const maxPieces = 1000
 
 var (
-	titleRE = regexp.MustCompile(`^\s*(?:# +|(?i:title):\s+)(\S.*)`)
-	linkRE  = regexp.MustCompile(`(?m)^(?i:url|link|issue):\s+(https://\S+/issues/\d+)\s*$`)
+	titleRE = text.Regexp(`^\s*(?:# +|(?i:title):\s+)(\S.*)`)
+	linkRE  = text.Regexp(`(?m)^(?i:url|link|issue):\s+(https://\S+/issues/\d+)\s*$`)
 	// A name with a blank to fill in, such as prod-<region>.tfvars, can do with the blank's own word.
-	blankInNameRE = regexp.MustCompile(`([\w=][-_/=])<(\w+)>([-_./]\w)`)
+	blankInNameRE = text.Regexp(`([\w=][-_/=])<(\w+)>([-_./]\w)`)
 	// A repository, a gist or an attachment.
-	elsewhereRE = regexp.MustCompile(`https://[^\s)>\]"]+`)
+	elsewhereRE = text.Regexp(`https://[^\s)>\]"]+`)
 )
 
 // Read fills a draft from a report. What the draft already has is the user's, and is kept.
@@ -68,7 +67,7 @@ func read(r *report, content string) error {
 func (r *report) parse(content string) (string, error) {
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ",
 		"\u200b", "", "\x00", "").Replace(strings.ToValidUTF8(content, "\uFFFD"))
-	content = blankInNameRE.ReplaceAllString(markdown.WithoutStamps(withoutLogs(text.StripColour(content))), "$1$2$3")
+	content = blankInNameRE().ReplaceAllString(markdown.WithoutStamps(withoutLogs(text.StripColour(content))), "$1$2$3")
 	blocks, err := markdown.Parse(content, markdown.Description)
 	if err != nil {
 		return "", err
@@ -81,19 +80,19 @@ func (r *report) parse(content string) (string, error) {
 // heading finds the title, the link and the releases.
 func (r *report) heading(content string) {
 	d := r.draft
-	if m := titleRE.FindStringSubmatch(content); m != nil && d.Title == "" && !configStartRE.MatchString(strings.TrimSpace(content[len(m[0]):])) {
-		if _, isHeading := markdown.SectionOf(m[1]); !isHeading && !fileNameRE.MatchString(m[1]) {
+	if m := titleRE().FindStringSubmatch(content); m != nil && d.Title == "" && !configStartRE().MatchString(strings.TrimSpace(content[len(m[0]):])) {
+		if _, isHeading := markdown.SectionOf(m[1]); !isHeading && !fileNameRE().MatchString(m[1]) {
 			d.Title = m[1]
 		}
 	}
-	if m := linkRE.FindStringSubmatch(content); m != nil && d.Issue == "" {
+	if m := linkRE().FindStringSubmatch(content); m != nil && d.Issue == "" {
 		d.Issue = m[1]
 	}
 	r.versions(content)
 }
 
 func (r *report) refusal() error {
-	if link := elsewhereRE.FindString(r.text(markdown.Config, markdown.Steps)); link != "" {
+	if link := elsewhereRE().FindString(r.text(markdown.Config, markdown.Steps)); link != "" {
 		return fmt.Errorf("%w in its text; it links to %.200s, so download that and import the folder or the zip", ErrNoConfig, link)
 	}
 	return fmt.Errorf("%w: no part of it reads as Terraform blocks; ask the reporter for their .tf files", ErrNoConfig)

@@ -3,12 +3,12 @@ package issue
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -39,15 +39,15 @@ type item struct {
 }
 
 var (
-	writesFileRE = regexp.MustCompile(`(?m)^\W{0,4}(?:cat|tee) .*<<|^\W{0,4}echo .*> *\S+\.tf`)
-	assignmentRE = regexp.MustCompile(`^\s*[\w-]+\s*=`)
-	infoNameRE   = regexp.MustCompile(`[=:\s"']`)
+	writesFileRE = text.Regexp(`(?m)^\W{0,4}(?:cat|tee) .*<<|^\W{0,4}echo .*> *\S+\.tf`)
+	assignmentRE = text.Regexp(`^\s*[\w-]+\s*=`)
+	infoNameRE   = text.Regexp(`[=:\s"']`)
 )
 
 // classify tells configuration from commands and output by its content. A fence's tag is often wrong.
 func (r *report) classify(blocks []markdown.Block, depth int) error {
 	for _, b := range blocks {
-		if line, err := tfconfig.CheckDepth([]byte(b.Text)); err != nil && configStartRE.MatchString(firstCode(b.Text)) {
+		if line, err := tfconfig.CheckDepth([]byte(b.Text)); err != nil && configStartRE().MatchString(firstCode(b.Text)) {
 			return fmt.Errorf("line %d of a block of configuration is %w", line, err)
 		}
 		switch {
@@ -63,7 +63,7 @@ func (r *report) classify(blocks []markdown.Block, depth int) error {
 				return err
 			}
 		default:
-			r.code(b.Section, b.Text, infoNameRE.ReplaceAllString(b.Info, " "))
+			r.code(b.Section, b.Text, infoNameRE().ReplaceAllString(b.Info, " "))
 		}
 		if r.pieces > maxPieces {
 			return fmt.Errorf("more than %d blocks of configuration, the limit for an issue text", maxPieces)
@@ -84,8 +84,8 @@ func (r *report) prose(section markdown.Section, text string) {
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines) && r.pieces <= maxPieces; i++ {
 		line := lines[i]
-		isValues := strings.Contains(r.lead, ".tfvars") && assignmentRE.MatchString(line) && !shell.Starts(line)
-		if isValues || (strings.Contains(line, "{") && configStartRE.MatchString(line)) {
+		isValues := strings.Contains(r.lead, ".tfvars") && assignmentRE().MatchString(line) && !shell.Starts(line)
+		if isValues || (strings.Contains(line, "{") && configStartRE().MatchString(line)) {
 			n := unfenced(lines[i:], isValues)
 			r.code(section, dedent(lines[i:i+n]), "")
 			i += n - 1
@@ -110,7 +110,7 @@ func unfenced(lines []string, isValues bool) int {
 			if trimmed == "" || strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, "//") {
 				continue
 			}
-			if isValues != assignmentRE.MatchString(line) || (!isValues && !configStartRE.MatchString(line)) {
+			if isValues != assignmentRE().MatchString(line) || (!isValues && !configStartRE().MatchString(line)) {
 				break
 			}
 		}
@@ -138,7 +138,7 @@ func dedent(lines []string) string {
 func (r *report) code(section markdown.Section, text, info string) {
 	lead := r.lead
 	r.lead = ""
-	if (strings.Contains(text, "<<") || strings.Contains(text, "echo ")) && writesFileRE.MatchString(text) && newPiece("", text) == nil {
+	if (strings.Contains(text, "<<") || strings.Contains(text, "echo ")) && writesFileRE().MatchString(text) && newPiece("", text) == nil {
 		r.commands(section, text, lead)
 		return
 	}

@@ -3,7 +3,6 @@ package issue
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -156,7 +155,7 @@ func (r *report) nameData(varFiles []string) {
 			declared[address] = true
 		}
 		for _, p := range tfconfig.Paths(it.piece.body()) {
-			if !strings.Contains(p.Pattern, "*") && (p.Function != "" || fileNameRE.MatchString(p.Pattern)) {
+			if !strings.Contains(p.Pattern, "*") && (p.Function != "" || fileNameRE().MatchString(p.Pattern)) {
 				wanted[path.Base(p.Pattern)] = path.Join(p.From(".", it.piece.dir()), p.Pattern)
 			}
 		}
@@ -226,11 +225,11 @@ func (r *report) nameUnnamed(wanted map[string]string, declared text.Set, varFil
 	}
 }
 
-var outputRE = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.|(?:Terraform|OpenTofu) v\d)|[├└]──`)
+var outputRE = text.Regexp(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Apply complete|No changes\.|(?:Terraform|OpenTofu) v\d)|[├└]──`)
 
-func isOutput(text string) bool { return outputRE.MatchString(text) }
+func isOutput(text string) bool { return outputRE().MatchString(text) }
 
-var branchRE = regexp.MustCompile("(?m)^([ │|]*)[├└|`+\\\\](?:──+|--+) *([\\w.-]+)")
+var branchRE = text.Regexp("(?m)^([ │|]*)[├└|`+\\\\](?:──+|--+) *([\\w.-]+)")
 
 // placeByTree moves a piece that has only a file name to the folder that a pasted listing of tree
 // shows it in. A name that the listing has twice says nothing.
@@ -241,7 +240,7 @@ func (r *report) placeByTree(pieces []*piece) {
 	}
 	places := map[string][]string{}
 	var open []level
-	for _, m := range branchRE.FindAllStringSubmatch(r.text(markdown.Description, markdown.Config, markdown.Steps), 1000) {
+	for _, m := range branchRE().FindAllStringSubmatch(r.text(markdown.Description, markdown.Config, markdown.Steps), 1000) {
 		at := level{utf8.RuneCountInString(m[1]), m[2]}
 		for len(open) > 0 && open[len(open)-1].indent >= at.indent {
 			open = open[:len(open)-1]

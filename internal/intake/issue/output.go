@@ -1,18 +1,18 @@
 package issue
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
 	// What a quote or a box leaves before each line.
-	marginRE  = regexp.MustCompile(`^[ \t]*(?:> ?)*(?:[│|] ?)?`)
-	logLineRE = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
-	inlineRE  = regexp.MustCompile("`[│ ]*((?:Error|panic): [^`]+)|\"((?:Error|panic): [^\"]+)\"|[^\\w\\s] *((?:Error|panic): [^`*]+)")
-	snippetRE = regexp.MustCompile(`^\s*(?:on .* line \d+|with \S+,$)`)
+	marginRE  = text.Regexp(`^[ \t]*(?:> ?)*(?:[│|] ?)?`)
+	logLineRE = text.Regexp(`^\d{4}[-/]\d\d[-/]\d\d\S* (?:\S+ )?\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]`)
+	inlineRE  = text.Regexp("`[│ ]*((?:Error|panic): [^`]+)|\"((?:Error|panic): [^\"]+)\"|[^\\w\\s] *((?:Error|panic): [^`*]+)")
+	snippetRE = text.Regexp(`^\s*(?:on .* line \d+|with \S+,$)`)
 )
 
 // withoutLogs drops the lines of TF_LOG, which are most of a long report, but for those that name
@@ -20,7 +20,7 @@ var (
 func withoutLogs(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
-		if line[0] != '2' || !logLineRE.MatchString(line[:min(len(line), 60)]) || strings.Contains(line, " version: ") || strings.Contains(line, "panic") || strings.Contains(line, "```") {
+		if line[0] != '2' || !logLineRE().MatchString(line[:min(len(line), 60)]) || strings.Contains(line, " version: ") || strings.Contains(line, "panic") || strings.Contains(line, "```") {
 			b.WriteString(line)
 		}
 	}
@@ -35,10 +35,10 @@ func tidy(text string, isProse bool) string {
 	framed, doubtful := false, false
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \t\n")
-		margin := marginRE.FindString(line[:min(len(line), 80)])
+		margin := marginRE().FindString(line[:min(len(line), 80)])
 		inFrame, bare := strings.ContainsAny(margin, "│|>"), line[len(margin):]
 		if isProse && !inFrame && !isHeading(bare) && (strings.Contains(bare, "Error: ") || strings.Contains(bare, "panic: ")) {
-			if m := inlineRE.FindStringSubmatch(bare); m != nil {
+			if m := inlineRE().FindStringSubmatch(bare); m != nil {
 				bare = m[1] + m[2] + m[3]
 			}
 		}
@@ -47,7 +47,7 @@ func tidy(text string, isProse bool) string {
 			// In prose the reporter's own words may follow; only a source line shows that they do not.
 			b.WriteString(end)
 			framed, doubtful = inFrame, isProse && !inFrame
-		case snippetRE.MatchString(bare):
+		case snippetRE().MatchString(bare):
 			bare, doubtful = "  "+bare, false
 		case inFrame && !framed && strings.Contains(margin, "│"): // the box's first line was cut
 			framed, doubtful = true, false

@@ -3,7 +3,6 @@ package issue
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -50,14 +50,14 @@ const (
 )
 
 var (
-	configStartRE = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action|list)` + label + label +
+	configStartRE = text.Regexp(`^\s*(?:(?:resource|data|ephemeral|action|list)` + label + label +
 		`|(?:variable|output|module|provider|check|run|mock_provider)` + label +
 		`|terraform|locals|moved|removed|import|variables)[ \t]*\{`)
-	fileNameRE = regexp.MustCompile(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
-	ruleRE     = regexp.MustCompile(`(?m)^[-=]{3,}[ \t]*\n`)
-	elisionRE  = regexp.MustCompile(`(?m)^[ \t]*` + english.Elision + `(?:[\w ]*` + english.Elision + `)?[ \t]*\n`)
-	planRE     = regexp.MustCompile(`\(known after apply\)|(?m)^\W*# \S+ (?:will be|must be|has changed|has been)|^\s*[-+~] +(?:resource|\w+ +=)|^# \S+:\nresource `)
-	diffRE     = regexp.MustCompile(`^(?:@@|\+\+\+ |--- |diff |index |\\ No newline)`)
+	fileNameRE = text.Regexp(`(` + fileName + `)(?:$|[^\w.]|\.(?:$|\s))`)
+	ruleRE     = text.Regexp(`(?m)^[-=]{3,}[ \t]*\n`)
+	elisionRE  = text.Regexp(`(?m)^[ \t]*` + english.Elision + `(?:[\w ]*` + english.Elision + `)?[ \t]*\n`)
+	planRE     = text.Regexp(`\(known after apply\)|(?m)^\W*# \S+ (?:will be|must be|has changed|has been)|^\s*[-+~] +(?:resource|\w+ +=)|^# \S+:\nresource `)
+	diffRE     = text.Regexp(`^(?:@@|\+\+\+ |--- |diff |index |\\ No newline)`)
 )
 
 // firstCode returns the first line that is neither blank nor a comment.
@@ -68,7 +68,7 @@ func firstCode(text string) string {
 		inComment = inComment || strings.HasPrefix(line, "/*")
 		if inComment {
 			inComment = !strings.Contains(line, "*/")
-		} else if line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") && !elisionRE.MatchString(line+"\n") {
+		} else if line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") && !elisionRE().MatchString(line+"\n") {
 			return line
 		}
 	}
@@ -100,13 +100,13 @@ func newPiece(name, text string) *piece {
 		p.kind = jsonConfig
 		return p
 	}
-	startsBlock := configStartRE.MatchString(first)
-	if !startsBlock && !assignmentRE.MatchString(first) && !strings.HasSuffix(first, "{") {
+	startsBlock := configStartRE().MatchString(first)
+	if !startsBlock && !assignmentRE().MatchString(first) && !strings.HasSuffix(first, "{") {
 		return nil
 	}
 	body, ok := parse(p.text)
 	if !ok {
-		mended := strings.NewReplacer("“", `"`, "”", `"`).Replace(ruleRE.ReplaceAllString(elisionRE.ReplaceAllString(p.text, ""), ""))
+		mended := strings.NewReplacer("“", `"`, "”", `"`).Replace(ruleRE().ReplaceAllString(elisionRE().ReplaceAllString(p.text, ""), ""))
 		if mended != p.text {
 			if other, parses := parse(mended); parses {
 				body, ok, p.text, p.mended = other, true, mended, "lines like ... are dropped and curly quotes straightened"
@@ -118,7 +118,7 @@ func newPiece(name, text string) *piece {
 	}
 	p.blocks = body.Blocks
 	switch {
-	case !ok && (!startsBlock || planRE.MatchString(text)):
+	case !ok && (!startsBlock || planRE().MatchString(text)):
 		return nil
 	case has("run", "mock_provider", "variables", "override_module", "override_resource", "override_data"):
 		p.kind = test
@@ -149,8 +149,8 @@ func (p *piece) suits(name string) bool {
 
 // nameIn returns the last file name in a sentence that suits the piece, or "".
 func (p *piece) nameIn(sentence string) (name string) {
-	sentence = strings.ReplaceAll(elsewhereRE.ReplaceAllString(sentence, ""), `\_`, "_")
-	for _, m := range fileNameRE.FindAllStringSubmatch(sentence, -1) {
+	sentence = strings.ReplaceAll(elsewhereRE().ReplaceAllString(sentence, ""), `\_`, "_")
+	for _, m := range fileNameRE().FindAllStringSubmatch(sentence, -1) {
 		if p.suits(m[1]) {
 			name = strings.ReplaceAll(m[1], `\`, "/")
 		}
@@ -164,7 +164,7 @@ func splitDiff(text string) (before, after *piece, ok bool) {
 	changed := false
 	for line := range strings.Lines(text) {
 		switch rest := line[1:]; {
-		case diffRE.MatchString(line):
+		case diffRE().MatchString(line):
 		case line[0] == '-', line[0] == '+':
 			sides[strings.IndexByte("-+", line[0])].WriteString(rest)
 			changed = true

@@ -2,13 +2,13 @@ package issue
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // An action is one thing that the steps say to do.
@@ -30,13 +30,13 @@ func (a action) assigns() bool {
 const clause = `(?:^|[,;.] +|\b(?:and|then|now|first|next|finally|just|simply) +)`
 
 var (
-	listMarkRE = regexp.MustCompile(`^\s*(?:\d+[.)]|[-*+])\s+`)
-	spanRE     = regexp.MustCompile("`+([^`]+)`+")
-	bareRE     = regexp.MustCompile(`\b(?:[Tt]erraform|tofu|tf) +(?:` + shell.Subcommands + `)\b`)
-	verbRE     = regexp.MustCompile(`(?i)(?:` + clause + `(?:re-?)?|\b(?:run|do|execute|try) (?:an? |the |another )?)(plan|apply|destroy|validate)\b`)
-	editRE     = regexp.MustCompile(`(?i)` + clause + `(?:manually )?(edit|change|replace|modify|update|un-?comment|comment|remove|delete|add|rename|swap|switch|set|move|bump|upgrade|downgrade|interrupt|cancel|press|kill)\b`)
-	negationRE = regexp.MustCompile(`(?i)\b(?:don't|do not|never|without|instead of|unlike)(?: \w+)? $`)
-	plainRE    = regexp.MustCompile(`^(?:again|and|then|to|with|on|in|it|for|the|a|as|twice|once|will|which|that|or|but|fails?|works?|succeeds|crashes|shows|should|is|was|-+>?)$`)
+	listMarkRE = text.Regexp(`^\s*(?:\d+[.)]|[-*+])\s+`)
+	spanRE     = text.Regexp("`+([^`]+)`+")
+	bareRE     = text.Regexp(`\b(?:[Tt]erraform|tofu|tf) +(?:` + shell.Subcommands + `)\b`)
+	verbRE     = text.Regexp(`(?i)(?:` + clause + `(?:re-?)?|\b(?:run|do|execute|try) (?:an? |the |another )?)(plan|apply|destroy|validate)\b`)
+	editRE     = text.Regexp(`(?i)` + clause + `(?:manually )?(edit|change|replace|modify|update|un-?comment|comment|remove|delete|add|rename|swap|switch|set|move|bump|upgrade|downgrade|interrupt|cancel|press|kill)\b`)
+	negationRE = text.Regexp(`(?i)\b(?:don't|do not|never|without|instead of|unlike)(?: \w+)? $`)
+	plainRE    = text.Regexp(`^(?:again|and|then|to|with|on|in|it|for|the|a|as|twice|once|will|which|that|or|but|fails?|works?|succeeds|crashes|shows|should|is|was|-+>?)$`)
 )
 
 // sentence returns the actions in a line of prose. Only where it is known to be a step do bare verbs count.
@@ -46,24 +46,24 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		(!isStep && !strings.ContainsAny(line, "`=") && !strings.Contains(line, "terraform") && !strings.Contains(line, "tofu")) {
 		return nil
 	}
-	line = strings.TrimSpace(listMarkRE.ReplaceAllString(line[:min(len(line), longest)], ""))
+	line = strings.TrimSpace(listMarkRE().ReplaceAllString(line[:min(len(line), longest)], ""))
 	add := func(at int, commands []shell.Command) {
 		for i := range commands {
 			actions = append(actions, action{command: &commands[i], at: at})
 		}
 	}
 	if command, prompted := shell.CutPrompt(line); (prompted || shell.Starts(line)) && !strings.Contains(line, "`") &&
-		!slices.ContainsFunc(strings.Fields(command), plainRE.MatchString) {
+		!slices.ContainsFunc(strings.Fields(command), plainRE().MatchString) {
 		add(0, r.shell.Line(strings.TrimSuffix(command, ".")))
 		return actions
 	}
 	masked := []byte(line)
-	for _, m := range spanRE.FindAllStringSubmatchIndex(line, -1) {
+	for _, m := range spanRE().FindAllStringSubmatchIndex(line, -1) {
 		copy(masked[m[0]:], strings.Repeat("_", m[1]-m[0]))
 		code, _ := shell.CutPrompt(line[m[2]:m[3]])
 		switch {
-		case negationRE.MatchString(line[:m[0]]):
-		case shell.Starts(code), isStep && shellWordRE.MatchString(code):
+		case negationRE().MatchString(line[:m[0]]):
+		case shell.Starts(code), isStep && shellWordRE().MatchString(code):
 			add(m[0], r.shell.Line(code))
 		case isStep && shell.Starts("terraform "+code) &&
 			(strings.Contains(code, " ") || m[0] == 0 || strings.HasSuffix(strings.ToLower(line[:m[0]]), "run ")):
@@ -73,15 +73,15 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 	if !isStep {
 		return actions
 	}
-	for _, m := range bareRE.FindAllIndex(masked, -1) {
-		if !negationRE.Match(masked[:m[0]]) && !strings.HasSuffix(line[m[0]:m[1]], "state") &&
+	for _, m := range bareRE().FindAllIndex(masked, -1) {
+		if !negationRE().Match(masked[:m[0]]) && !strings.HasSuffix(line[m[0]:m[1]], "state") &&
 			!strings.HasSuffix(line[m[0]:m[1]], "output") {
 			add(m[0], r.shell.Line(strings.ToLower(line[m[0]:m[1]])+bareArguments(string(masked[m[1]:]))))
 		}
 	}
 	if !slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind == shell.Terraform }) {
-		for _, m := range verbRE.FindAllSubmatchIndex(masked, -1) {
-			if !observationRE.Match(masked[m[1]:]) {
+		for _, m := range verbRE().FindAllSubmatchIndex(masked, -1) {
+			if !observationRE().Match(masked[m[1]:]) {
 				add(m[2], []shell.Command{shell.Run(strings.ToLower(line[m[2]:m[3]]))})
 				r.draft.Guessf("guessed %s from: %s", actions[len(actions)-1].command.Text, line)
 			}
@@ -91,7 +91,7 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		last := slices.MaxFunc(actions, func(a, b action) int { return cmp.Compare(a.at, b.at) })
 		after := masked[last.at:]
 		last.command.MayFail = last.command.MayFail || english.Failure.Affirmed(string(after))
-		if bareTwiceRE.Match(after) {
+		if bareTwiceRE().Match(after) {
 			actions = append(actions, last)
 		}
 	}
@@ -99,7 +99,7 @@ func (r *report) sentence(line string, isStep bool) (actions []action) {
 		add(-1, r.variables(line))
 	}
 	isDone := slices.ContainsFunc(actions, func(a action) bool { return a.command.Kind != shell.Terraform || len(a.command.Env) > 0 })
-	if m := editRE.FindSubmatchIndex(masked); m != nil && !isDone && !viaCommandRE.Match(masked[m[1]:]) {
+	if m := editRE().FindSubmatchIndex(masked); m != nil && !isDone && !viaCommandRE().Match(masked[m[1]:]) {
 		actions = append(actions, action{edit: line, at: m[2]})
 	} else if m != nil && !isDone && len(actions) == 0 {
 		actions = append(actions, action{edit: line})
@@ -126,18 +126,18 @@ func (r *report) described(line string) []action {
 }
 
 var (
-	shellWordRE   = regexp.MustCompile(`^(?:source|\.|eval|rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
-	variableRE    = regexp.MustCompile("\\b(TF_VAR_[\\w-]+)(?:`? (?:set )?to `([^`]+)`)?")
-	observationRE = regexp.MustCompile(`^ +(?:fails|failed|shows|is|was|crashes|succeeds|will|should|output)\b`)
-	bareTwiceRE   = regexp.MustCompile(`\btwice\b`)
+	shellWordRE   = text.Regexp(`^(?:source|\.|eval|rm|mv|cp|sed|git|touch|mkdir|curl|wget|tfenv|tenv|chmod|bash|sh|make|aws|az|gcloud|kubectl) `)
+	variableRE    = text.Regexp("\\b(TF_VAR_[\\w-]+)(?:`? (?:set )?to `([^`]+)`)?")
+	observationRE = text.Regexp(`^ +(?:fails|failed|shows|is|was|crashes|succeeds|will|should|output)\b`)
+	bareTwiceRE   = text.Regexp(`\btwice\b`)
 	// In "switch workspace: `terraform workspace new x`" the command is the change.
-	viaCommandRE = regexp.MustCompile(`^[^,;.]*?(?::|\b(?:with|using|via|by running)) +_{12,}[.:]?$`)
+	viaCommandRE = text.Regexp(`^[^,;.]*?(?::|\b(?:with|using|via|by running)) +_{12,}[.:]?$`)
 )
 
 // variables returns the assignments in a sentence such as "set `TF_VAR_a` to `1`". One whose value
 // is only described is a step that cannot be run.
 func (r *report) variables(sentence string) (steps []shell.Command) {
-	mentions := variableRE.FindAllStringSubmatch(sentence, -1)
+	mentions := variableRE().FindAllStringSubmatch(sentence, -1)
 	if len(mentions) == 0 || !english.Assign.Affirmed(sentence) {
 		return nil
 	}
@@ -180,19 +180,19 @@ func bareArguments(rest string) string {
 
 // typed returns what a line of prose says to type into terraform console.
 func typed(line string) (input string) {
-	for _, m := range spanRE.FindAllStringSubmatch(line, 8) {
+	for _, m := range spanRE().FindAllStringSubmatch(line, 8) {
 		code := strings.TrimPrefix(m[1], "> ")
 		if _, ok := parse("x = " + code + "\n"); ok && strings.ContainsAny(code, ".(") &&
-			!fileNameRE.MatchString(code) && !shell.Starts(code) {
+			!fileNameRE().MatchString(code) && !shell.Starts(code) {
 			input += code + "\n"
 		}
 	}
 	if input == "" {
-		if code := typedRE.FindString(line); code != "" {
+		if code := typedRE().FindString(line); code != "" {
 			return strings.TrimSuffix(code, ".") + "\n"
 		}
 	}
 	return input
 }
 
-var typedRE = regexp.MustCompile(`\b(?:var|local|module|data)\.[\w.-]+`)
+var typedRE = text.Regexp(`\b(?:var|local|module|data)\.[\w.-]+`)

@@ -2,13 +2,13 @@ package issue
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -138,7 +138,7 @@ func (r *report) reinterpret() {
 	}
 }
 
-var moduleCommentRE = regexp.MustCompile(`(?im)^(?:#|//|/\*).*(?:\bmodule|\bchild|\broot|\w/\w).*\n`)
+var moduleCommentRE = text.Regexp(`(?im)^(?:#|//|/\*).*(?:\bmodule|\bchild|\broot|\w/\w).*\n`)
 
 // splitModules divides a block that calls a local module at its comments about modules, since the
 // module may be in the same block. Parts that turn out to be no module are joined again.
@@ -152,8 +152,8 @@ func (r *report) splitModules() {
 			continue
 		}
 		var parts []item
-		leads := append([]string{p.lead}, moduleCommentRE.FindAllString(p.text, -1)...)
-		for i, source := range moduleCommentRE.Split(p.text, -1) {
+		leads := append([]string{p.lead}, moduleCommentRE().FindAllString(p.text, -1)...)
+		for i, source := range moduleCommentRE().Split(p.text, -1) {
 			if _, parses := parse(source); !parses {
 				parts = []item{it}
 				break

@@ -1,19 +1,19 @@
 package issue
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
 var (
 	// A marker is a line that only names a file, in a comment, between rules, after cat, or bare.
-	markerRE = regexp.MustCompile(`(?i)^\s*((?:#|//|/\*|--|==|\*\*)[-#/*=> \t]*(?:(?:in|the|(?:\$ )?cat|file(?: ?name)?|contents? of|path|from|root|module|new|updated|step \d+)[:,.]? +)*)?` +
+	markerRE = text.Regexp(`(?i)^\s*((?:#|//|/\*|--|==|\*\*)[-#/*=> \t]*(?:(?:in|the|(?:\$ )?cat|file(?: ?name)?|contents? of|path|from|root|module|new|updated|step \d+)[:,.]? +)*)?` +
 		"[`\"']?(" + fileName + ")[`\"']?" + `( +(?:file|contents?))?:?( *[(\[].{0,60}[)\]]| +- .{0,60})?[-#/*=<: \t]*$`)
-	catRE     = regexp.MustCompile(`^(?:cat|type|bat) +(` + fileName + `)$`)
-	dividerRE = regexp.MustCompile(`(?i)^(?:#|//)[-#/= ]*(?:(?:in )?(?:the )?(?:root|parent|child|sub|calling)[ -]?module|before|after|step \d+)\W*$`)
+	catRE     = text.Regexp(`^(?:cat|type|bat) +(` + fileName + `)$`)
+	dividerRE = text.Regexp(`(?i)^(?:#|//)[-#/= ]*(?:(?:in )?(?:the )?(?:root|parent|child|sub|calling)[ -]?module|before|after|step \d+)\W*$`)
 )
 
 // A segment is the part of a block of code between two markers.
@@ -42,7 +42,7 @@ func segments(text string) []segment {
 				name, lead = m[2], trimmed
 			}
 		}
-		switch m := catRE.FindStringSubmatch(command); {
+		switch m := catRE().FindStringSubmatch(command); {
 		case m != nil && (prompted || depth <= 0):
 			next(segment{marker: line, name: m[1]})
 			depth, inCat = 0, true
@@ -57,7 +57,7 @@ func segments(text string) []segment {
 			}
 			next(segment{marker: line, name: name, lead: lead})
 			depth, inCat = 0, false
-		case depth <= 0 && len(trimmed) < 80 && dividerRE.MatchString(trimmed) && (body.Len() > 0 || all[len(all)-1].name == ""):
+		case depth <= 0 && len(trimmed) < 80 && dividerRE().MatchString(trimmed) && (body.Len() > 0 || all[len(all)-1].name == ""):
 			next(segment{marker: line, lead: trimmed})
 		default:
 			depth += nesting(line)
@@ -73,7 +73,7 @@ func marker(line string) []string {
 	if !strings.Contains(line, ".tf") && !strings.ContainsAny(line, "#/-*") && !strings.Contains(line, "==") {
 		return nil
 	}
-	if m := markerRE.FindStringSubmatch(line); m != nil && (m[1] != "" || strings.Contains(m[2], ".tf")) {
+	if m := markerRE().FindStringSubmatch(line); m != nil && (m[1] != "" || strings.Contains(m[2], ".tf")) {
 		return m
 	}
 	return nil
@@ -89,7 +89,7 @@ func (s segment) piece() *piece {
 	switch {
 	case p == nil && name != "" && !tfconfig.IsConfig(name):
 		p = &piece{name: name, text: strings.Trim(s.text, "\n") + "\n"}
-	case p == nil && name != "" && configStartRE.MatchString(firstCode(uncommented(s.text))):
+	case p == nil && name != "" && configStartRE().MatchString(firstCode(uncommented(s.text))):
 		p = &piece{kind: config, name: name, text: s.text}
 	case p == nil:
 		return nil

@@ -2,7 +2,6 @@ package issue
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/text"
 )
 
-var numberedRE = regexp.MustCompile(`^\s*\d+[.)]\s`)
+var numberedRE = text.Regexp(`^\s*\d+[.)]\s`)
 
 func (a action) isRun() bool { return a.command != nil && draft.IsRun(*a.command) }
 
@@ -30,7 +29,7 @@ func (r *report) actions(sections ...markdown.Section) (actions []action) {
 		case it.piece != nil:
 			actions = withPiece(actions, it.piece)
 		case it.prose != "":
-			actions = append(actions, r.sentence(it.prose, it.section == markdown.Steps || numberedRE.MatchString(it.prose))...)
+			actions = append(actions, r.sentence(it.prose, it.section == markdown.Steps || numberedRE().MatchString(it.prose))...)
 		}
 		for _, a := range actions[min(before, len(actions)):] {
 			if a.command != nil && a.command.Kind == shell.Terraform {

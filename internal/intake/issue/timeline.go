@@ -1,7 +1,6 @@
 package issue
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 const maxEdits = 50
 
 // editorRE matches the shell commands with which a reporter made an edit.
-var editorRE = regexp.MustCompile(`^(?:cp|mv|sed|patch|git (?:apply|checkout|switch)|vim?|nvim|nano|code) `)
+var editorRE = text.Regexp(`^(?:cp|mv|sed|patch|git (?:apply|checkout|switch)|vim?|nvim|nano|code) `)
 
 // A timeline puts the versions of the files in order among the commands.
 type timeline struct {
@@ -111,7 +110,7 @@ func (t *timeline) play() (steps []shell.Command) {
 		case a.edit != "" && !ran && !a.vague:
 			steps = append(steps, shell.Command{Text: a.edit, SetsUp: !english.Prepare.In(a.edit)})
 		case a.command == nil:
-		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE.MatchString(a.command.Text):
+		case a.command.Kind == shell.Other && isBetween && len(t.pending) > 0 && editorRE().MatchString(a.command.Text):
 			steps = append(steps, t.next()...)
 		case a.command.Kind == shell.Write || a.command.Kind == shell.Append: // of a file outside the work folder
 			steps = append(steps, shell.Command{Text: a.command.Text, HasEffect: true})

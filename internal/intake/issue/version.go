@@ -1,22 +1,22 @@
 package issue
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/intake/markdown"
 	"github.com/tfrepro/tfrepro/internal/release"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 const number = `v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\d*)?)`
 
 var (
-	productRE  = regexp.MustCompile(`(?i)\b(terraform|opentofu|tofu)(?: cli| core)?(?:[ _]version)?["*:` + "`" + ` ]+` + number)
-	numberRE   = regexp.MustCompile(`(?:^|[^\w.])` + number)
-	providerRE = regexp.MustCompile(`(?m)\+ provider[ .]([\w./-]+) v(\S+)|- (?:Installed|Using previously-installed) ([\w./-]+) v(\S+)`)
+	productRE  = text.Regexp(`(?i)\b(terraform|opentofu|tofu)(?: cli| core)?(?:[ _]version)?["*:` + "`" + ` ]+` + number)
+	numberRE   = text.Regexp(`(?:^|[^\w.])` + number)
+	providerRE = text.Regexp(`(?m)\+ provider[ .]([\w./-]+) v(\S+)|- (?:Installed|Using previously-installed) ([\w./-]+) v(\S+)`)
 	// Other programs' versions, and the notice that a newer release is out.
-	notReleaseRE = regexp.MustCompile(`(?i)provider|latest version|^is \d|terragrunt|plugin`)
-	tofuFormRE   = regexp.MustCompile(`(?im)^#+ *OpenTofu Version`)
+	notReleaseRE = text.Regexp(`(?i)provider|latest version|^is \d|terragrunt|plugin`)
+	tofuFormRE   = text.Regexp(`(?im)^#+ *OpenTofu Version`)
 )
 
 // versions finds the reported release, and the providers' versions.
@@ -24,7 +24,7 @@ func (r *report) versions(text string) {
 	d := r.draft
 	for line := range strings.Lines(text) {
 		if strings.Contains(line, "+ provider") || strings.Contains(line, "nstalled ") {
-			if m := providerRE.FindStringSubmatch(line); m != nil {
+			if m := providerRE().FindStringSubmatch(line); m != nil {
 				d.SetVersion(m[1]+m[3], m[2]+m[4])
 			}
 		}
@@ -33,21 +33,21 @@ func (r *report) versions(text string) {
 		return
 	}
 	product := "terraform"
-	if tofuFormRE.MatchString(text) {
+	if tofuFormRE().MatchString(text) {
 		product = "tofu"
 	}
 	section := r.text(markdown.Version)
 	var found []string
-	for _, m := range productRE.FindAllStringSubmatch(section, 5) {
+	for _, m := range productRE().FindAllStringSubmatch(section, 5) {
 		found = append(found, m[1]+" "+m[2])
 	}
 	for line := range strings.Lines(section) {
-		if m := numberRE.FindStringSubmatch(line); m != nil && len(found) == 0 && !notReleaseRE.MatchString(line) {
+		if m := numberRE().FindStringSubmatch(line); m != nil && len(found) == 0 && !notReleaseRE().MatchString(line) {
 			found = append(found, product+" "+m[1])
 		}
 	}
 	if len(found) == 0 {
-		m := productRE.FindStringSubmatch(text)
+		m := productRE().FindStringSubmatch(text)
 		if m == nil {
 			d.Notef("missing: the release that it was seen on; give it with --reported")
 			return

@@ -5,7 +5,6 @@ package markdown
 import (
 	"fmt"
 	"html"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -13,6 +12,7 @@ import (
 	gtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -40,7 +40,7 @@ type Block struct {
 }
 
 var (
-	headingRE = regexp.MustCompile(`(?i)^(?:(?:the |my )?(?:terraform |opentofu |tofu )?(?:cli |core )?(?:` +
+	headingRE = text.Regexp(`(?i)^(?:(?:the |my )?(?:terraform |opentofu |tofu )?(?:cli |core )?(?:` +
 		`((?:and provider )?versions?(?:\(s\))?|environment)|` +
 		`(config(?:uration)?(?: files?(?:\(s\))?)?|code|(?:minimal |reproduction )(?:example|code|configuration)(?: \[required\])?)|` +
 		`((?:debug|crash|panic|error|relevant error/panic) (?:output|logs?)(?: snippet)?|logs?|stack ?trace)|` +
@@ -50,8 +50,8 @@ var (
 		`(additional (?:context|information|notes)|references?|important factoids|workarounds?|proposal|attempted solutions|generative ai.*)|` +
 		`(description|community note|summary|describe the bug|use.cases?)))$`)
 	// The form's own headings are known even inside a fence that was left open.
-	formHeadingRE = regexp.MustCompile(`^#{2,4} +(?:(?:Terraform|OpenTofu) (?:Version|Configuration Files)|(?:Debug|Crash) Output|(?:Expected|Actual) Behaviou?r|Steps to Reproduce|Additional Context|References) *$`)
-	labelRE       = regexp.MustCompile(`^(?:\*\*([^*]{1,60})\*\*:?|([A-Z][\w ]{1,60}):)\s*(.*)$`)
+	formHeadingRE = text.Regexp(`^#{2,4} +(?:(?:Terraform|OpenTofu) (?:Version|Configuration Files)|(?:Debug|Crash) Output|(?:Expected|Actual) Behaviou?r|Steps to Reproduce|Additional Context|References) *$`)
+	labelRE       = text.Regexp(`^(?:\*\*([^*]{1,60})\*\*:?|([A-Z][\w ]{1,60}):)\s*(.*)$`)
 )
 
 // SectionOf returns the section that a heading opens.
@@ -59,7 +59,7 @@ func SectionOf(heading string) (Section, bool) {
 	if len(heading) > 100 {
 		return 0, false
 	}
-	m := headingRE.FindStringSubmatch(strings.Trim(heading, "*_:?# \t\n"))
+	m := headingRE().FindStringSubmatch(strings.Trim(heading, "*_:?# \t\n"))
 	for i, section := range []Section{Version, Config, Debug, Expected, Actual, Steps, Context, Description} {
 		if m != nil && m[i+1] != "" {
 			return section, true
@@ -150,11 +150,11 @@ func (d *divider) skip(from, to int) {
 		prose.Reset()
 	}
 	for line := range strings.Lines(d.src[d.offset:from]) {
-		if fenceRE.MatchString(strings.TrimLeft(line, "> ")) {
+		if fenceRE().MatchString(strings.TrimLeft(line, "> ")) {
 			continue
 		}
 		// People without the form write "Expected: ..." or a bold line.
-		if m := labelRE.FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil {
+		if m := labelRE().FindStringSubmatch(strings.TrimSuffix(line, "\n")); m != nil {
 			if section, ok := SectionOf(m[1] + m[2]); ok && d.opens(section) {
 				flush()
 				d.section = section
@@ -170,13 +170,13 @@ func (d *divider) skip(from, to int) {
 }
 
 var (
-	fenceRE = regexp.MustCompile("^(`{3,}|~{3,})([^`]*)$")
+	fenceRE = text.Regexp("^(`{3,}|~{3,})([^`]*)$")
 	// A fence may open at the end of a line of prose or a list item, and at any indentation.
-	openRE   = regexp.MustCompile("^([^`]*?(?:`[^`]+`[^`]*?)*?)(`{3,}|~{3,})([^`~]*)$")
-	wordRE   = regexp.MustCompile(`^[\w+-]+(?:[ :]\S+)?$`)
-	codeRE   = regexp.MustCompile(`^[\w-]+ .*\{$|^\$ |^(?:terraform|tofu) [a-z]+(?: |$)|Error: `)
-	preRE    = regexp.MustCompile(`(?is)<pre[^>\n]*>\s*?(?:<code[^>\n]*>)?\n?(.*?)(?:</code>)?\s*</pre>`)
-	layoutRE = regexp.MustCompile(`(?i)</?(?:details|summary|p|br|b|strong)(?: [^>]*|/)?>`)
+	openRE   = text.Regexp("^([^`]*?(?:`[^`]+`[^`]*?)*?)(`{3,}|~{3,})([^`~]*)$")
+	wordRE   = text.Regexp(`^[\w+-]+(?:[ :]\S+)?$`)
+	codeRE   = text.Regexp(`^[\w-]+ .*\{$|^\$ |^(?:terraform|tofu) [a-z]+(?: |$)|Error: `)
+	preRE    = text.Regexp(`(?is)<pre[^>\n]*>\s*?(?:<code[^>\n]*>)?\n?(.*?)(?:</code>)?\s*</pre>`)
+	layoutRE = text.Regexp(`(?i)</?(?:details|summary|p|br|b|strong)(?: [^>]*|/)?>`)
 )
 
 // repair rewrites fences as their author meant them: each on a line of its own and not indented,
@@ -204,8 +204,8 @@ func repair(text string) (string, error) {
 func fencePre(text string) string {
 	parts := strings.Split(text, "```")
 	for i := 0; i < len(parts); i += 2 {
-		parts[i] = preRE.ReplaceAllStringFunc(parts[i], func(pre string) string {
-			return "\n```\n" + html.UnescapeString(preRE.FindStringSubmatch(pre)[1]) + "\n```\n"
+		parts[i] = preRE().ReplaceAllStringFunc(parts[i], func(pre string) string {
+			return "\n```\n" + html.UnescapeString(preRE().FindStringSubmatch(pre)[1]) + "\n```\n"
 		})
 	}
 	return strings.Join(parts, "```")
@@ -227,7 +227,7 @@ func (r *repairer) close() {
 
 func (r *repairer) uncomment(line string) string {
 	var kept strings.Builder
-	r.inComment = r.inComment && !formHeadingRE.MatchString(line)
+	r.inComment = r.inComment && !formHeadingRE().MatchString(line)
 	for found := true; found; {
 		if r.inComment {
 			_, line, found = strings.Cut(line, "-->")
@@ -245,11 +245,11 @@ func (r *repairer) uncomment(line string) string {
 func (r *repairer) outside(line string) {
 	line = r.uncomment(line)
 	if strings.Contains(line, "<") && !strings.HasPrefix(line, "  ") {
-		line = layoutRE.ReplaceAllString(line, "")
+		line = layoutRE().ReplaceAllString(line, "")
 	}
 	var m []string
 	if (strings.Contains(line, "```") || strings.HasPrefix(strings.TrimSpace(line), "~~~")) && !strings.HasPrefix(line, ">") {
-		m = openRE.FindStringSubmatch(line)
+		m = openRE().FindStringSubmatch(line)
 	}
 	if m == nil {
 		r.print(line)
@@ -260,7 +260,7 @@ func (r *repairer) outside(line string) {
 		r.indent = len(m[1])
 	}
 	r.print(m[1])
-	if info := strings.TrimSpace(m[3]); codeRE.MatchString(info) {
+	if info := strings.TrimSpace(m[3]); codeRE().MatchString(info) {
 		r.print(r.fence + "\n" + info)
 	} else {
 		r.print(r.fence + info)
@@ -271,10 +271,10 @@ func (r *repairer) inside(line string) {
 	trimmed := strings.TrimSpace(line)
 	rest := strings.TrimLeft(trimmed, r.fence[:1])
 	switch closes := strings.HasPrefix(trimmed, r.fence); {
-	case formHeadingRE.MatchString(line):
+	case formHeadingRE().MatchString(line):
 		r.close()
 		r.print(line)
-	case closes && wordRE.MatchString(rest): // the next block opens, so this one was left open
+	case closes && wordRE().MatchString(rest): // the next block opens, so this one was left open
 		r.close()
 		r.outside(trimmed)
 	case closes:
@@ -291,7 +291,7 @@ func (r *repairer) inside(line string) {
 // Unwrap removes a fence around a whole report, as is left by copying it from a chat.
 func Unwrap(text string) string {
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	m := fenceRE.FindStringSubmatch(strings.TrimSpace(first))
+	m := fenceRE().FindStringSubmatch(strings.TrimSpace(first))
 	end := strings.LastIndexByte(rest, '\n') + 1
 	if m == nil || strings.TrimSpace(rest[end:]) != m[1] {
 		return text
@@ -303,11 +303,11 @@ func Unwrap(text string) string {
 	for line := range strings.Lines(body) {
 		line = strings.TrimSpace(line)
 		switch {
-		case formHeadingRE.MatchString(line):
+		case formHeadingRE().MatchString(line):
 			return body
 		case line == m[1]: // the first fence ends here, so it is an ordinary block
 			return text
-		case fenceRE.MatchString(line):
+		case fenceRE().MatchString(line):
 			return body
 		}
 	}
@@ -323,7 +323,7 @@ func Fenced(text, language string) (content string, ok bool) {
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		if fence == "" {
-			if m := fenceRE.FindStringSubmatch(trimmed); m != nil {
+			if m := fenceRE().FindStringSubmatch(trimmed); m != nil {
 				fence, wanted, start = m[1], strings.TrimSpace(m[2]) == language, offset+len(line)
 			}
 		} else if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {

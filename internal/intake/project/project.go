@@ -16,7 +16,6 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +25,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -319,14 +319,14 @@ func (c *collector) between(from, to string) string {
 func vendor(name string) string { return strings.Replace(name, downloads, Vendored, 1) }
 
 // folderNameRE matches a configuration that may read the name of its own folder, which the copy must then keep.
-var folderNameRE = regexp.MustCompile(`(?:basename|dirname|split|regex)\(.*(?:path\.cwd|abspath\()`)
+var folderNameRE = text.Regexp(`(?:basename|dirname|split|regex)\(.*(?:path\.cwd|abspath\()`)
 
 // place gives the draft its files, below the deepest folder that holds them all.
 func (c *collector) place(root string) error {
 	up, readsName := 0, false
 	for name, data := range c.files {
 		up = max(up, strings.Count(name, "../"))
-		readsName = readsName || (c.standing != nil && tfconfig.IsConfig(name) && folderNameRE.Match(data))
+		readsName = readsName || (c.standing != nil && tfconfig.IsConfig(name) && folderNameRE().Match(data))
 	}
 	if readsName && root == "." {
 		up = max(up, 1)

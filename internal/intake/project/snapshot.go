@@ -101,7 +101,7 @@ func (s Source) snapshot(r Reading) (Snapshot, error) {
 	taken := Snapshot{Files: map[string][]byte{}, Downloads: path.Join(filepath.ToSlash(cmp.Or(dataDir, ".terraform")), "modules") + "/"}
 	for name, data := range c.files {
 		taken.Files[vendor(name)] = data
-		taken.ReadsName = taken.ReadsName || (tfconfig.IsConfig(name) && folderNameRE.Match(data))
+		taken.ReadsName = taken.ReadsName || (tfconfig.IsConfig(name) && folderNameRE().Match(data))
 	}
 	taken.Notes = slices.DeleteFunc(c.draft.Notes(), func(note string) bool {
 		return strings.HasPrefix(note, "module.") || strings.HasSuffix(note, stateLeftOut)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,11 +26,11 @@ const (
 const maxFolders = 10 * scenario.MaxFiles
 
 var (
-	keyNameRE    = regexp.MustCompile(`(?i)(?:^|/)(?:id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*|\.env(?:\.[^/]*)?|\.netrc|\.terraformrc|[^/]*credentials(?:\.[^/]*)?|kubeconfig|[^/]*\.(?:pem|key|p12|pfx|jks|ppk|kubeconfig))$`)
-	privateKeyRE = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
+	keyNameRE    = text.Regexp(`(?i)(?:^|/)(?:id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*|\.env(?:\.[^/]*)?|\.netrc|\.terraformrc|[^/]*credentials(?:\.[^/]*)?|kubeconfig|[^/]*\.(?:pem|key|p12|pfx|jks|ppk|kubeconfig))$`)
+	privateKeyRE = text.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY`)
 	// The backend's settings are in this file, and Terraform would use them.
-	backendFileRE = regexp.MustCompile(`(?:^|/)\.terraform/terraform\.tfstate$`)
-	internalRE    = regexp.MustCompile(`(?:^|/)\.(?:git|terraform)/`)
+	backendFileRE = text.Regexp(`(?:^|/)\.terraform/terraform\.tfstate$`)
+	internalRE    = text.Regexp(`(?:^|/)\.(?:git|terraform)/`)
 )
 
 func (c *collector) read(name string) ([]byte, error) {
@@ -161,14 +160,14 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 	switch {
 	case !isStorable(name):
 		return nil, "a scenario cannot hold a file of that name", nil
-	case backendFileRE.MatchString(name):
+	case backendFileRE().MatchString(name):
 		return nil, "it points to the real backend", nil
 	case asked:
-	case internalRE.MatchString(vendor(name)):
+	case internalRE().MatchString(vendor(name)):
 		return nil, "it is in .git or .terraform; --include takes it", nil
 	case !c.State && !isConfig && c.holdsState(name):
 		return nil, stateLeftOut, nil
-	case keyNameRE.MatchString(name) && !isConfig && !strings.Contains(name, ".tfvars") && !c.Keys:
+	case keyNameRE().MatchString(name) && !isConfig && !strings.Contains(name, ".tfvars") && !c.Keys:
 		return nil, keyFile, nil
 	}
 	if data, err = c.read(name); errors.Is(err, errLink) {
@@ -191,7 +190,7 @@ func (c *collector) load(name string, asked bool) (data []byte, why string, err 
 		return nil, "it is large; --include takes it", nil
 	case !isConfig && !c.exact && !text.IsText(data):
 		return nil, "a scenario cannot hold binary data", nil
-	case !isConfig && !asked && !c.Keys && !c.holdsState(name) && privateKeyRE.Match(data):
+	case !isConfig && !asked && !c.Keys && !c.holdsState(name) && privateKeyRE().Match(data):
 		return nil, keyFile, nil
 	}
 	return data, "", nil
@@ -203,7 +202,7 @@ func (c *collector) remark(name string, data []byte) {
 	if !isTerraforms && len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
 		c.draft.Notef("%s gains a final newline, which a scenario cannot leave out; that changes what reading it gives", name)
 	}
-	if privateKeyRE.Match(data) {
+	if privateKeyRE().Match(data) {
 		c.draft.Notef("%s holds a private key; do not share the scenario as it is", name)
 	} else if holdsValues {
 		c.draft.Notef("%s is included; check it for secrets before sharing the scenario", name)

@@ -3,7 +3,6 @@ package project
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/result"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -20,10 +20,10 @@ const terragruntFile = "terragrunt.hcl"
 
 var (
 	// varFileRE matches other names that people give a file for -var-file, which takes any.
-	varFileRE = regexp.MustCompile(`(?:\.(?:tf)?vars?|vars\.(?:hcl|json))$`)
+	varFileRE = text.Regexp(`(?:\.(?:tf)?vars?|vars\.(?:hcl|json))$`)
 	// envFileRE matches the names of files that a shell or direnv loads.
-	envFileRE     = regexp.MustCompile(`^\.envrc$|\.env$`)
-	envVariableRE = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?TF_VAR_([\w-]+)=`)
+	envFileRE     = text.Regexp(`^\.envrc$|\.env$`)
+	envVariableRE = text.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?TF_VAR_([\w-]+)=`)
 )
 
 // getenv returns a variable of the user's environment, and whether it is set.
@@ -93,10 +93,10 @@ func (c *collector) checkValues(files, named []string) {
 				c.lacks(name, "is not read, since Terragrunt is not run",
 					"put its inputs in a file, and give "+draft.StepFlag("apply", "-var-file=FILE"), variables...)
 			}
-		case envFileRE.MatchString(path.Base(name)):
+		case envFileRE().MatchString(path.Base(name)):
 			data, _ := c.read(name) // one that cannot be read sets nothing
 			var variables []string
-			for _, m := range envVariableRE.FindAllSubmatch(data, -1) {
+			for _, m := range envVariableRE().FindAllSubmatch(data, -1) {
 				if _, isSet := c.getenv("TF_VAR_" + string(m[1])); !isSet { // checkEnviron sees to the others
 					variables = append(variables, string(m[1]))
 				}
@@ -104,7 +104,7 @@ func (c *collector) checkValues(files, named []string) {
 			if variables = open(variables); len(variables) > 0 {
 				c.lacks(name, "sets a TF_VAR_, and is not used", "load it into your environment, and give --include-env", variables...)
 			}
-		case tfconfig.KindOf(name) != tfconfig.Values && !varFileRE.MatchString(name), isLoaded:
+		case tfconfig.KindOf(name) != tfconfig.Values && !varFileRE().MatchString(name), isLoaded:
 		case len(named) > 0:
 			c.draft.Notef("%s is not used, since the steps name another file of values", name)
 		default:

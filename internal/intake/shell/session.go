@@ -1,11 +1,12 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 const start = `(?:(?:\w+=\S* +)*(?:time |env |sudo )?(?:\S*[/\\])?(?:terraform|tofu|opentofu|tf)[-_v\d.]*(?:\.exe)? +(?:-\S+ +)*(?:` +
@@ -13,18 +14,18 @@ const start = `(?:(?:\w+=\S* +)*(?:time |env |sudo )?(?:\S*[/\\])?(?:terraform|t
 	`|export +\w+=|\$env:\w+ *=|set +TF_\w+=|set(?:env|x| +-[gxU][-gxU ]*) +TF_\w+ |TF_\w+=|cat +(?:>|<<)|tee .*<<|cd +\S+ *(?:$|&&|;)|(?:echo|for|while) .*(?:\| *|; do +)(?:terraform|tofu) )`
 
 var (
-	startRE = regexp.MustCompile(`^` + start)
+	startRE = text.Regexp(`^` + start)
 	// A plain prompt is a sign, perhaps after user@host:folder or a PowerShell path.
-	promptRE = regexp.MustCompile(`^(?:(?:\(\S+\) )?(?:\[[^\]]*\]|\S+@\S+(?: \S+)?|[~/]\S*|bash-\S+) ?[$%#❯] |[$%❯➜λ»▶›] +|(?:PS )?[A-Za-z]:\\[^>]*> ?|PS [^>]*> )`)
+	promptRE = text.Regexp(`^(?:(?:\(\S+\) )?(?:\[[^\]]*\]|\S+@\S+(?: \S+)?|[~/]\S*|bash-\S+) ?[$%#❯] |[$%❯➜λ»▶›] +|(?:PS )?[A-Za-z]:\\[^>]*> ?|PS [^>]*> )`)
 	// Any other prompt is known only by the command after it.
-	fancyPromptRE = regexp.MustCompile(`^(?:>|\+|[^#│|].{0,100}?[$%❯➜✗»λ]|➜ +\S+(?: git:\S+)?) +(` + start + `.*)$`)
-	heredocRE     = regexp.MustCompile(`(^|[^<])<<-? *(['"\\]?)(\w+)['"]?`)
-	outputRE      = regexp.MustCompile(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Initializing |Apply complete|No changes|Terraform |OpenTofu |\d{4}[-/]\d\d[-/]\d\d)|[╷│]`)
-	compoundRE    = regexp.MustCompile(`^(?:for|while|until|if) `)
+	fancyPromptRE = text.Regexp(`^(?:>|\+|[^#│|].{0,100}?[$%❯➜✗»λ]|➜ +\S+(?: git:\S+)?) +(` + start + `.*)$`)
+	heredocRE     = text.Regexp(`(^|[^<])<<-? *(['"\\]?)(\w+)['"]?`)
+	outputRE      = text.Regexp(`(?m)^\W*(?:Error: |Warning: |panic: |Plan: |Initializing |Apply complete|No changes|Terraform |OpenTofu |\d{4}[-/]\d\d[-/]\d\d)|[╷│]`)
+	compoundRE    = text.Regexp(`^(?:for|while|until|if) `)
 )
 
 // Starts reports whether a line with no prompt begins like a command that this package understands.
-func Starts(line string) bool { return startRE.MatchString(clip(line)) }
+func Starts(line string) bool { return startRE().MatchString(clip(line)) }
 
 func clip(line string) string { return line[:min(len(line), 512)] }
 
@@ -37,10 +38,10 @@ func CutPrompt(line string) (command string, ok bool) {
 	if !strings.ContainsAny(line, "$%#>+❯➜✗»λ▶›") {
 		return line, false
 	}
-	if m := fancyPromptRE.FindStringSubmatchIndex(clip(line)); m != nil {
+	if m := fancyPromptRE().FindStringSubmatchIndex(clip(line)); m != nil {
 		return line[m[2]:], true
 	}
-	if m := promptRE.FindString(clip(line)); m != "" {
+	if m := promptRE().FindString(clip(line)); m != "" {
 		return strings.TrimSpace(line[len(m):]), true
 	}
 	return line, false
@@ -61,7 +62,7 @@ func (r *Reader) Session(text string) []Command {
 	if !recognised {
 		return nil
 	}
-	isScript := !prompted && !outputRE.MatchString(text)
+	isScript := !prompted && !outputRE().MatchString(text)
 	var commands []Command
 	for i := 0; i < len(lines) && len(commands) <= MaxCommands; i++ {
 		line, ok := CutPrompt(lines[i])
@@ -88,7 +89,7 @@ func gather(line string, rest []string) (whole, document string, used int) {
 		line = line[:len(line)-1] + " " + strings.TrimPrefix(strings.TrimSpace(rest[used]), "> ")
 		used++
 	}
-	if m := heredocRE.FindStringSubmatchIndex(line); m != nil {
+	if m := heredocRE().FindStringSubmatchIndex(line); m != nil {
 		body := rest[used:]
 		if end := slices.IndexFunc(body, func(l string) bool { return strings.TrimSpace(l) == line[m[6]:m[7]] }); end >= 0 {
 			body, used = body[:end], used+1
@@ -99,7 +100,7 @@ func gather(line string, rest []string) (whole, document string, used int) {
 		}
 		return line[:m[3]] + line[m[1]:], document, used + len(body)
 	}
-	if !Starts(line) && !compoundRE.MatchString(line) {
+	if !Starts(line) && !compoundRE().MatchString(line) {
 		return line, "", used
 	}
 	// A quote or a loop may go on for some lines.

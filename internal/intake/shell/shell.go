@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/standin"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A Kind says what a command does.
@@ -81,15 +82,15 @@ const Subcommands = `init|validate|plan|apply|destroy|console|fmt|force-unlock|g
 const maxCommand = 8 << 10
 
 var (
-	programRE    = regexp.MustCompile(`^(?i:terraform|tofu|opentofu|tf)(?:[-_]?v?\d[\d.]*)?(?:\.exe)?$`)
-	subcommandRE = regexp.MustCompile(`^(?:` + Subcommands + `)$`)
-	actsRE       = regexp.MustCompile(`\s(?:plan|apply|destroy|import|refresh|state|test)\b`)
-	hasEffectRE  = regexp.MustCompile(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
-	setsUpRE     = regexp.MustCompile(`^(?:source|\.|eval|direnv|mv|cp|sed|perl|patch|touch|ln|chmod|unzip|tar|python3?)$`)
-	wrapperRE    = regexp.MustCompile(`^(?:make|sh|bash|terragrunt|\./.*)$`)
-	otherShellRE = regexp.MustCompile(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=|set(?:env| (?:-[gxU]+ )+|x) *(\w+) +)`)
-	escapeRE     = regexp.MustCompile(`\\(?:\n|[^A-Za-z0-9])`)
-	quotedEscRE  = regexp.MustCompile("\\\\[\n\"$`\\\\]")
+	programRE    = text.Regexp(`^(?i:terraform|tofu|opentofu|tf)(?:[-_]?v?\d[\d.]*)?(?:\.exe)?$`)
+	subcommandRE = text.Regexp(`^(?:` + Subcommands + `)$`)
+	actsRE       = text.Regexp(`\s(?:plan|apply|destroy|import|refresh|state|test)\b`)
+	hasEffectRE  = text.Regexp(`^(?:rm|del|mv|cp|sed|perl|patch|git|touch|ln|chmod|unzip|tar|vim?|nvim|nano|code|tfenv|tenv|tfswitch|aws|az|gcloud|kubectl|make|sh|bash|python3?|\./.*)$`)
+	setsUpRE     = text.Regexp(`^(?:source|\.|eval|direnv|mv|cp|sed|perl|patch|touch|ln|chmod|unzip|tar|python3?)$`)
+	wrapperRE    = text.Regexp(`^(?:make|sh|bash|terragrunt|\./.*)$`)
+	otherShellRE = text.Regexp(`^(?i:\$env:(\w+)\s*=\s*|set (\w+)=|set(?:env| (?:-[gxU]+ )+|x) *(\w+) +)`)
+	escapeRE     = text.Regexp(`\\(?:\n|[^A-Za-z0-9])`)
+	quotedEscRE  = text.Regexp("\\\\[\n\"$`\\\\]")
 )
 
 // A Reader reads commands, and remembers their variables for later ones. The zero Reader is ready.
@@ -112,13 +113,13 @@ func (r *Reader) line(line, document string) []Command {
 	if len(line) > maxCommand {
 		return []Command{{Text: line, HasEffect: true}}
 	}
-	line = otherShellRE.ReplaceAllString(line, "export $1$2$3=")
+	line = otherShellRE().ReplaceAllString(line, "export $1$2$3=")
 	file, err := parse(line)
 	if err != nil {
 		program, _, _ := strings.Cut(line, " ")
 		return []Command{{
-			Text: line, HasEffect: programRE.MatchString(program),
-			Essential: programRE.MatchString(program) && actsRE.MatchString(line),
+			Text: line, HasEffect: programRE().MatchString(program),
+			Essential: programRE().MatchString(program) && actsRE().MatchString(line),
 		}}
 	}
 	return r.statements(line, file.Stmts, document)
@@ -236,10 +237,10 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 		}
 	}
 	program, args := words[0], words[1:]
-	isTerraform := programRE.MatchString(path.Base(strings.ReplaceAll(program, `\`, "/")))
+	isTerraform := programRE().MatchString(path.Base(strings.ReplaceAll(program, `\`, "/")))
 	switch {
 	case !known:
-	case isTerraform && subcommandRE.MatchString(Run(args...).Subcommand()):
+	case isTerraform && subcommandRE().MatchString(Run(args...).Subcommand()):
 		c.Kind, c.Args, c.Env, c.Stdin, c.MayFail = Terraform, args, env, stdin, s.Negated
 	case isTerraform && !slices.ContainsFunc(args, func(a string) bool { return !strings.HasPrefix(a, "-") }):
 		return nil // -version or -help
@@ -260,11 +261,11 @@ func (r *Reader) call(c Command, s *syntax.Stmt, call *syntax.CallExpr, stdin st
 			c.Filled = &filled[0]
 		}
 	}
-	c.HasEffect = c.Kind == Other && (isTerraform || output != "" || hasEffectRE.MatchString(program))
-	c.Essential = c.Kind == Other && isTerraform && actsRE.MatchString(c.Text)
-	c.MayRunTerraform = c.Kind == Other && wrapperRE.MatchString(program)
+	c.HasEffect = c.Kind == Other && (isTerraform || output != "" || hasEffectRE().MatchString(program))
+	c.Essential = c.Kind == Other && isTerraform && actsRE().MatchString(c.Text)
+	c.MayRunTerraform = c.Kind == Other && wrapperRE().MatchString(program)
 	startsConfig := program == "touch" && !slices.ContainsFunc(args, func(a string) bool { return path.Ext(a) != ".tf" })
-	c.SetsUp = c.Kind == Other && !startsConfig && (c.MayRunTerraform || output != "" || setsUpRE.MatchString(program))
+	c.SetsUp = c.Kind == Other && !startsConfig && (c.MayRunTerraform || output != "" || setsUpRE().MatchString(program))
 	return []Command{c}
 }
 
@@ -273,7 +274,7 @@ func (r *Reader) word(w *syntax.Word) (value string, ok bool) {
 	if w == nil {
 		return "", true
 	}
-	return r.parts(w.Parts, escapeRE)
+	return r.parts(w.Parts, escapeRE())
 }
 
 // parts leaves a backslash before a letter in place, since that is a path on Windows.
@@ -287,7 +288,7 @@ func (r *Reader) parts(parts []syntax.WordPart, escapes *regexp.Regexp) (string,
 		case *syntax.SglQuoted:
 			value, ok = part.Value, !part.Dollar
 		case *syntax.DblQuoted:
-			value, ok = r.parts(part.Parts, quotedEscRE)
+			value, ok = r.parts(part.Parts, quotedEscRE())
 		case *syntax.ParamExp:
 			// Anything longer than ${NAME} has an operator.
 			if part.Param != nil && int(part.End().Offset()-part.Pos().Offset()) <= len(part.Param.Value)+len("${}") &&

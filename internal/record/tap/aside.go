@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,7 +40,7 @@ func (s *shim) backend() backend {
 
 func (b backend) mayRunRemotely() bool { return b.Type == "remote" || b.Type == "cloud" }
 
-var remoteRunRE = regexp.MustCompile(`Preparing the remote \w+\.\.\.`)
+var remoteRunRE = text.Regexp(`Preparing the remote \w+\.\.\.`)
 
 // An aside is the commands that a shim runs beside the user's. None of them writes or locks anything:
 // they are version, state pull, validate, and a plan of terraform_remote_state alone.
@@ -112,7 +111,7 @@ func (a *aside) finish(tapped overrides) {
 	if a.step.Planned = a.planned; a.OnlyCommands || a.step.WasInterrupted() {
 		return
 	}
-	if a.backend.mayRunRemotely() && remoteRunRE.MatchString(a.step.Output.Stdout) {
+	if a.backend.mayRunRemotely() && remoteRunRE().MatchString(a.step.Output.Stdout) {
 		a.step.Unseen = "it ran remotely"
 	}
 	if inv.Subcommand == "apply" || inv.Subcommand == "refresh" {

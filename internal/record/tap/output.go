@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/observe"
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // capture has a command's output pass through this process. It returns what to call for that output once the command has
@@ -135,12 +135,12 @@ const (
 
 // The forms of the warning: in a box, as JSON, alone or among others under -compact-warnings, and plain.
 var (
-	warningRE = regexp.MustCompile(colour + `╷` + colour + `\n.*` + overridesWarning + `(?s:.*?)╵` + colour + `\n` + colour +
+	warningRE = text.Regexp(colour + `╷` + colour + `\n.*` + overridesWarning + `(?s:.*?)╵` + colour + `\n` + colour +
 		`|(?m:^\{"@level".*` + overridesWarning + `.*\n)` +
 		`|` + colour + `\n?` + colour + `Warnings:` + colour + `\n\n` + colour + `- ` + overridesWarning + `\n\nTo see the full warning.*\n` +
 		`|(?m:^- ` + overridesWarning + `\n)` +
 		`|\n?` + colour + `Warning: ` + colour + overridesWarning + `(?s:.*?)(?:releases\.|affected\s+by\s+them)` + colour + `\n`)
-	warningStartRE = regexp.MustCompile(`(?:` + colour + `╷` + colour + `\n|\n|^).*` + overridesWarning)
+	warningStartRE = text.Regexp(`(?:` + colour + `╷` + colour + `\n|\n|^).*` + overridesWarning)
 )
 
 // dropWarning returns a piece of output without the warning. If it ends inside the warning, that part is held back.
@@ -149,8 +149,8 @@ func dropWarning(chunk []byte, isLast bool) (rest, held []byte) {
 	if !bytes.Contains(chunk, []byte(overridesWarning)) {
 		return chunk, nil
 	}
-	chunk = warningRE.ReplaceAll(chunk, nil)
-	if at := warningStartRE.FindIndex(chunk); at != nil && !isLast && len(chunk)-at[0] < longest && !bytes.Contains(chunk, []byte("Enter a value")) {
+	chunk = warningRE().ReplaceAll(chunk, nil)
+	if at := warningStartRE().FindIndex(chunk); at != nil && !isLast && len(chunk)-at[0] < longest && !bytes.Contains(chunk, []byte("Enter a value")) {
 		return chunk[:at[0]:at[0]], chunk[at[0]:]
 	}
 	return chunk, nil

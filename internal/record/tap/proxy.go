@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -26,6 +25,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tfrepro/tfrepro/internal/proc"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A passage is a plugin that has no service of its own. Its client is the connection.
@@ -190,7 +190,7 @@ type lastWords struct {
 	line []byte
 }
 
-var panicRE = regexp.MustCompile(`^(?:panic|fatal error): `)
+var panicRE = text.Regexp(`^(?:panic|fatal error): `)
 
 // Write is given a line, or its end.
 func (w *lastWords) Write(p []byte) (int, error) {
@@ -200,7 +200,7 @@ func (w *lastWords) Write(p []byte) (int, error) {
 	if w.line = append(w.line, p...); !bytes.HasSuffix(p, []byte("\n")) {
 		return len(p), nil
 	}
-	if len(w.panic) < most && w.line[0] != '{' && (w.panic != nil || panicRE.Match(w.line)) {
+	if len(w.panic) < most && w.line[0] != '{' && (w.panic != nil || panicRE().Match(w.line)) {
 		w.panic = append(w.panic, w.line...)
 	}
 	_, err := w.to.Write(w.line)

@@ -13,7 +13,6 @@ package anonymize
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -82,8 +81,8 @@ func New(d *testcase.Case, output string) (*Plan, error) {
 }
 
 var (
-	quotedRE    = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
-	plainWordRE = regexp.MustCompile(`^(?:[A-Za-z][a-z]*|[A-Z]+)$`)
+	quotedRE    = text.Regexp(`"(?:[^"\\\n]|\\.)*"`)
+	plainWordRE = text.Regexp(`^(?:[A-Za-z][a-z]*|[A-Z]+)$`)
 )
 
 // settlePatterns decides about the words that only patterns have.
@@ -94,8 +93,8 @@ func (p *Plan) settlePatterns(output string) {
 	}
 	// What Terraform prints in quotes, or spells like a name, is a value or a name of the user's.
 	messageWords := text.SetOf(strings.Fields(prose)...)
-	for _, word := range partRE.FindAllString(quotedRE.ReplaceAllString(output, " "), -1) {
-		messageWords[strings.ToLower(word)] = messageWords[strings.ToLower(word)] || plainWordRE.MatchString(word)
+	for _, word := range partRE().FindAllString(quotedRE().ReplaceAllString(output, " "), -1) {
+		messageWords[strings.ToLower(word)] = messageWords[strings.ToLower(word)] || plainWordRE().MatchString(word)
 	}
 	p.occurrences = slices.DeleteFunc(p.occurrences, func(o occurrence) bool {
 		return !elsewhere[o.key] && isWord(o.key) && messageWords.Has(o.key)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 // A shape is a kind of value that is replaced whole, by another of its kind.
@@ -22,11 +24,11 @@ type shape struct {
 }
 
 var (
-	publicValueRE = regexp.MustCompile(`^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|(?:host\d+\.)?example\.com)(?:/0)?$`)
-	referenceRE   = regexp.MustCompile(`^(?:module|var|local|data|output|each|self)\.`)
-	hexRE         = regexp.MustCompile(`^[0-9a-f]{16,}$`)
-	digitsRE      = regexp.MustCompile(`^\d+$`)
-	base64RE      = regexp.MustCompile(`^(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)$`)
+	publicValueRE = text.Regexp(`^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|(?:host\d+\.)?example\.com)(?:/0)?$`)
+	referenceRE   = text.Regexp(`^(?:module|var|local|data|output|each|self)\.`)
+	hexRE         = text.Regexp(`^[0-9a-f]{16,}$`)
+	digitsRE      = text.Regexp(`^\d+$`)
+	base64RE      = text.Regexp(`^(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)$`)
 )
 
 // shapes returns the shapes in order of precedence. In a pattern, their dots may be escaped.
@@ -52,7 +54,7 @@ func shapes() []shape {
 		{re(`\d{1,3}(?:·\d{1,3}){3}(?:/\d{1,2})?`), isIP, neutralIPv4},
 		{re(`\b[0-9a-fA-F]{1,4}(?::[0-9a-fA-F]{0,4}){2,7}(?:/\d{1,3})?`), isIP, neutralIPv6},
 		{re(`\b(?:[A-Za-z0-9-]+·)+(?:com|org|net|io)\b`), func(text string) bool {
-			return !referenceRE.MatchString(text)
+			return !referenceRE().MatchString(text)
 		}, numbered("host%d.example.com")},
 		{re(`\b\d{4}-\d\d-\d\d`), nil, func(_ string, n int) string { return fmt.Sprintf("%d-01-01", 2000+n) }},
 	}
@@ -79,7 +81,7 @@ func neutralIPv6(text string, n int) string {
 func neutralDigits(text string, n int) string {
 	out := []byte(text)
 	for i := len(out) - 1; i >= 0; i-- {
-		if partRE.Match(out[i : i+1]) {
+		if partRE().Match(out[i : i+1]) {
 			out[i], n = byte('0'+n%10), n/10
 		}
 	}
@@ -135,11 +137,11 @@ func (sc *scanner) kind(key string) (name string, next func(width, n int) string
 			neutral = sc.shapes[i].neutral
 		}
 		return "shape " + index, func(_, n int) string { return neutral(text, n) }
-	case digitsRE.MatchString(key):
+	case digitsRE().MatchString(key):
 		return "number", func(_, n int) string { return neutralDigits(key, n) }
-	case hexRE.MatchString(key):
+	case hexRE().MatchString(key):
 		return "hex", func(_, n int) string { return "a" + neutralDigits(key, n)[1:] }
-	case isPhrase(key) && base64RE.MatchString(key[1:]):
+	case isPhrase(key) && base64RE().MatchString(key[1:]):
 		return "base64", func(_, n int) string { return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "text%d", n)) }
 	}
 	role := cmp.Or(sc.roles[key], "text")

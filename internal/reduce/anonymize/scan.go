@@ -4,7 +4,6 @@ import (
 	"cmp"
 	_ "embed"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ type scanner struct {
 
 func newScanner(d *testcase.Case) *scanner {
 	sc := &scanner{vocabulary: text.SetOf(strings.Fields(language)...), shapes: shapes(), roles: map[string]string{}}
-	sc.tokens = text.SetOf(partRE.FindAllString(strings.ToLower(string(d.Format())), -1)...)
+	sc.tokens = text.SetOf(partRE().FindAllString(strings.ToLower(string(d.Format())), -1)...)
 	sc.earlier = earlierReplacements(sc.tokens)
 	types := sc.claimStandins(d)
 	for _, c := range d.Decls {
@@ -77,7 +76,7 @@ func newScanner(d *testcase.Case) *scanner {
 func earlierReplacements(tokens text.Set) text.Set {
 	series := map[string]map[string]int{}
 	for token := range tokens {
-		if m := replacementRE.FindStringSubmatch(token); m != nil {
+		if m := replacementRE().FindStringSubmatch(token); m != nil {
 			if series[m[1]] == nil {
 				series[m[1]] = map[string]int{}
 			}
@@ -95,7 +94,7 @@ func earlierReplacements(tokens text.Set) text.Set {
 
 // saysNothing reports whether a word is too short to give anything away, or is a replacement already.
 func (sc *scanner) saysNothing(word string) bool {
-	return shortRE.MatchString(word) || sc.earlier.Has(strings.ToLower(word))
+	return shortRE().MatchString(word) || sc.earlier.Has(strings.ToLower(word))
 }
 
 // claim makes a name the user's, even if it is a word of Terraform's too.
@@ -140,24 +139,24 @@ func (sc *scanner) claimStandins(d *testcase.Case) text.Set {
 
 var (
 	// An escape, a format's verb, a range or a flag of a pattern, or a file that Terraform knows by name.
-	syntaxRE = regexp.MustCompile(`\\[\\nrtbBsSdDwWAz]|%[-+#\d.\[\]]*[sdvqft]|\[\^?(?:\w-\w)+|\(\?[imsU]+|\[:[a-z]+:\]|` +
+	syntaxRE = text.Regexp(`\\[\\nrtbBsSdDwWAz]|%[-+#\d.\[\]]*[sdvqft]|\[\^?(?:\w-\w)+|\(\?[imsU]+|\[:[a-z]+:\]|` +
 		`\b(?:main|terraform|standin)\\?\.(?:tfstate|tfvars|tf|hcl)\b|\.(?:json|tf|hcl|txt|auto)\b|\bregistry\\?\.(?:terraform\\?\.io|opentofu\\?\.org)\b|\bterraform\.io/builtin\b`)
-	tokenRE = regexp.MustCompile(`[\pL\pM\pN]+(?:[_-]+[\pL\pM\pN]+)*`)
-	partRE  = regexp.MustCompile(`[\pL\pM\pN]+`)
+	tokenRE = text.Regexp(`[\pL\pM\pN]+(?:[_-]+[\pL\pM\pN]+)*`)
+	partRE  = text.Regexp(`[\pL\pM\pN]+`)
 	// A letter, or a short number with perhaps a unit.
-	shortRE       = regexp.MustCompile(`^(?i:[a-z]|\d{1,4}(?:[a-z]|ms)?)$`)
-	replacementRE = regexp.MustCompile(`^(text|var|local|out|mod|run|check|res|workspace|file|dir|arg|key|provider|type|block)(\d{1,5})$`)
+	shortRE       = text.Regexp(`^(?i:[a-z]|\d{1,4}(?:[a-z]|ms)?)$`)
+	replacementRE = text.Regexp(`^(text|var|local|out|mod|run|check|res|workspace|file|dir|arg|key|provider|type|block)(\d{1,5})$`)
 )
 
 // scan returns the user's words, and the addresses and other shapes, in a span.
 func (sc *scanner) scan(s span) []occurrence {
-	if !partRE.MatchString(s.text) {
+	if !partRE().MatchString(s.text) {
 		return nil
 	}
 	var found []occurrence
 	rest := []byte(s.text)
 	blank := func(at []int) { copy(rest[at[0]:], strings.Repeat(" ", at[1]-at[0])) }
-	for _, at := range syntaxRE.FindAllIndex(rest, -1) {
+	for _, at := range syntaxRE().FindAllIndex(rest, -1) {
 		blank(at)
 	}
 	for i, shape := range sc.shapes {
@@ -170,16 +169,16 @@ func (sc *scanner) scan(s span) []occurrence {
 				continue
 			}
 			blank(at)
-			if !publicValueRE.MatchString(value) {
+			if !publicValueRE().MatchString(value) {
 				found = append(found, occurrence{span: s.cut(at[0], at[1]), key: shapeKey(i, value)})
 			}
 		}
 	}
-	for _, at := range tokenRE.FindAllIndex(rest, -1) {
+	for _, at := range tokenRE().FindAllIndex(rest, -1) {
 		found = append(found, sc.words(s.cut(at[0], at[1]))...)
 	}
 	for _, o := range found {
-		if !digitsRE.MatchString(o.key) {
+		if !digitsRE().MatchString(o.key) {
 			blank([]int{o.start - s.start, o.start - s.start + len(o.text)})
 		}
 	}
@@ -188,7 +187,7 @@ func (sc *scanner) scan(s span) []occurrence {
 		blank([]int{group.start - s.start, group.start - s.start + len(group.text)})
 	}
 	// A long number inside a group is replaced with the group.
-	found = slices.DeleteFunc(found, func(o occurrence) bool { return digitsRE.MatchString(o.key) && rest[o.start-s.start] == ' ' })
+	found = slices.DeleteFunc(found, func(o occurrence) bool { return digitsRE().MatchString(o.key) && rest[o.start-s.start] == ' ' })
 	return slices.SortedFunc(slices.Values(append(found, groups...)), func(a, b occurrence) int { return a.start - b.start })
 }
 
@@ -209,9 +208,9 @@ func (sc *scanner) groups(s span, rest []byte) (found []occurrence) {
 		}
 		pieces, characters = 0, 0
 	}
-	for _, at := range partRE.FindAllIndex(rest, -1) {
+	for _, at := range partRE().FindAllIndex(rest, -1) {
 		piece, between := s.text[at[0]:at[1]], s.text[end:at[0]]
-		isPiece := shortRE.MatchString(piece) || digitsRE.MatchString(piece)
+		isPiece := shortRE().MatchString(piece) || digitsRE().MatchString(piece)
 		if !isPiece || len(between) > 3 || strings.Trim(between, separators) != "" {
 			finish()
 		}
@@ -230,7 +229,7 @@ func (sc *scanner) groups(s span, rest []byte) (found []occurrence) {
 func (sc *scanner) words(token span) []occurrence {
 	const mostParts = 16
 	var found []occurrence
-	parts := partRE.FindAllStringIndex(token.text, -1)
+	parts := partRE().FindAllStringIndex(token.text, -1)
 	for i := 0; i < len(parts); i++ {
 		for j := min(len(parts)-1, i+mostParts); j >= i; j-- {
 			name := token.cut(parts[i][0], parts[j][1])
@@ -251,12 +250,12 @@ func (sc *scanner) words(token span) []occurrence {
 }
 
 // structureRE matches a string whose form matters: a URL, an ARN, a path, JSON, a format or a command.
-var structureRE = regexp.MustCompile(`^(?:[a-z]+://|arn:|\.{0,2}/|[\[{])|^[\w./-]+\.[a-z]+$|^[\w-]+/[\w/-]{1,20}$|%[sdvq]|\$\{|^(?:echo|test|exit|sleep|cat|sh) `)
+var structureRE = text.Regexp(`^(?:[a-z]+://|arn:|\.{0,2}/|[\[{])|^[\w./-]+\.[a-z]+$|^[\w-]+/[\w/-]{1,20}$|%[sdvq]|\$\{|^(?:echo|test|exit|sleep|cat|sh) `)
 
 // isCommonValue reports whether a string that has none of the user's words is no value of theirs either.
 func (sc *scanner) isCommonValue(s span) bool {
-	words := partRE.FindAllString(strings.ToLower(s.text), -1)
-	return s.isVersion || sc.vocabulary.Has(s.text) || publicValueRE.MatchString(s.text) || syntaxRE.MatchString(s.text) ||
+	words := partRE().FindAllString(strings.ToLower(s.text), -1)
+	return s.isVersion || sc.vocabulary.Has(s.text) || publicValueRE().MatchString(s.text) || syntaxRE().MatchString(s.text) ||
 		len(strings.Join(words, "")) < 4 || strings.ContainsAny(s.text, "[{") || slices.ContainsFunc(words, sc.earlier.Has)
 }
 
@@ -270,7 +269,7 @@ type position struct {
 func indexPairs(all []span) map[string][]position {
 	index := map[string][]position{}
 	for i, s := range all {
-		parts := partRE.FindAllStringIndex(s.text, -1)
+		parts := partRE().FindAllStringIndex(s.text, -1)
 		for j := 1; j < len(parts) && s.class != inCode; j++ {
 			pair := s.text[parts[j-1][0]:parts[j][1]]
 			index[pair] = append(index[pair], position{&all[i], parts[j-1][0]})
@@ -305,13 +304,13 @@ func (sc *scanner) phrases(all []span, words []occurrence) []occurrence {
 	var found []occurrence
 	seen := text.Set{}
 	for _, s := range all {
-		if !s.whole || seen.Has(s.text) || structureRE.MatchString(s.text) {
+		if !s.whole || seen.Has(s.text) || structureRE().MatchString(s.text) {
 			continue
 		}
 		seen[s.text] = true
 		inside := sc.scan(s)
 		// Several words, as in "one-time" or "root@1234", are the user's even if none of them is.
-		if parts := partRE.FindAllStringIndex(s.text, 2); len(inside) == 0 && len(parts) == 2 && !sc.isCommonValue(s) {
+		if parts := partRE().FindAllStringIndex(s.text, 2); len(inside) == 0 && len(parts) == 2 && !sc.isCommonValue(s) {
 			for _, at := range pairs()[s.text[parts[0][0]:parts[1][1]]] {
 				if from := at.start - parts[0][0]; from >= 0 && strings.HasPrefix(at.in.text[from:], s.text) {
 					found = append(found, occurrence{span: at.in.cut(from, from+len(s.text)), key: phraseKey(s.text)})

@@ -1,7 +1,6 @@
 package anonymize
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -96,8 +95,8 @@ func scriptSpans(d *testcase.Case) []span {
 }
 
 var (
-	flagRE    = regexp.MustCompile(`^--?[a-z][a-z-]*(=|$)`)
-	settingRE = regexp.MustCompile(`^'?\w+='?`)
+	flagRE    = text.Regexp(`^--?[a-z][a-z-]*(=|$)`)
+	settingRE = text.Regexp(`^'?\w+='?`)
 )
 
 // commandSpans takes a line as scenario.Line writes it, with one space before each argument.
@@ -120,7 +119,7 @@ func commandSpans(line span, l script.Step) []span {
 	for i, w := range l.Args {
 		arg := line.cut(at+1, at+1+len(w))
 		at += 1 + len(w)
-		flag := len(flagRE.FindString(arg.text))
+		flag := len(flagRE().FindString(arg.text))
 		switch isOwn := i >= own; {
 		case l.Command == "on" && i == 0:
 			continue
@@ -135,7 +134,7 @@ func commandSpans(line span, l script.Step) []span {
 		case l.Terraform != nil && !isOwn, l.Command == "plan-action" && i == len(l.Args)-1:
 			arg.class = inCode
 		}
-		if n := len(settingRE.FindString(arg.text)); n > 0 && arg.class == inData {
+		if n := len(settingRE().FindString(arg.text)); n > 0 && arg.class == inData {
 			all, arg = append(all, arg.cut(0, n)), arg.cut(n, max(n, len(strings.TrimSuffix(arg.text, "'"))))
 			arg.whole = !w.HasVariable() && !strings.Contains(arg.text, "'")
 		}
@@ -200,19 +199,19 @@ func hclSpans(file span, nameEnds map[offset]bool) []span {
 	return all
 }
 
-var versionKeyRE = regexp.MustCompile(`\b(?:required_|terraform_|format_)?version"?\s*[=:]\s*"$`)
+var versionKeyRE = text.Regexp(`\b(?:required_|terraform_|format_)?version"?\s*[=:]\s*"$`)
 
 // isVersionAt reports whether the string that starts at an offset is the value of one of Terraform's version settings.
 func isVersionAt(source string, at int) bool {
-	return versionKeyRE.MatchString(source[max(0, at-60):at])
+	return versionKeyRE().MatchString(source[max(0, at-60):at])
 }
 
-var jsonStringRE = regexp.MustCompile(`"((?:[^"\\\n]|\\.)*)"(\s*:)?`)
+var jsonStringRE = text.Regexp(`"((?:[^"\\\n]|\\.)*)"(\s*:)?`)
 
 func jsonSpans(file span) []span {
 	var all []span
 	at := 0
-	for _, m := range jsonStringRE.FindAllStringSubmatchIndex(file.text, -1) {
+	for _, m := range jsonStringRE().FindAllStringSubmatchIndex(file.text, -1) {
 		s, isKey := file.cut(m[2], m[3]), m[4] >= 0
 		s.isVersion = isVersionAt(file.text, m[2])
 		s.whole = !isKey && !strings.Contains(s.text, "${")

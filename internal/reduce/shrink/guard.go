@@ -2,7 +2,6 @@ package shrink
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,14 +41,14 @@ func (g Guard) Protected(d *testcase.Case) []tfconfig.ID {
 }
 
 var (
-	escapeRE = regexp.MustCompile(`\\[bBsSdDwWn]|\(\?\w+\)`)
-	phraseRE = regexp.MustCompile(`[\pL\pN][\pL\pN_./ -]+[\pL\pN]`)
+	escapeRE = text.Regexp(`\\[bBsSdDwWn]|\(\?\w+\)`)
+	phraseRE = text.Regexp(`[\pL\pN][\pL\pN_./ -]+[\pL\pN]`)
 )
 
 // about reports whether a check's argument, which may be a pattern, names a declaration or quotes
 // text in it or in a value that it is given.
 func about(d *testcase.Case, c *tfconfig.Decl, subject string) bool {
-	subject = strings.ReplaceAll(escapeRE.ReplaceAllString(subject, "|"), `\`, "")
+	subject = strings.ReplaceAll(escapeRE().ReplaceAllString(subject, "|"), `\`, "")
 	switch {
 	case c.IsResource() && strings.Contains(subject, c.Block.Labels[0]+"."):
 		return text.Mentions(subject, c.Addr)
@@ -73,7 +72,7 @@ func about(d *testcase.Case, c *tfconfig.Decl, subject string) bool {
 		}
 	}
 	all := strings.Join(values, "\n")
-	return slices.ContainsFunc(phraseRE.FindAllString(subject, -1), func(phrase string) bool { return text.Mentions(all, phrase) })
+	return slices.ContainsFunc(phraseRE().FindAllString(subject, -1), func(phrase string) bool { return text.Mentions(all, phrase) })
 }
 
 // reveals reports whether a change takes a mark away from a value that stays.

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -151,7 +150,7 @@ func Improves(before, after *testcase.Case) error {
 	}
 	// Without its "DIR=tmp", a step's "rm -r $DIR/x" would mean another folder.
 	now := string(after.Format())
-	for _, m := range shellAssignmentRE.FindAllStringSubmatch(string(before.Format()), -1) {
+	for _, m := range shellAssignmentRE().FindAllStringSubmatch(string(before.Format()), -1) {
 		if name := m[1]; !strings.Contains(now, name+"=") && (text.Mentions(now, "$"+name) || strings.Contains(now, "${"+name+"}")) {
 			return fmt.Errorf("$%s is no longer set", name)
 		}
@@ -159,7 +158,7 @@ func Improves(before, after *testcase.Case) error {
 	return nil
 }
 
-var shellAssignmentRE = regexp.MustCompile(`\b([A-Za-z_]\w*)=`)
+var shellAssignmentRE = text.Regexp(`\b([A-Za-z_]\w*)=`)
 
 func cost(d *testcase.Case) []int {
 	return []int{

@@ -44,12 +44,12 @@ func standinResources(d *testcase.Case) []*tfconfig.Decl {
 	})
 }
 
-var requiredRE = regexp.MustCompile(`\brequired\s*=\s*true\b`)
+var requiredRE = text.Regexp(`\brequired\s*=\s*true\b`)
 
 func (v *view) standinRequires(c *tfconfig.Decl, name string) bool {
 	b := standinType(v.Case, c)
 	return b != nil && b.Body.Attributes[name] != nil &&
-		requiredRE.MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
+		requiredRE().MatchString(v.Doc(standin.FileName).Text(b.Body.Attributes[name].Range()))
 }
 
 // unusedStandins offers the providers and types that the rest of the scenario never names.

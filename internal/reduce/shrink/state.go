@@ -3,25 +3,25 @@ package shrink
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepro/tfrepro/internal/reduce/testcase"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var stateFileRE = regexp.MustCompile(`^(.*?)/?(?:terraform\.tfstate\.d/[^/]+/)?terraform\.tfstate$`)
+var stateFileRE = text.Regexp(`^(.*?)/?(?:terraform\.tfstate\.d/[^/]+/)?terraform\.tfstate$`)
 
 // stateFiles returns the files in which the local backend keeps the state of a workspace.
 func stateFiles(d *testcase.Case) []scenario.File {
-	return slices.DeleteFunc(slices.Clone(d.Files), func(f scenario.File) bool { return !stateFileRE.MatchString(f.Name) || !json.Valid(f.Data) })
+	return slices.DeleteFunc(slices.Clone(d.Files), func(f scenario.File) bool { return !stateFileRE().MatchString(f.Name) || !json.Valid(f.Data) })
 }
 
 func rootOf(state scenario.File) string {
-	return path.Clean(stateFileRE.FindStringSubmatch(state.Name)[1])
+	return path.Clean(stateFileRE().FindStringSubmatch(state.Name)[1])
 }
 
 // A stored is a resource of a state.

@@ -113,9 +113,9 @@ func Uncontradicted(known []result.Known, corpus []*script.Program, results []re
 }
 
 // commonRE matches the symptoms that many a sound run, or many an unrelated bug, prints too.
-var commonRE = regexp.MustCompile(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range|.*value is marked|panic in function implementation$)`)
+var commonRE = text.Regexp(`^(?:No changes|Apply complete|Plan: [1-9]|Import successful|Success!|known after apply|.*nil pointer|.*index out of range|.*value is marked|panic in function implementation$)`)
 
-var nameRE = regexp.MustCompile(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
+var nameRE = text.Regexp(`\b[a-z]+(?:(?:_|\\\.)[a-z]+)+`)
 
 // symptomIn reports whether the report has all of a scenario's symptoms, and whether one of them is particular.
 func symptomIn(p *script.Program, report *judge.Judge) (hasAll, isParticular bool) {
@@ -130,7 +130,7 @@ func symptomIn(p *script.Program, report *judge.Judge) (hasAll, isParticular boo
 			return false, false
 		case body != observe.Crash && body != observe.Hang:
 			// The report has other names than the scenario's own.
-			pattern := nameRE.ReplaceAllStringFunc(body, func(name string) string {
+			pattern := nameRE().ReplaceAllStringFunc(body, func(name string) string {
 				if last := name[strings.LastIndex(name, ".")+1:]; text.Mentions(files, last) {
 					return `\S+`
 				}
@@ -143,20 +143,20 @@ func symptomIn(p *script.Program, report *judge.Judge) (hasAll, isParticular boo
 			if !re.MatchString(flat) {
 				return false, false
 			}
-			isParticular = isParticular || (len(pattern) >= long && !commonRE.MatchString(pattern))
+			isParticular = isParticular || (len(pattern) >= long && !commonRE().MatchString(pattern))
 		}
 		hasAll = true
 	}
 	return hasAll, isParticular
 }
 
-var termRE = regexp.MustCompile(`[a-z_]{5,}`)
+var termRE = text.Regexp(`[a-z_]{5,}`)
 
 // sharedTerms returns the stems of longer words that two texts have in common.
 func sharedTerms(a, b string) (shared []string) {
 	stems := func(s string) text.Set {
 		set := text.Set{}
-		for _, word := range termRE.FindAllString(strings.ToLower(s), -1) {
+		for _, word := range termRE().FindAllString(strings.ToLower(s), -1) {
 			set[word[:min(len(word), 6)]] = !slices.Contains([]string{"terraform", "opentofu", "error", "resource", "fails"}, word)
 		}
 		return set
@@ -198,14 +198,14 @@ func (l *likeness) compareRun(ctx context.Context, r *runner.Runner, report *jud
 	}
 }
 
-var numberRE = regexp.MustCompile(`(\d+\.\d+)(?:\.(\d+))?`)
+var numberRE = text.Regexp(`(\d+\.\d+)(?:\.(\d+))?`)
 
 // fixedIn returns the first release after the reported one that a scenario's headers call unaffected, or zero.
 // Only the numbers in those headers and the ones next to them can be that.
 func fixedIn(p *script.Program, reported release.Release) release.Release {
 	product := map[bool]string{true: "tofu@"}[reported.IsTofu()]
 	var all []release.Release
-	for _, m := range numberRE.FindAllStringSubmatch(p.Affected.String()+" "+p.Unknown.String(), -1) {
+	for _, m := range numberRE().FindAllStringSubmatch(p.Affected.String()+" "+p.Unknown.String(), -1) {
 		r, _ := release.Parse(product + m[1] + "." + cmp.Or(m[2], "0"))
 		major, minor, patch := r.Numbers()
 		for _, name := range []string{r.Version(), fmt.Sprintf("%d.%d.%d", major, minor, patch+1), fmt.Sprintf("%d.%d.0", major, minor+1)} {

@@ -15,6 +15,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -203,11 +204,11 @@ func (s *site) duplicate() string {
 	return "removed a second " + address(around[len(around)-1])
 }
 
-var notRunRE = regexp.MustCompile(`status 12[67]|not found|[Nn]o such file`)
+var notRunRE = text.Regexp(`status 12[67]|not found|[Nn]o such file`)
 
 // program has the provisioners of a resource print their commands, if one cannot be run here.
 func (s *site) program() string {
-	if !notRunRE.MatchString(s.Summary + s.Detail) {
+	if !notRunRE().MatchString(s.Summary + s.Detail) {
 		return ""
 	}
 	var did []string

@@ -3,7 +3,6 @@ package repair
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -54,7 +54,7 @@ func (s *site) model() *tfconfig.Model {
 	return tfconfig.NewModel(docs...)
 }
 
-var indexRE = regexp.MustCompile(`^(?:\[("[\w-]*")\]|\[(?:\d|count\.|\*)|\.[\d*])`)
+var indexRE = text.Regexp(`^(?:\[("[\w-]*")\]|\[(?:\d|count\.|\*)|\.[\d*])`)
 
 // block declares a resource or a module call, with as many instances as its references suppose.
 func (s *site) block() string {
@@ -72,7 +72,7 @@ func (s *site) block() string {
 	}
 	instances := ""
 	for _, r := range s.model().RefsTo(tfconfig.ID{Dir: s.dir, Addr: address}) {
-		if m := indexRE.FindSubmatch(r.From.Doc.Src[r.Head.End.Byte:]); m != nil && m[1] != nil {
+		if m := indexRE().FindSubmatch(r.From.Doc.Src[r.Head.End.Byte:]); m != nil && m[1] != nil {
 			instances = fmt.Sprintf("  for_each = toset([%s])\n", m[1])
 		} else if m != nil {
 			instances = "  count = 2\n"
@@ -160,12 +160,12 @@ func (s *site) provider() string {
 	return saying("configured the provider %s", did)
 }
 
-var missingFileRE = regexp.MustCompile(`no file exists at "?([^\s";]+?)"?(?:;|\.?$|\. )|variables file (\S+) does not exist`)
+var missingFileRE = text.Regexp(`no file exists at "?([^\s";]+?)"?(?:;|\.?$|\. )|variables file (\S+) does not exist`)
 
 // file makes a file that the configuration or a step reads.
 func (s *site) file() string {
 	// A path that is sensitive is not printed. If it is made up, it is this one.
-	m := missingFileRE.FindStringSubmatch(strings.Replace(s.Detail, "(sensitive value)", infer.Example(cty.String, ""), 1))
+	m := missingFileRE().FindStringSubmatch(strings.Replace(s.Detail, "(sensitive value)", infer.Example(cty.String, ""), 1))
 	if m == nil || draft.Leaves(s.root(), m[1]+m[2]) {
 		return ""
 	}

@@ -14,7 +14,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -158,11 +157,11 @@ func (s *site) root() string {
 	return path.Join(s.step.Dir, s.step.Terraform.Chdir)
 }
 
-var quotedRE = regexp.MustCompile(`"([^"\s]+)"`)
+var quotedRE = text.Regexp(`"([^"\s]+)"`)
 
 // names returns what the detail has in quotes, as far as it can be the name of a declaration.
 func (s *site) names() (names []string) {
-	for _, m := range quotedRE.FindAllStringSubmatch(s.Detail, -1) {
+	for _, m := range quotedRE().FindAllStringSubmatch(s.Detail, -1) {
 		if hclsyntax.ValidIdentifier(m[1]) {
 			names = append(names, m[1])
 		}

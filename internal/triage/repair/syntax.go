@@ -2,7 +2,6 @@ package repair
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,11 +9,12 @@ import (
 
 	"github.com/tfrepro/tfrepro/internal/english"
 	"github.com/tfrepro/tfrepro/internal/intake/infer"
+	"github.com/tfrepro/tfrepro/internal/text"
 )
 
 var (
-	elisionRE = regexp.MustCompile(`,?\s*` + english.Elision)
-	valueRE   = regexp.MustCompile(`^(\s*"?([\w-]+)"?\s*=\s*)` + english.Elision + `(,?\s*)$`)
+	elisionRE = text.Regexp(`,?\s*` + english.Elision)
+	valueRE   = text.Regexp(`^(\s*"?([\w-]+)"?\s*=\s*)` + english.Elision + `(,?\s*)$`)
 )
 
 // setLine replaces the line at the place.
@@ -26,16 +26,16 @@ func (s *site) text() string { return strings.Split(s.source, "\n")[s.line-1] }
 
 // placeholder deals with "..." and "<your value>", where they keep a file from being parsed.
 func (s *site) placeholder() string {
-	if s.path == "" || !elisionRE.MatchString(s.text()) {
+	if s.path == "" || !elisionRE().MatchString(s.text()) {
 		return ""
 	}
 	line := s.text()
-	if m := valueRE.FindStringSubmatch(line); m != nil {
+	if m := valueRE().FindStringSubmatch(line); m != nil {
 		s.setLine(m[1] + infer.Example(cty.String, m[2]) + m[3])
 		return fmt.Sprintf("made up the value of %s in %s, which the report leaves out", m[2], s.path)
 	}
-	s.setLine(elisionRE.ReplaceAllString(line, ""))
-	return fmt.Sprintf("removed %s from %s", strings.Trim(elisionRE.FindString(line), ", \t"), s.path)
+	s.setLine(elisionRE().ReplaceAllString(line, ""))
+	return fmt.Sprintf("removed %s from %s", strings.Trim(elisionRE().FindString(line), ", \t"), s.path)
 }
 
 // unclosed closes a block that was cut off.

@@ -1,7 +1,6 @@
 package vary
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,11 +57,11 @@ func (b *base) changes() {
 	}
 }
 
-var constantRE = regexp.MustCompile(`^(?:(\d+)|"[\w -]+")$`)
+var constantRE = text.Regexp(`^(?:(\d+)|"[\w -]+")$`)
 
 // otherValue returns another constant of the type of one, or "".
 func otherValue(constant string) string {
-	switch m := constantRE.FindStringSubmatch(constant); {
+	switch m := constantRE().FindStringSubmatch(constant); {
 	case m == nil, constant == "0":
 		return map[string]string{"true": "false", "false": "true", "0": "1"}[constant]
 	case m[1] != "":

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
-var plainRE = regexp.MustCompile(`^(\w+)\.([\w-]+)$`)
+var plainRE = text.Regexp(`^(\w+)\.([\w-]+)$`)
 
 // A past is the edits that turn a configuration into the one that was applied before it.
 type past struct {
@@ -40,7 +39,7 @@ func (b *base) earlierState() {
 	p.undoPlan(b.report.Happened())
 	at := slices.IndexFunc(p.Docs, func(doc *tfconfig.Doc) bool { return path.Dir(doc.Name) == d.Dir })
 	for _, address := range slices.Sorted(maps.Keys(p.gone)) {
-		if parts := plainRE.FindStringSubmatch(address); parts != nil && parts[1] != "module" && p.declared(address) == nil && at >= 0 {
+		if parts := plainRE().FindStringSubmatch(address); parts != nil && parts[1] != "module" && p.declared(address) == nil && at >= 0 {
 			p.edit(p.Docs[at], p.Docs[at].Append(fmt.Sprintf("resource %q %q {\n}\n", parts[1], parts[2])))
 		}
 	}
@@ -80,7 +79,7 @@ func (p past) undoRefactoring() {
 			return ""
 		}
 		from, to := written("from"), written("to")
-		old, now := plainRE.FindStringSubmatch(from), p.declared(to)
+		old, now := plainRE().FindStringSubmatch(from), p.declared(to)
 		if old == nil || now == nil || !strings.HasPrefix(to, old[1]+".") || len(now.Block.Labels) == 0 {
 			p.gone[from] = true
 			continue

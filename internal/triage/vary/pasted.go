@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/tfrepro/tfrepro/internal/intake/shell"
 	"github.com/tfrepro/tfrepro/internal/judge"
 	"github.com/tfrepro/tfrepro/internal/observe"
+	"github.com/tfrepro/tfrepro/internal/text"
 	"github.com/tfrepro/tfrepro/internal/tfconfig"
 )
 
@@ -107,7 +107,7 @@ func head(b *hclsyntax.Block) string {
 	return s
 }
 
-var runRE = regexp.MustCompile(`run "([\w-]+)"`)
+var runRE = text.Regexp(`run "([\w-]+)"`)
 
 // move offers a block in a new file, with what it takes for Terraform to read that file.
 func (b *base) move(from *tfconfig.Doc, block *hclsyntax.Block, name string) {
@@ -125,7 +125,7 @@ func (b *base) move(from *tfconfig.Doc, block *hclsyntax.Block, name string) {
 	if strings.HasSuffix(name, "test.hcl") {
 		d, resource := b.offer(judge.Reading, pastedCost, note, head(block), name), ""
 		if block.Type != "run" {
-			moved += "\n" + cmp.Or(runRE.FindString(b.report.Happened()), `run "example"`) + " {}\n"
+			moved += "\n" + cmp.Or(runRE().FindString(b.report.Happened()), `run "example"`) + " {}\n"
 		}
 		if block.Type == "provider" && len(block.Labels) == 1 && !strings.Contains(rest, `"`+block.Labels[0]+"_") { // or else it is not configured
 			resource = fmt.Sprintf("resource \"%s_example\" \"example\" {}\n", block.Labels[0])
