@@ -49,8 +49,8 @@ func literalClass(r rune, flags syntax.Flags) class {
 }
 
 func (c class) covers(from, to rune) bool {
-	for pair := range slices.Chunk(c, 2) {
-		if pair[0] <= from && to <= pair[1] {
+	for i := 0; i < len(c); i += 2 {
+		if c[i] <= from && to <= c[i+1] {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -86,7 +87,7 @@ func split(source string) ([]part, error) {
 }
 
 // runtimeParts returns all that is under runtime/. NAME.awk becomes the variable NAME_awk.
-func runtimeParts() (parts []part, err error) {
+var runtimeParts = sync.OnceValues(func() (parts []part, err error) {
 	for _, pattern := range []string{"runtime/*.sh", "runtime/*.awk"} {
 		names, _ := fs.Glob(runtimeFiles, pattern) // the pattern is valid
 		for _, name := range names {
@@ -107,7 +108,7 @@ func runtimeParts() (parts []part, err error) {
 		}
 	}
 	return parts, nil
-}
+})
 
 // runtime returns the parts of the runtime that some shell source needs, directly or through others,
 // and the optional ones that are named.
@@ -148,10 +149,15 @@ var awkFunctionRE = text.Regexp(`(?m)(?:^#.*\n)*^function (\w+)\(.*(?:\}\n|\{\n(
 
 // withoutUnusedAwk drops the awk functions that nothing else in a text calls.
 func withoutUnusedAwk(s string) string {
-	for _, m := range awkFunctionRE().FindAllStringSubmatchIndex(s, -1) {
-		if rest := s[:m[0]] + s[m[1]:]; !strings.Contains(rest, s[m[2]:m[3]]+"(") {
-			return withoutUnusedAwk(rest)
+	rest := awkFunctionRE().ReplaceAllStringFunc(s, func(function string) string {
+		call := awkFunctionRE().FindStringSubmatch(function)[1] + "("
+		if strings.Count(s, call) == strings.Count(function, call) {
+			return ""
 		}
+		return function
+	})
+	if rest == s {
+		return s
 	}
-	return s
+	return withoutUnusedAwk(rest)
 }

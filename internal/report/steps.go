@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
 	"github.com/tfrepro/tfrepro/internal/script"
 	"github.com/tfrepro/tfrepro/internal/text"
@@ -18,6 +17,8 @@ var nameRE = text.Regexp(`^[A-Za-z_]\w*$`)
 type transcriber struct {
 	Findings
 	lines []string
+	// ran holds the lines of the scenario whose programs ran on the subject.
+	ran map[int]bool
 	// stdin is the redirection for the next program, and odd the variables that only env can set.
 	stdin string
 	odd   []string
@@ -28,7 +29,10 @@ type transcriber struct {
 
 // shellSteps returns the steps up to the line that failed.
 func (f Findings) shellSteps() string {
-	t := &transcriber{Findings: f, program: -1}
+	t := &transcriber{Findings: f, program: -1, ran: map[int]bool{}}
+	for _, s := range f.Subject.Steps {
+		t.ran[s.Line] = true
+	}
 	for _, l := range f.Program.Steps {
 		if l.Number > f.Subject.Line {
 			break
@@ -57,7 +61,7 @@ func (t *transcriber) applies(l script.Step) (applies bool, unsure []string) {
 		return true, nil
 	}
 	if l.Program != nil && !l.Background {
-		return slices.ContainsFunc(t.Subject.Steps, func(s result.Step) bool { return s.Line == l.Number }), nil
+		return t.ran[l.Number], nil
 	}
 	if l.Command == "skip" || l.Command == "stop" { // the run went past it
 		return false, nil
