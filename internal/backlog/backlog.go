@@ -197,7 +197,7 @@ func (f *Folder) Add(ctx context.Context, r *runner.Runner, item Item) (result.T
 }
 
 func (f *Folder) untriaged(item Item) result.Report {
-	return result.Report{Name: item.Name, Title: f.title(item.Title), Address: item.Address}
+	return result.Report{Name: item.Name, Title: f.title(item.Title), Address: item.Address, Private: f.Options.KeepSecrets}
 }
 
 // title returns a report's title as the backlog shows it.
@@ -208,19 +208,12 @@ func (f *Folder) title(s string) string {
 	return text.Shorten(text.Plain(s), 300)
 }
 
-// Permissions returns those of the files that sum reports up. With secrets kept, they may quote a recording.
-func (f *Folder) Permissions() fs.FileMode {
-	if f.Options.KeepSecrets {
-		return 0o600
-	}
-	return 0o644
-}
-
 // publish sorts the backlog, and writes its list and its page.
 func (f *Folder) publish(b *result.Backlog) error {
 	b.Sort()
+	perm := result.Permissions(b.Reports...)
 	return errors.Join(
-		fsx.StreamAtomic(filepath.Join(f.Dir, ListFile), f.Permissions(), b.WriteJSON),
-		f.WritePage(filepath.Join(f.Dir, PageFile), f.Permissions(), func(w io.Writer) error { return render.BacklogHTML(w, *b) }),
+		fsx.StreamAtomic(filepath.Join(f.Dir, ListFile), perm, b.WriteJSON),
+		f.WritePage(filepath.Join(f.Dir, PageFile), perm, func(w io.Writer) error { return render.BacklogHTML(w, *b) }),
 	)
 }

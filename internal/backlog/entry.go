@@ -68,7 +68,7 @@ func (f *Folder) save(e entry) error {
 	if err != nil {
 		return err
 	}
-	return fsx.WriteAtomic(filepath.Join(f.Dir, e.Name, scenario.EntryFile), append(data, '\n'), f.Permissions())
+	return fsx.WriteAtomic(filepath.Join(f.Dir, e.Name, scenario.EntryFile), append(data, '\n'), result.Permissions(e.Report))
 }
 
 // isOtherThan reports whether the entry is of another issue, as one of the same number in another repository is.

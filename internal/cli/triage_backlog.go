@@ -114,7 +114,7 @@ func (o *triageOptions) runBacklog(cmd *cobra.Command, s *session, inputs []stri
 	if s.Progress.Stop(); err != nil {
 		return err
 	}
-	err = writeBacklog(cmd, b, f.Permissions(), outputFlags{markdown: o.markdown, json: o.json})
+	err = writeBacklog(cmd, b, outputFlags{markdown: o.markdown, json: o.json})
 	s.Progress.Printf("wrote %s", filepath.Join(o.output, backlog.PageFile))
 	if err = cmp.Or(err, cmd.Context().Err()); err == nil && b.Undone() > 0 {
 		return errSaid
@@ -122,8 +122,8 @@ func (o *triageOptions) runBacklog(cmd *cobra.Command, s *session, inputs []stri
 	return err
 }
 
-func writeBacklog(cmd *cobra.Command, b result.Backlog, perm fs.FileMode, to outputFlags) error {
-	err := writePages(cmd.ErrOrStderr(), perm, b, map[string]func(io.Writer, result.Backlog) error{to.markdown: render.BacklogMarkdown, to.html: render.BacklogHTML})
+func writeBacklog(cmd *cobra.Command, b result.Backlog, to outputFlags) error {
+	err := writePages(cmd.ErrOrStderr(), result.Permissions(b.Reports...), b, map[string]func(io.Writer, result.Backlog) error{to.markdown: render.BacklogMarkdown, to.html: render.BacklogHTML})
 	if to.json {
 		return errors.Join(err, b.WriteJSON(cmd.OutOrStdout()))
 	}
@@ -163,7 +163,7 @@ func mergeBacklogs(cmd *cobra.Command, parts []result.Backlog, outputs *outputFl
 		return errors.New("--junit is for the results of run, and not for a backlog")
 	}
 	b, missing, doubled := result.MergeBacklogs(parts)
-	errs := []error{writeBacklog(cmd, b, 0o644, *outputs)}
+	errs := []error{writeBacklog(cmd, b, *outputs)}
 	if len(missing) > 0 {
 		errs = append(errs, fmt.Errorf("the reports of these shards are missing: %s", text.List(missing, "and")))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -40,6 +41,8 @@ type Report struct {
 	Error string `json:"error,omitempty"`
 	// Source is the minimal scenario, as far as a page has room for it, or "".
 	Source string `json:"minimal,omitempty"`
+	// Private says that secrets were kept, so the report may quote a recording.
+	Private bool `json:"private,omitempty"`
 	// Named are the releases that its thread speaks of.
 	Named []release.Build `json:"named,omitempty"`
 	// Verdicts are those of its scenario on each release that it ran on, in order.
@@ -67,6 +70,14 @@ func (b *Backlog) Report(name string) *Report {
 // In returns the reports of a pile.
 func (b Backlog) In(p Pile) []Report {
 	return slices.DeleteFunc(slices.Clone(b.Reports), func(r Report) bool { return r.Pile != p })
+}
+
+// Permissions returns those of a file that shows some reports. Only its owner may read it if one of them is private.
+func Permissions(reports ...Report) fs.FileMode {
+	if slices.ContainsFunc(reports, func(r Report) bool { return r.Private }) {
+		return 0o600
+	}
+	return 0o644
 }
 
 // IsDone reports whether the triage of the report came to its end.
