@@ -55,8 +55,9 @@ type tab struct {
 var (
 	desktop = chromedp.EmulateViewport(1200, 700)
 	phone   = chromedp.EmulateViewport(390, 700, chromedp.EmulateMobile, chromedp.EmulateTouch)
-	back    = run("history.back()")
-	forward = run("history.forward()")
+	// A script that leaves its page at once may lose its own answer.
+	back    = run("setTimeout(() => history.back())")
+	forward = run("setTimeout(() => history.forward())")
 )
 
 func browse(t *testing.T, screen action, write func(io.Writer) error) tab {
