@@ -12,6 +12,14 @@ import (
 	"github.com/tfrepro/tfrepro/internal/testenv"
 )
 
+// The corpus's verdicts are checked with the default settings, whatever the other tests use.
+func TestMain(m *testing.M) {
+	if os.Unsetenv("TFREPRO_FAST") != nil {
+		os.Exit(1)
+	}
+	m.Run()
+}
+
 // Without TFREPRO_VERSIONS, each scenario runs on one release that has its bug, and on one that does not.
 func TestScenarios(t *testing.T) {
 	if os.Getenv("TFREPRO_VERSIONS") != "" || testing.Short() {

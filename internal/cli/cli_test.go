@@ -70,7 +70,7 @@ func params(t *testing.T) testscript.Params {
 			for _, entry := range os.Environ() {
 				name, value, _ := strings.Cut(entry, "=")
 				upper := strings.ToUpper(name)
-				if name == "HOME" || strings.HasSuffix(upper, "_PROXY") ||
+				if name == "HOME" || name == "GOGC" || strings.HasSuffix(upper, "_PROXY") ||
 					strings.Contains(upper, "CERT") || strings.Contains(upper, "CA_BUNDLE") ||
 					strings.HasPrefix(name, "CONDA") || strings.HasPrefix(name, "MAMBA") ||
 					(strings.HasPrefix(name, "TFREPRO_") && name != "TFREPRO_VERSIONS") {

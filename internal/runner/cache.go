@@ -30,7 +30,7 @@ func (r *Runner) key(c *cell) string {
 	}
 	m := c.mode
 	parts := []string{r.version(), r.Store.Platforms()[0].String(), runDigest(c.program), installedPrograms(c.program),
-		fmt.Sprint(m.Faithful, m.Fast, m.Timeout, m.Survey, m.Vars, c.jail != nil, r.options.Memory, c.available)}
+		fmt.Sprint(m.Faithful, m.Fast, c.spendsMemory, m.Timeout, m.Survey, m.Vars, c.jail != nil, r.options.Memory, c.available)}
 	for _, core := range c.cores {
 		parts = append(parts, core.release.String(), core.binary.SHA256)
 	}

@@ -26,6 +26,8 @@ type cell struct {
 	tools     []tool
 	// underRosetta says that a core or a provider runs under Rosetta.
 	underRosetta bool
+	// spendsMemory has Terraform collect garbage less often.
+	spendsMemory bool
 	// available gives meaning to "latest" and "minors" in the script's conditions.
 	available []release.Release
 	// key names the cell's result in the cache. It is "" if that cannot be cached.
@@ -59,6 +61,7 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		return nil, err
 	}
 	c := &cell{program: p, mode: mode, jail: jail, tools: r.tools, cores: []core{{release: t.Release}}}
+	c.spendsMemory = !mode.Faithful && (mode.Fast || (r.spendsMemory && !isAboutMemory(p)))
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
 	}

@@ -114,9 +114,9 @@ func (c *cell) environment(f folder) []string {
 	}
 	if !c.mode.Faithful {
 		vars = append(vars, "TF_DISABLE_PLUGIN_TLS=1")
-		if c.mode.Fast {
-			vars = append(vars, "GOGC=400")
-		}
+	}
+	if c.spendsMemory {
+		vars = append(vars, "GOGC=400")
 	}
 	for _, entry := range c.mode.Vars {
 		vars = append(vars, strings.ReplaceAll(entry, "$WORK", f.work))
