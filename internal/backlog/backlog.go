@@ -211,7 +211,7 @@ func (f *Folder) title(s string) string {
 // publish sorts the backlog, and writes its list and its page.
 func (f *Folder) publish(b *result.Backlog) error {
 	b.Sort()
-	perm := result.Permissions(b.Reports...)
+	perm := fsx.Permissions(b.HasPrivate())
 	return errors.Join(
 		fsx.StreamAtomic(filepath.Join(f.Dir, ListFile), perm, b.WriteJSON),
 		f.WritePage(filepath.Join(f.Dir, PageFile), perm, func(w io.Writer) error { return render.BacklogHTML(w, *b) }),

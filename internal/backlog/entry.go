@@ -59,6 +59,7 @@ func (f *Folder) entry(name string) (e entry, err error) {
 	case json.Unmarshal(data, &e) != nil, e.Schema < 1, e.Schema > result.Schema, e.Name != name:
 		return entry{}, fmt.Errorf("%s is not an entry that this tfrepro can read; move it away", path)
 	}
+	e.Private = e.Basis.Settings.KeepSecrets
 	return e, nil
 }
 
@@ -68,7 +69,7 @@ func (f *Folder) save(e entry) error {
 	if err != nil {
 		return err
 	}
-	return fsx.WriteAtomic(filepath.Join(f.Dir, e.Name, scenario.EntryFile), append(data, '\n'), result.Permissions(e.Report))
+	return fsx.WriteAtomic(filepath.Join(f.Dir, e.Name, scenario.EntryFile), append(data, '\n'), fsx.Permissions(e.Private))
 }
 
 // isOtherThan reports whether the entry is of another issue, as one of the same number in another repository is.

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfrepro/tfrepro/internal/diff"
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/draft"
 	"github.com/tfrepro/tfrepro/internal/release"
@@ -123,7 +124,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	s.Progress.Stop()
 	c := diff.Sum(projectName(args[0]), parts)
-	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c, pagePermissions(programs[0].IsPrivate()))); err != nil {
+	if err := errors.Join(unwritten, o.write(cmd.OutOrStdout(), cmd.ErrOrStderr(), c, fsx.Permissions(programs[0].IsPrivate()))); err != nil {
 		return &result.Refusal{Err: err}
 	} else if !c.Agrees() || len(c.Unchecked) > 0 || (c.FailsAt > 0 && isProject) { // a project that runs nowhere has not been compared
 		return errSaid

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/diff"
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/render"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/scenario"
@@ -78,7 +79,7 @@ func (o *diffOptions) runSuite(cmd *cobra.Command, paths []string) error {
 	for i := 0; o.html != "" && i < len(programs); i++ {
 		impact.Sources[programs[i].Name] = sourceOf(programs[i], secret.Find(programs[i]))
 	}
-	perm := pagePermissions(slices.ContainsFunc(programs, func(p *script.Program) bool { return p.IsPrivate() }))
+	perm := fsx.Permissions(slices.ContainsFunc(programs, func(p *script.Program) bool { return p.IsPrivate() }))
 	err = writePages(cmd.ErrOrStderr(), perm, impact, map[string]func(io.Writer, *result.Impact) error{o.markdown: render.ImpactMarkdown, o.html: render.ImpactHTML})
 	if o.json {
 		err = errors.Join(err, impact.WriteJSON(cmd.OutOrStdout()))

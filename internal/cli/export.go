@@ -90,10 +90,11 @@ func (o *exportOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	bundle := export.New(p)
+	bundle.Private = bool(o.keepSecrets)
 	if !export.IsZip(output) {
 		err = bundle.Write(output)
 	} else if err = checkOutput(output, input); err == nil {
-		err = writePage(cmd.ErrOrStderr(), output, pagePermissions(p.IsPrivate()), bundle.WriteZip)
+		err = writePage(cmd.ErrOrStderr(), output, o.permissions(), bundle.WriteZip)
 	}
 	if err != nil {
 		return err

@@ -33,20 +33,10 @@ func writeScenario(stderr io.Writer, path string, s *scenario.Scenario) error {
 // permissions lets only its owner read a scenario that holds a secret or a recording.
 func permissions(s *scenario.Scenario) fs.FileMode {
 	if s.IsPrivate() {
-		return 0o600
+		return fsx.Permissions(true)
 	}
-	if p, err := script.Check(s); err != nil || len(secret.Find(p)) > 0 {
-		return 0o600
-	}
-	return 0o644
-}
-
-// pagePermissions keeps what is made from a recording as private as that is.
-func pagePermissions(isPrivate bool) fs.FileMode {
-	if isPrivate {
-		return 0o600
-	}
-	return 0o644
+	p, err := script.Check(s)
+	return fsx.Permissions(err != nil || len(secret.Find(p)) > 0)
 }
 
 // writePage writes a file that can be made again, such as a page of results. It replaces an earlier

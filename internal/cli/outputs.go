@@ -66,7 +66,7 @@ func (f *outputFlags) write(cmd *cobra.Command, d result.Document) error {
 	} else {
 		render.NewTerminal(stdout).Report(d.Results, f.verbose)
 	}
-	perm := pagePermissions(d.Sources.HasPrivate())
+	perm := fsx.Permissions(d.Sources.HasPrivate())
 	for _, file := range f.files(d.Sources) {
 		errs = append(errs, writePage(cmd.ErrOrStderr(), file.path, perm, func(w io.Writer) error { return file.write(w, d.Results) }))
 	}

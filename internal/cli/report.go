@@ -160,7 +160,7 @@ func (o *reportOptions) write(cmd *cobra.Command, p *script.Program, d report.Do
 		return err
 	}
 	for _, a := range missing {
-		if err := writePage(cmd.ErrOrStderr(), o.beside(a.Name), pagePermissions(p.IsPrivate()), writeBytes(a.Data)); err != nil {
+		if err := writePage(cmd.ErrOrStderr(), o.beside(a.Name), o.permissions(), writeBytes(a.Data)); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,7 @@ func (o *reportOptions) write(cmd *cobra.Command, p *script.Program, d report.Do
 		_, err := io.WriteString(cmd.OutOrStdout(), d.Markdown)
 		return err
 	}
-	if err := writePage(cmd.ErrOrStderr(), o.output, pagePermissions(p.IsPrivate()), writeBytes([]byte(d.Markdown))); err != nil {
+	if err := writePage(cmd.ErrOrStderr(), o.output, o.permissions(), writeBytes([]byte(d.Markdown))); err != nil {
 		return err
 	}
 	stderr.Printf("wrote %s; read it before you post it", o.output)

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/reduce/trial"
 	"github.com/tfrepro/tfrepro/internal/result"
 	"github.com/tfrepro/tfrepro/internal/runner"
@@ -22,6 +24,9 @@ type keepSecrets bool
 func (k *keepSecrets) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar((*bool)(k), "keep-secrets", false, "write it even if it holds a secret that the bug needs, or is a recording that is not anonymised")
 }
+
+// permissions keeps an output private if it may hold a secret or a recording.
+func (k keepSecrets) permissions() fs.FileMode { return fsx.Permissions(bool(k)) }
 
 // check refuses to write an output that would hold secrets, unless the user insists.
 func (k keepSecrets) check(s *session, output string, left secret.List) error {

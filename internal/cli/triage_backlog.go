@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepro/tfrepro/internal/backlog"
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/intake/github"
 	"github.com/tfrepro/tfrepro/internal/render"
@@ -123,7 +124,7 @@ func (o *triageOptions) runBacklog(cmd *cobra.Command, s *session, inputs []stri
 }
 
 func writeBacklog(cmd *cobra.Command, b result.Backlog, to outputFlags) error {
-	err := writePages(cmd.ErrOrStderr(), result.Permissions(b.Reports...), b, map[string]func(io.Writer, result.Backlog) error{to.markdown: render.BacklogMarkdown, to.html: render.BacklogHTML})
+	err := writePages(cmd.ErrOrStderr(), fsx.Permissions(b.HasPrivate()), b, map[string]func(io.Writer, result.Backlog) error{to.markdown: render.BacklogMarkdown, to.html: render.BacklogHTML})
 	if to.json {
 		return errors.Join(err, b.WriteJSON(cmd.OutOrStdout()))
 	}

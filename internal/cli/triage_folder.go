@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfrepro/tfrepro/internal/export"
+	"github.com/tfrepro/tfrepro/internal/fsx"
 	"github.com/tfrepro/tfrepro/internal/intake"
 	"github.com/tfrepro/tfrepro/internal/progress"
 	"github.com/tfrepro/tfrepro/internal/render"
@@ -45,7 +46,7 @@ func triageInto(ctx context.Context, stderr io.Writer, r *runner.Runner, in inta
 			return t, err
 		}
 	}
-	folder := &triageFolder{dir: dir, stderr: stderr, progress: r.Progress, isPrivate: isRecording && !o.Anonymize}
+	folder := &triageFolder{dir: dir, stderr: stderr, progress: r.Progress, isPrivate: o.KeepSecrets}
 	o.Scratch, o.Save, o.Reply = filepath.Join(dir, scenario.ScratchDir), folder.save, folder.reply
 	t, err = triage.Run(ctx, r, in, o)
 	if r.Progress.Stop(); err != nil {
@@ -63,7 +64,7 @@ type triageFolder struct {
 	progress *progress.Display
 	written  []string
 	minimal  *script.Program
-	// isPrivate says that the reply is about a recording, and keeps its names.
+	// isPrivate says that the reply may hold a secret, or the names of a recording.
 	isPrivate bool
 }
 
@@ -82,7 +83,7 @@ func (f *triageFolder) save(name string, p *script.Program) error {
 }
 
 func (f *triageFolder) reply(r result.Triage) error {
-	return f.write(scenario.ReplyFile, pagePermissions(f.isPrivate), func(w io.Writer) error { return render.Reply(w, r) })
+	return f.write(scenario.ReplyFile, fsx.Permissions(f.isPrivate), func(w io.Writer) error { return render.Reply(w, r) })
 }
 
 // finish writes the attachment and the reply, and clears away what an earlier triage wrote and this one did not.

@@ -43,9 +43,8 @@ type Bundle struct {
 	Refusal string
 	// Warnings say where Script needs more than the runner does.
 	Warnings []string
-
-	// hidden holds the permissions that no file gets: all of others, for a recording.
-	hidden fs.FileMode
+	// Private says that only their owner may read the files. It is set for a recording.
+	Private bool
 }
 
 // New exports a scenario. It runs nothing.
@@ -62,10 +61,7 @@ func New(p *script.Program) Bundle {
 	}) {
 		folder = "files"
 	}
-	var b Bundle
-	if p.IsPrivate() {
-		b.hidden = 0o077
-	}
+	b := Bundle{Private: p.IsPrivate()}
 	if confined, err := p.Confined(); p.Sandbox && err == nil { // that may follow only from where its file lies
 		p = new(*p)
 		p.Scenario = confined
@@ -121,7 +117,7 @@ func (b Bundle) Write(path string) error {
 	case len(entries) > 0:
 		return fmt.Errorf("cannot export to %s: the folder is not empty", path)
 	case isNew:
-		err = os.MkdirAll(path, 0o755&^b.hidden)
+		err = os.MkdirAll(path, 0o755&^b.hidden())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot export to %s: %w", path, err)
@@ -141,17 +137,25 @@ func (b Bundle) Write(path string) error {
 	return nil
 }
 
+// hidden returns the permissions that no file gets.
+func (b Bundle) hidden() fs.FileMode {
+	if b.Private {
+		return 0o077
+	}
+	return 0
+}
+
 func (b Bundle) mode(f scenario.File) fs.FileMode {
 	if f.Name == Script || f.Executable {
-		return 0o755 &^ b.hidden
+		return 0o755 &^ b.hidden()
 	}
-	return 0o644 &^ b.hidden
+	return 0o644 &^ b.hidden()
 }
 
 // writeFile refuses to replace a file, as it would where two names differ only in case.
 func (b Bundle) writeFile(folder string, f scenario.File) error {
 	path := filepath.Join(folder, filepath.FromSlash(f.Name))
-	if err := os.MkdirAll(filepath.Dir(path), 0o755&^b.hidden); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755&^b.hidden()); err != nil {
 		return err
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, b.mode(f))

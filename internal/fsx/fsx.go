@@ -139,3 +139,11 @@ func SameFile(a, b string) bool {
 	y, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(x, y)
 }
+
+// Permissions returns those of an output. Only its owner may read a private one.
+func Permissions(isPrivate bool) fs.FileMode {
+	if isPrivate {
+		return 0o600
+	}
+	return 0o644
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ type Report struct {
 	Error string `json:"error,omitempty"`
 	// Source is the minimal scenario, as far as a page has room for it, or "".
 	Source string `json:"minimal,omitempty"`
-	// Private says that secrets were kept, so the report may quote a recording.
+	// Private says that secrets were kept, so the report may quote a secret or a recording.
 	Private bool `json:"private,omitempty"`
 	// Named are the releases that its thread speaks of.
 	Named []release.Build `json:"named,omitempty"`
@@ -72,12 +71,9 @@ func (b Backlog) In(p Pile) []Report {
 	return slices.DeleteFunc(slices.Clone(b.Reports), func(r Report) bool { return r.Pile != p })
 }
 
-// Permissions returns those of a file that shows some reports. Only its owner may read it if one of them is private.
-func Permissions(reports ...Report) fs.FileMode {
-	if slices.ContainsFunc(reports, func(r Report) bool { return r.Private }) {
-		return 0o600
-	}
-	return 0o644
+// HasPrivate reports whether one of the reports is private.
+func (b Backlog) HasPrivate() bool {
+	return slices.ContainsFunc(b.Reports, func(r Report) bool { return r.Private })
 }
 
 // IsDone reports whether the triage of the report came to its end.
