@@ -13,7 +13,7 @@ test test-all runs lint cross race-short: export GOGC = 400
 
 # Every test, with each scenario of the corpus on a bad and a good release. Binaries are fetched as TFREPRO_SOURCES says.
 test:
-	TFREPRO_FAST=1 $(GO) test -vet=off -timeout 30m ./...
+	TFREPRO_TEST_FAST=1 $(GO) test -vet=off -timeout 30m ./...
 
 # The corpus and its exports on every release that the sources have, and the search of triage on real runs.
 test-all:

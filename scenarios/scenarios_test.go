@@ -14,7 +14,7 @@ import (
 
 // The corpus's verdicts are checked with the default settings, whatever the other tests use.
 func TestMain(m *testing.M) {
-	if os.Unsetenv("TFREPRO_FAST") != nil {
+	if os.Unsetenv("TFREPRO_TEST_FAST") != nil {
 		os.Exit(1)
 	}
 	m.Run()

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -61,7 +62,8 @@ func (r *Runner) prepare(ctx context.Context, p *script.Program, t Target, mode 
 		return nil, err
 	}
 	c := &cell{program: p, mode: mode, jail: jail, tools: r.tools, cores: []core{{release: t.Release}}}
-	c.spendsMemory = !mode.Faithful && (mode.Fast || (r.spendsMemory && !isAboutMemory(p)))
+	// The variable is for this project's own tests. It is no option, since it could change a user's verdict.
+	c.spendsMemory = !mode.Faithful && (mode.Fast || (os.Getenv("TFREPRO_TEST_FAST") != "" && !isAboutMemory(p)))
 	for _, other := range p.Others {
 		c.cores = append(c.cores, core{release: other})
 	}

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"sync"
 	"time"
 
@@ -55,8 +54,6 @@ type Runner struct {
 	jail func() (*proc.Jail, error)
 	// onWindows says how runs are laid out. It follows the store's platform.
 	onWindows bool
-	// spendsMemory says that TFREPRO_FAST is set.
-	spendsMemory bool
 	// version identifies this program's code.
 	version func() string
 	crowd   *crowd
@@ -68,10 +65,6 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	options.Store.Progress = cmp.Or(options.Store.Progress, progress.New(io.Discard))
 	options.Memory = cmp.Or(options.Memory, proc.DefaultMemory)
 	r := &Runner{Session: &proc.Session{}, Progress: options.Store.Progress, options: options, version: sync.OnceValue(buildID), crowd: &crowd{}}
-	var err error
-	if r.spendsMemory, err = strconv.ParseBool(cmp.Or(os.Getenv("TFREPRO_FAST"), "0")); err != nil {
-		return nil, fmt.Errorf("TFREPRO_FAST: %q is not 1 or 0", os.Getenv("TFREPRO_FAST"))
-	}
 	for _, given := range options.Tools {
 		t, err := findTool(given)
 		if err != nil {

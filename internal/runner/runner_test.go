@@ -184,7 +184,7 @@ func TestRunsAreHermetic(t *testing.T) {
 
 func TestShortcutsHaveASwitch(t *testing.T) {
 	const content = "exec env\nstdout TF_DISABLE_PLUGIN_TLS\n! stdout GOGC"
-	t.Setenv("TFREPRO_FAST", "")
+	t.Setenv("TFREPRO_TEST_FAST", "")
 	quick, faithful := newRunner(t, Options{}), newRunner(t, Options{Faithful: true})
 	got := fmt.Sprint(
 		run(t, quick, content, shellTarget(t), Mode{}).Line, run(t, quick, content, shellTarget(t), Mode{Fast: true}).Line,
@@ -194,28 +194,19 @@ func TestShortcutsHaveASwitch(t *testing.T) {
 	}
 }
 
-func TestTheUserMaySpendMemoryForSpeed(t *testing.T) {
-	t.Setenv("TFREPRO_FAST", "0")
-	config := store.Config{Dir: t.TempDir()}
-	usual := newRunner(t, Options{Store: config})
-	t.Setenv("TFREPRO_FAST", "1")
-	fast, target := newRunner(t, Options{Store: config}), shellTarget(t)
-	const content = "exec env\n! stdout GOGC\n"
-	for i, c := range []struct {
-		runner *Runner
-		header string
-		line   int
+func TestTheTestsShortcutSparesMemoryBugsAndTheCache(t *testing.T) {
+	r, target := newRunner(t, Options{}), shellTarget(t)
+	for _, c := range []struct {
+		fast, header string
+		line         int
 	}{
-		{fast, "", 2}, {usual, "", 0}, // the second must not get the first's result
-		{fast, "# faithful: true", 0}, {fast, "# symptom: " + script.OutOfMemory, 0},
+		{"1", "", 2}, {"", "", 0}, // the second must not get the first's result
+		{"1", "# faithful: true", 0}, {"1", "# symptom: " + script.OutOfMemory, 0},
 	} {
-		if got := run(t, c.runner, content+c.header, target, Mode{Cache: UseCache}); got.Line != c.line {
-			t.Errorf("%d: line %d fails, want %d", i, got.Line, c.line)
+		t.Setenv("TFREPRO_TEST_FAST", c.fast)
+		if got := run(t, r, "exec env\n! stdout GOGC\n"+c.header, target, Mode{Cache: UseCache}); got.Line != c.line {
+			t.Errorf("%+v: line %d fails", c, got.Line)
 		}
-	}
-	t.Setenv("TFREPRO_FAST", "very")
-	if _, err := New(t.Context(), Options{}); err == nil || !strings.Contains(err.Error(), `TFREPRO_FAST: "very"`) {
-		t.Errorf("got %v", err)
 	}
 }
 
