@@ -94,7 +94,7 @@ func (f *Folder) triage(ctx context.Context, r *runner.Runner, item Item, o tria
 	for _, named := range in.Account.Releases {
 		now.Named = append(now.Named, release.Build{Release: named})
 	}
-	if now.Private = o.KeepSecrets; !now.Private {
+	if now.Private = o.KeepSecrets; !now.Private { // the list is also printed, and may be published
 		now.Source = text.Clip(t.Minimal, 4<<10)
 	}
 	now.fill(t)

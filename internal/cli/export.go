@@ -90,7 +90,7 @@ func (o *exportOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	bundle := export.New(p)
-	bundle.Private = bool(o.keepSecrets)
+	bundle.Private = bundle.Private || bool(o.keepSecrets)
 	if !export.IsZip(output) {
 		err = bundle.Write(output)
 	} else if err = checkOutput(output, input); err == nil {
